@@ -1,0 +1,1 @@
+"""Questions about tokenizers, each answered by an immutable result."""

@@ -1,0 +1,66 @@
+"""The `toklab` command: one module a command, each importing its work only when it runs."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+import typer
+
+import toklab
+from toklab.cli.output import complain
+from toklab.errors import ToklabError, ToklabWarning
+
+_COMMANDS = {
+    "Look": ["app", "show", "compare", "overlap", "chat", "audit", "report"],
+    "Make": ["train", "add-tokens", "extend", "merge", "convert"],
+    "Publish": ["push", "space"],
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"toklab {toklab.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compare, debug, train and publish tokenizers."""
+
+
+def build() -> typer.Typer:
+    program = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for panel, names in _COMMANDS.items():
+        for name in names:
+            if find_spec(f"toklab.cli.{name.replace('-', '_')}"):
+                module = import_module(f"toklab.cli.{name.replace('-', '_')}")
+                program.command(name, rich_help_panel=panel)(module.command)
+    return program
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    complain("note" if issubclass(category, ToklabWarning) else "warning", str(message))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. An expected failure is one message and exit status 1."""
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            build()(arguments, prog_name="toklab")
+        except ToklabError as error:
+            complain("error", str(error))
+            sys.exit(1)

@@ -1,0 +1,46 @@
+"""Results go to standard output; notices and failures go to standard error."""
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from toklab.findings import Failure
+    from toklab.results import Result
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def complain(level: str, message: str) -> None:
+    """One line on standard error. Control characters from a user's file stay inert."""
+    label = typer.style(f"{level}:", fg=_COLOURS[level], bold=True)
+    typer.echo(f"{label} {_CONTROLS.sub(lambda match: repr(match[0])[1:-1], message)}", err=True)
+
+
+def write(text: str) -> None:
+    """Machine-readable output: UTF-8 whatever the locale, ending in a newline."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode() + (b"" if text.endswith("\n") else b"\n"))
+    sys.stdout.buffer.flush()
+
+
+def emit(result: "Result", *, as_json: bool) -> None:
+    """Print a result, then fail if it lacks a tokenizer that was asked for."""
+    if as_json:
+        write(result.to_json())
+    else:
+        from toklab.views.render import print_terminal
+
+        print_terminal(result)
+    exit_on(getattr(result, "failures", ()))
+
+
+def exit_on(failures: "Sequence[Failure]") -> None:
+    for failure in failures:
+        complain("error", f"{failure.tokenizer}: {failure.message}")
+    if failures:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Model cards, uploads to the Hub, and the Space bundle."""

@@ -1,0 +1,1 @@
+"""Results as HTML, figures and terminal text. Nothing here computes a number."""
