@@ -13,6 +13,9 @@ from toklab.tokens import Kind, Span, is_whole
 Allowed = frozenset[str] | None
 """The special tokens to recognise in a text; None is all of them. The rest is plain text."""
 
+MAX_ID = 9_999_999
+"""Tables are indexed by id, so an absurd id in a small file would exhaust memory."""
+
 
 class Alignment(NamedTuple):
     """Ids with their spans, in code points of the original text.
@@ -81,6 +84,10 @@ class Engine(ABC):
     @abstractmethod
     def with_tokens(self, texts: Sequence[str], *, special: bool) -> Self:
         """A copy with `texts` added. New ones take ids after the highest; no id changes."""
+
+    @abstractmethod
+    def with_placed(self, tokens: Mapping[str, int], *, special: bool) -> Self:
+        """A copy with added tokens at exactly these ids; a ToklabError if an id is taken."""
 
     @abstractmethod
     def tokenizer_json(self) -> str:

@@ -3,9 +3,9 @@
 import re
 from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from toklab.backends.engine import Alignment, Allowed, Engine
 from toklab.tokens import Span
@@ -30,15 +30,17 @@ def _trie(words: list[str], depth: int) -> str:
     return "(?:" + "|".join(branches) + (")" if words[0] else ")?")
 
 
-def unguarded(matches: Iterable[re.Match[str]], guarded: Sequence[Span]) -> Iterator[re.Match[str]]:
-    """The matches that touch none of the `guarded` spans."""
+def touches(guarded: Sequence[Span]) -> Callable[[Span], bool]:
+    """A test of whether a span shares a character with any of the `guarded` ones."""
     spans = sorted(span for span in guarded if span[0] < span[1])
     starts = [start for start, _ in spans]
     reach = list(accumulate((end for _, end in spans), max))
-    for match in matches:
-        before = bisect_right(starts, match.end() - 1)
-        if not before or reach[before - 1] <= match.start():
-            yield match
+
+    def test(span: Span) -> bool:
+        before = bisect_right(starts, span[1] - 1)
+        return before > 0 and reach[before - 1] > span[0]
+
+    return test
 
 
 class SplittingEngine(Engine):
@@ -81,10 +83,10 @@ class SplittingEngine(Engine):
         return self._align_around(text, self._matches(text, allowed))
 
     def align_guarded(self, text: str, guarded: Sequence[Span]) -> Alignment:
-        matches = list(self._matches(text, None))
-        free = set(unguarded(matches, guarded))
+        is_guarded = touches(guarded)
+        matches = self._matches(text, None)
         return self._align_around(
-            text, (match for match in matches if match in free or match[0] in self.added_tokens)
+            text, (m for m in matches if m[0] in self.added_tokens or not is_guarded(m.span()))
         )
 
     def _align_around(self, text: str, matches: Iterable[re.Match[str]]) -> Alignment:
@@ -109,3 +111,14 @@ def append(whole: Alignment, part: Alignment, offset: int) -> None:
     else:
         whole.spans.extend(part.spans)
     whole.dropped.extend([(start + offset, end + offset) for start, end in part.dropped])
+
+
+def byte_spans(text: str, lengths: Sequence[int]) -> list[Span]:
+    """The spans of tokens that have these byte lengths and together spell `text`."""
+    if text.isascii():
+        return list(pairwise(accumulate(lengths, initial=0)))
+    import numpy as np
+
+    owner = np.cumsum(np.frombuffer(text.encode(), np.uint8) & 0xC0 != 0x80) - 1
+    ends = np.cumsum(lengths)
+    return list(zip(owner[ends - lengths].tolist(), (owner[ends - 1] + 1).tolist(), strict=True))

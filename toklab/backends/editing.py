@@ -1,0 +1,110 @@
+"""The small edits that every family supports. Each returns a new Tokenizer."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toklab.backends.presets import Tokens, listed, preset_tokens
+from toklab.backends.spellings import read_bytes
+from toklab.errors import ToklabError, notice, unknown_choice
+from toklab.tokens import Kind
+
+if TYPE_CHECKING:
+    from toklab.backends.tokenizer import Tokenizer
+
+ROLE_NAME = re.compile("(?!add_|_)[a-z0-9_]+_token")
+
+
+def add_tokens(tok: "Tokenizer", tokens: Tokens) -> "Tokenizer":
+    engine = tok._engine
+    texts = listed(tokens)
+    new = [
+        text
+        for text, ids in zip(texts, engine.encode_batch(texts), strict=True)
+        if text not in engine.added_tokens
+        and text not in engine.special_tokens
+        and not (len(ids) == 1 and engine.kind(ids[0]) is Kind.TEXT and engine.decode(ids) == text)
+    ]
+    if not new:
+        return tok
+    _warn_of_garbling(tok, new)
+    step = f"Added {_some(new, 'ordinary token')}."
+    return tok._edited(step, engine=engine.with_tokens(new, special=False))
+
+
+def add_special_tokens(
+    tok: "Tokenizer", tokens: Tokens, preset: str | None, roles: Mapping[str, str]
+) -> "Tokenizer":
+    for role, token in roles.items():
+        if not ROLE_NAME.fullmatch(role):
+            raise ToklabError(
+                f"{role!r} is not a role. Role names end in _token, as pad_token or user_token do."
+            )
+        if not isinstance(token, str):
+            raise ToklabError(f"{role} takes the token's text, not {token!r}.")
+    if isinstance(tokens, Mapping):
+        raise ToklabError(
+            "add_special_tokens takes a list of tokens, and roles as keywords: "
+            'add_special_tokens(["<a>"], pad_token="<pad>").'
+        )
+    texts = listed([*listed(tokens), *(preset_tokens(preset) if preset else ()), *roles.values()])
+    new = [text for text in texts if text not in tok._engine.special_tokens]
+    if new:
+        _warn_of_garbling(tok, new)
+        engine = tok._engine.with_tokens(new, special=True)
+        tok = tok._edited(f"Added {_some(new, 'special token')}.", engine=engine)
+    step = f"Set {', '.join(f'{role} to {token}' for role, token in roles.items())}."
+    return tok._edited(step, settings=replace(tok._settings, roles={**tok.roles, **roles}))
+
+
+def with_chat_template(tok: "Tokenizer", template: str | Path | None) -> "Tokenizer":
+    from toklab.backends.chat_templates import resolve_template
+
+    if template is None:
+        return tok._edited(
+            "Removed the chat template.", settings=replace(tok._settings, chat_templates={})
+        )
+    templates = {**tok._settings.chat_templates, "default": resolve_template(template)}
+    return tok._edited(
+        "Set the chat template.", settings=replace(tok._settings, chat_templates=templates)
+    )
+
+
+def with_settings(
+    tok: "Tokenizer", padding: str | None, truncation: str | None, length: int | None
+) -> "Tokenizer":
+    for name, side in [("padding_side", padding), ("truncation_side", truncation)]:
+        if side not in (None, "left", "right"):
+            raise unknown_choice(name, side, ["left", "right"])
+    if length is not None and (type(length) is not int or length < 1):
+        raise ToklabError(f"model_max_length is {length!r}; give a whole number of 1 or more.")
+    old = tok._settings
+    settings = replace(
+        old,
+        padding_side=padding or old.padding_side,
+        truncation_side=truncation or old.truncation_side,
+        model_max_length=length or old.model_max_length,
+    )
+    given = {"padding_side": padding, "truncation_side": truncation, "model_max_length": length}
+    changes = ", ".join(f"{name} to {value}" for name, value in given.items() if value)
+    return tok._edited(f"Set {changes}.", settings=settings)
+
+
+def _warn_of_garbling(tok: "Tokenizer", texts: list[str]) -> None:
+    notation = getattr(tok._engine, "notation", None)
+    if not (notation and notation.byte_level):
+        return
+    if garbled := [text for text in texts if read_bytes(text) != text.encode()]:
+        wrong = read_bytes(garbled[0]).decode(errors="replace")
+        notice(
+            f"toklab decodes {_some(garbled, 'added token')} correctly, but other loaders will "
+            f"not: their byte-level decoder turns {garbled[0]!r} into {wrong!r}. To teach a BPE "
+            "tokenizer new words, use toklab.extend."
+        )
+
+
+def _some(texts: list[str], noun: str) -> str:
+    shown = ", ".join(texts[:5]) + (", …" if len(texts) > 5 else "")
+    return f"{len(texts):,} {noun}{'' if len(texts) == 1 else 's'} ({shown})"

@@ -1,0 +1,123 @@
+"""From files on disk to an engine and its settings. No code in a folder is ever run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from toklab.backends import layouts, legacy, rank_files
+from toklab.backends.configs import Config
+from toklab.backends.engine import Engine
+from toklab.backends.huggingface import HuggingFaceEngine
+from toklab.backends.patterns import resolve_pattern
+from toklab.backends.settings import Settings
+from toklab.errors import ToklabError, native_failures
+from toklab.files import read_json, read_text
+
+_FISH_HINT = ' Its special tokens are Fish Speech\'s, whose pattern is "fish".'
+
+
+class Opened(NamedTuple):
+    engine: Engine
+    settings: Settings
+    model_rows: int | None = None
+    folder: Path | None = None
+
+
+def open_path(path: Path, pattern: str | None = None) -> Opened:
+    """A folder, or a file. A file with a standard name brings its folder's configuration."""
+    with native_failures(f"The files of {path.name} are not laid out as a tokenizer's"):
+        if path.is_file() and path.name in (*layouts.CONFIG_FILES, "config.json", "merges.txt"):
+            path = path.parent
+        if path.is_dir():
+            names = [file.name for file in path.iterdir()]
+            file = path / layouts.vocabulary_files(names, str(path))[0]
+            ranks = path / rank_files.RANKS
+            if file.name == layouts.FAST and ranks.is_file() and rank_files.is_current(path):
+                file = ranks
+        else:
+            file = path
+        folder = file.parent if path.is_dir() or file.name in layouts.TOKENIZER_FILES else None
+        config = Config(folder)
+        engine, defaults = _read_engine(file, folder, config, pattern)
+        return configured(engine, config, defaults)._replace(folder=folder)
+
+
+def configured(engine: Engine, config: Config, defaults: Settings | None = None) -> Opened:
+    """The engine with the tokens that `config` names, and its settings."""
+    if isinstance(engine, HuggingFaceEngine):
+        has = engine.backend.token_to_id
+        # In an old vocabulary nothing is marked special yet, so any token may fit a convention.
+        marked = engine.special_tokens
+        roles = config.roles(lambda text: text in marked if marked else has(text) is not None)
+        engine = engine.with_entries(config.entries(roles))
+    else:
+        roles = {**(defaults.roles if defaults else {})}
+        roles |= config.roles(lambda text: not defaults and text in engine.special_tokens)
+        entries = config.entries(roles)
+        for special in (True, False):
+            placed = {
+                e["content"]: e["id"] for e in entries if "id" in e and e["special"] == special
+            }
+            engine = engine.with_placed(placed, special=special) if placed else engine
+        known = engine.special_tokens
+        rest = [e["content"] for e in entries if "id" not in e and e["content"] not in known]
+        engine = engine.with_tokens(rest, special=True) if rest else engine
+    return Opened(engine, config.settings(roles), config.model_rows)
+
+
+def _read_engine(
+    file: Path, folder: Path | None, config: Config, pattern: str | None
+) -> tuple[Engine, Settings | None]:
+    with file.open("rb") as stream:
+        head = stream.read(4096)
+    if not head:
+        raise ToklabError(f"{file.name} is empty. Save or download it again.")
+    if head.startswith(b"version https://git-lfs"):
+        raise ToklabError(f"{file.name} is a Git LFS pointer, not the file. Run `git lfs pull`.")
+    if file.name == layouts.ENCODING:
+        from toklab.backends import openai
+
+        encoded = openai.named_engine(str(read_json(file)["encoding_name"]))
+        return encoded, openai.usual_settings(encoded)
+    if file.name == "vocab.json":
+        return legacy.read_byte_pairs(file.parent, config), None
+    if file.suffix == ".tiktoken" or rank_files.looks_like_ranks(head):
+        return _read_ranks(file, folder, pattern), None
+    if file.suffix == ".json" or head.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b'{"'):
+        return HuggingFaceEngine.from_json(read_text(file)), None
+    if file.suffix == ".txt":
+        return legacy.read_word_pieces(file, config), None
+    if file.suffix == ".vocab":
+        from toklab.backends.monster.engine import MonsterEngine
+
+        return MonsterEngine.from_bytes(file.read_bytes()), None
+    if file.suffix == ".spm" or ".model" in file.suffixes:
+        # The fairseq models shift every id, and T5 appends its sentinels in reverse.
+        renumbered = file.name == "sentencepiece.bpe.model" or legacy.lineage(config) in (
+            "T5",
+            "t5",
+        )
+        if renumbered and legacy.lineage(config) and not (file.parent / layouts.FAST).exists():
+            return legacy.through_transformers(file.parent), None
+        from toklab.backends.sentencepiece import SentencePieceEngine
+
+        pieces = SentencePieceEngine(file.read_bytes())
+        return pieces, Settings(roles=pieces.roles)
+    raise ToklabError(
+        f"{file.name} is not a kind of tokenizer file that toklab reads: tokenizer.json, "
+        "vocab.json, vocab.txt, .model, .tiktoken or .vocab."
+    )
+
+
+def _read_ranks(file: Path, folder: Path | None, pattern: str | None) -> Engine:
+    from toklab.backends.ranks import RankEngine
+
+    stored = rank_files.stored_details(folder) if folder else {}
+    listed = folder is not None and (folder / rank_files.SPECIALS).is_file()
+    special = read_json(file.parent / rank_files.SPECIALS) if listed else {}
+    if not isinstance(special, Mapping):
+        raise ToklabError(f"{rank_files.SPECIALS} must map each special token to its id.")
+    hint = _FISH_HINT if "<|semantic:0|>" in special else ""
+    regex = resolve_pattern(pattern or stored.get("pattern"), file.name, hint)
+    engine = RankEngine(rank_files.read_ranks(file), regex).with_placed(special, special=True)
+    return engine.with_placed(stored.get("added_tokens", {}), special=False)

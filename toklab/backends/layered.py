@@ -1,0 +1,128 @@
+"""Engines whose special and added tokens are a layer over a model that never changes."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+from toklab.backends import specs
+from toklab.backends.splitting import SplittingEngine
+from toklab.errors import ToklabError
+from toklab.findings import Finding
+
+
+class LayeredEngine(SplittingEngine):
+    @property
+    @abstractmethod
+    def model_ids(self) -> Sequence[int]: ...
+
+    @property
+    @abstractmethod
+    def model_fingerprint(self) -> str: ...
+
+    @abstractmethod
+    def model_piece(self, token_id: int) -> bytes: ...
+
+    @abstractmethod
+    def model_spelling(self, token_id: int) -> str: ...
+
+    @abstractmethod
+    def model_id(self, text: str) -> int | None:
+        """The id of the model's token for exactly this text."""
+
+    @abstractmethod
+    def model_spec(self) -> specs.Spec:
+        """The model and its pipeline as a `tokenizer.json`, without added tokens."""
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """The text of each special or added id. Where an id has two, the first stands for it."""
+        return {token_id: text for text, token_id in reversed(self._markers.items())}
+
+    @cached_property
+    def ids(self) -> Sequence[int]:
+        used = {*self.model_ids, *self.names}
+        return range(len(used)) if max(used) == len(used) - 1 else sorted(used)
+
+    @cached_property
+    def base_size(self) -> int:
+        return len(self.model_ids)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        layers = [self.model_fingerprint, self.special_tokens, self.added_tokens]
+        return hashlib.sha256(json.dumps(layers, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:  # type: ignore[override]
+        others = defaultdict(list)
+        for text, token_id in self._markers.items():
+            if self.names[token_id] != text:
+                others[token_id].append(text)
+        return tuple(
+            Finding(
+                "duplicate-id",
+                "warning",
+                f"Id {token_id} has more than one name, and a tokenizer.json can hold one: it "
+                f"keeps {self.names[token_id]} and leaves out {', '.join(texts)}.",
+                f"{self.names[token_id]!r} and {texts[0]!r} both encode as [{token_id}]",
+                f"Write {self.names[token_id]} in your data.",
+            )
+            for token_id, texts in others.items()
+        )
+
+    def piece(self, token_id: int) -> bytes:
+        name = self.names.get(token_id)
+        return self.model_piece(token_id) if name is None else name.encode()
+
+    def spelling(self, token_id: int) -> str:
+        return self.names.get(token_id) or self.model_spelling(token_id)
+
+    def with_tokens(self, texts: Sequence[str], *, special: bool) -> Self:
+        placed, top = {}, self.size
+        for text in dict.fromkeys(texts):
+            token_id = self._markers.get(text, self.model_id(text))
+            if token_id is None:
+                token_id, top = top, top + 1
+            placed[text] = token_id
+        return self.with_placed(placed, special=special)
+
+    def with_placed(self, tokens: Mapping[str, int], *, special: bool) -> Self:
+        specials, added, taken = dict(self.special_tokens), dict(self.added_tokens), set(self.ids)
+        for text, token_id in tokens.items():
+            specs.check_id(text, token_id)
+            known = self._markers.get(text)
+            if known not in (None, token_id):
+                raise ToklabError(f"{text!r} is listed with ids {known} and {token_id}; keep one.")
+            if known is None and token_id in taken and self.model_id(text) != token_id:
+                raise ToklabError(
+                    f"{text!r} is listed with id {token_id}, which belongs to "
+                    f"{self.spelling(token_id)!r}. The first free id is {self.size}."
+                )
+            if special:
+                specials[text] = added.pop(text, token_id)
+            elif text not in specials:
+                added[text] = token_id
+        if (specials, added) == (self.special_tokens, self.added_tokens):
+            return self
+        edited = object.__new__(type(self))
+        cached = {
+            n for n in vars(self) if isinstance(getattr(type(self), n, None), cached_property)
+        }
+        vars(edited).update({n: value for n, value in vars(self).items() if n not in cached})
+        edited.special_tokens, edited.added_tokens = specials, added
+        return edited
+
+    @cached_property
+    def _json(self) -> str:
+        entries = [
+            specs.added_entry(text, token_id, text in self.special_tokens, normalized=False)
+            for token_id, text in self.names.items()
+        ]
+        return specs.dump(specs.with_added({"version": "1.0", **self.model_spec()}, entries))
+
+    def tokenizer_json(self) -> str:
+        return self._json
