@@ -21,16 +21,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A configuration or vocabulary file in UTF-8, or in UTF-16 with a byte order mark."""
-    data = read_bytes(path)
+    return decode_text(read_bytes(path), path.name)
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """A configuration or vocabulary in UTF-8, or in UTF-16 with a byte order mark."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ToklabError(
-            f"{path.name}, line {line}: this is not UTF-8 text. Save the file as UTF-8."
-        ) from error
+        raise ToklabError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
 
 
 def read_json(path: Path) -> Any:

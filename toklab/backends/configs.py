@@ -20,6 +20,7 @@ _PASSED_ON = (
     "response_template", "sanitize_control_tokens",
 )  # fmt: skip
 _PLAIN_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
+_FORMAT_VERSION = 1
 _NO_LIMIT = 10**12  # transformers writes 1e30 for "none"
 
 # Older repos leave their roles to the defaults of a transformers class. These are those defaults.
@@ -64,6 +65,18 @@ class Config:
             "vocab_size"
         )
         return rows if isinstance(rows, int) else None
+
+    @property
+    def history(self) -> tuple[str, ...]:
+        return tuple(map(str, (self.values.get("toklab") or {}).get("history", ())))
+
+    def frame(self, roles: dict[str, str]) -> tuple[str | None, str | None]:
+        """The BOS and EOS to put around a text, for a family whose own file does not say."""
+        llama_like = str(self.class_name).startswith(("Llama", "CodeLlama", "Gemma"))
+        return (
+            roles.get("bos_token") if self.values.get("add_bos_token", llama_like) else None,
+            roles.get("eos_token") if self.values.get("add_eos_token") else None,
+        )
 
     def roles(self, has: Callable[[str], bool]) -> dict[str, str]:
         """The roles that are named, over those of the first convention whose tokens it `has`."""
@@ -140,7 +153,9 @@ def _content(token: object) -> str | None:
     return content if isinstance(content, str) else None
 
 
-def write_config(folder: Path, engine: Engine, settings: Settings, keys: dict[str, Any]) -> None:
+def write_config(
+    folder: Path, engine: Engine, settings: Settings, history: tuple[str, ...], keys: dict[str, Any]
+) -> None:
     """Write the settings as transformers 4 and 5 read them; `keys` come from `engine.write`."""
     roles = dict(settings.roles)
     config: dict[str, Any] = {"clean_up_tokenization_spaces": False, **settings.passed_on, **roles}
@@ -161,6 +176,7 @@ def write_config(folder: Path, engine: Engine, settings: Settings, keys: dict[st
     else:  # a file could not carry this name, or would lose its carriage returns
         named = [{"name": name, "template": source} for name, source in templates.items()]
         config["chat_template"] = templates["default"] if list(templates) == ["default"] else named
+    config["toklab"] = {"format_version": _FORMAT_VERSION, "history": history}
     text = json.dumps(config | keys, indent=2, ensure_ascii=False)
     (folder / "tokenizer_config.json").write_text(text + "\n", encoding="utf-8")
 

@@ -8,7 +8,8 @@ from toklab.backends import layouts, legacy, rank_files
 from toklab.backends.configs import Config
 from toklab.backends.engine import Engine
 from toklab.backends.huggingface import HuggingFaceEngine
-from toklab.backends.patterns import resolve_pattern
+from toklab.backends.layered import LayeredEngine
+from toklab.backends.rank_patterns import resolve_pattern
 from toklab.backends.settings import Settings
 from toklab.errors import ToklabError, native_failures
 from toklab.files import read_json, read_text
@@ -21,6 +22,7 @@ class Opened(NamedTuple):
     settings: Settings
     model_rows: int | None = None
     folder: Path | None = None
+    history: tuple[str, ...] = ()
 
 
 def open_path(path: Path, pattern: str | None = None) -> Opened:
@@ -62,7 +64,9 @@ def configured(engine: Engine, config: Config, defaults: Settings | None = None)
         known = engine.special_tokens
         rest = [e["content"] for e in entries if "id" not in e and e["content"] not in known]
         engine = engine.with_tokens(rest, special=True) if rest else engine
-    return Opened(engine, config.settings(roles), config.model_rows)
+        if isinstance(engine, LayeredEngine):
+            engine = engine.with_frame(*config.frame(roles))
+    return Opened(engine, config.settings(roles), config.model_rows, history=config.history)
 
 
 def _read_engine(

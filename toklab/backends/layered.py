@@ -6,7 +6,10 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
+
+from tokenizers.processors import TemplateProcessing
 
 from toklab.backends import specs
 from toklab.backends.splitting import SplittingEngine
@@ -15,6 +18,8 @@ from toklab.findings import Finding
 
 
 class LayeredEngine(SplittingEngine):
+    _around: tuple[str | None, str | None] = (None, None)
+
     @property
     @abstractmethod
     def model_ids(self) -> Sequence[int]: ...
@@ -108,21 +113,46 @@ class LayeredEngine(SplittingEngine):
                 added[text] = token_id
         if (specials, added) == (self.special_tokens, self.added_tokens):
             return self
+        return self._changed(special_tokens=specials, added_tokens=added)
+
+    def with_frame(self, bos: str | None, eos: str | None) -> Self:
+        """A copy that has transformers put these special tokens around each text."""
+        return self if (bos, eos) == self._around else self._changed(_around=(bos, eos))
+
+    def frame(self, pair: bool) -> list[int | str]:
+        bos, eos = ([self.special_tokens[text]] if text else [] for text in self._around)
+        return [part for name in super().frame(pair) for part in (*bos, name, *eos)]
+
+    def _changed(self, **changes: object) -> Self:
+        """A copy that shares the model, and forgets what was derived from the layer."""
         edited = object.__new__(type(self))
-        cached = {
-            n for n in vars(self) if isinstance(getattr(type(self), n, None), cached_property)
-        }
-        vars(edited).update({n: value for n, value in vars(self).items() if n not in cached})
-        edited.special_tokens, edited.added_tokens = specials, added
+        for name, value in vars(self).items():
+            if not isinstance(getattr(type(self), name, None), cached_property):
+                vars(edited)[name] = value
+        vars(edited).update(changes)
         return edited
 
     @cached_property
     def _json(self) -> str:
+        spec = {"version": "1.0", **self.model_spec()}
+        if any(self._around):
+            bos, eos = self._around
+            single, second = (
+                [f"{part}:{n}" for part in (bos, name, eos) if part]
+                for n, name in enumerate(["$A", "$B"])
+            )
+            used = [(text, self.special_tokens[text]) for text in set(self._around) if text]
+            framing = TemplateProcessing(single, single + second, used)
+            spec["post_processor"] = json.loads(framing.__getstate__())
         entries = [
             specs.added_entry(text, token_id, text in self.special_tokens, normalized=False)
             for token_id, text in self.names.items()
         ]
-        return specs.dump(specs.with_added({"version": "1.0", **self.model_spec()}, entries))
+        return specs.dump(specs.with_added(spec, entries))
+
+    def write(self, folder: Path) -> dict[str, Any]:
+        framed = zip(["add_bos_token", "add_eos_token"], self._around, strict=True)
+        return super().write(folder) | {key: True for key, text in framed if text}
 
     def tokenizer_json(self) -> str:
         return self._json

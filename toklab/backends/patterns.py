@@ -1,83 +1,54 @@
-"""The regular expressions that split text before byte-pair ranks apply."""
+"""What is known of the regular expressions that pre-tokenizers split with."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
-from toklab.errors import ToklabError, unknown_choice
+GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
-_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_CONTRACTION = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_SYMBOLS = r" ?[^\s\p{L}\p{N}]+[\r\n]*"
-_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_CASED = (f"{_LEAD}{_UPPER}*{_LOWER}+", f"{_LEAD}{_UPPER}+{_LOWER}*")
 
-PATTERNS = {
-    "gpt2": r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s",
-    "cl100k": (
-        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
-        r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
-    ),
-    "o200k": "|".join(
-        [
-            f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?",
-            f"{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?",
-            r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*",
-            _SPACES,
-        ]
-    ),
-    "llama3": "|".join([_CONTRACTION, _LEAD + r"\p{L}+", r"\p{N}{1,3}", _SYMBOLS, _SPACES]),
-    "qwen": "|".join([_CONTRACTION, _LEAD + r"\p{L}+", r"\p{N}", _SYMBOLS, _SPACES]),
-    # `(\?!\S)` looks like a typo for a look-ahead, but trained models depend on it.
-    "fish": "|".join(
-        [
-            _CONTRACTION,
-            r"\p{P}",
-            _LEAD + r"\p{L}+",
-            r"\p{N}",
-            _SYMBOLS,
-            r"\s*[\r\n]+|\s+(\?!\S)|\s+",
-        ]
-    ),
-}
+# None of these looks behind, and none matches whitespace after another character.
+_STOP_AT_WHITESPACE = {
+    *GPT2.split("|"), _CONTRACTION, "'(?:[sdmt]|ll|ve|re)", "'(?i:[sdmt]|ll|ve|re)",
+    *_CASED, *(f"{word}{_CONTRACTION}?" for word in _CASED),
+    _LEAD + r"\p{L}+", _LEAD + r"[\p{L}\p{M}]+", r"[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+""", "[一-龥\u3040-ゟ゠-ヿ]+",
+    r"\p{N}", r"\p{N}+", r"\p{N}{1,3}", r"\p{P}",
+    r"\s", r"\s+$", r"\s*[\r\n]", r"\s*[\r\n]+", r"\s+(\?!\S)",
+}  # fmt: skip
+# These take the line ends that follow punctuation.
+_STOP_AT_SPACE = {
+    r" ?[^\s\p{L}\p{N}]+[\r\n]*", r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
+    r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*", r" ?[\p{P}\p{S}]+[\r\n]*",
+}  # fmt: skip
 
-_ATOM = re.compile(
-    r"(?P<atom>\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]|.)"
-    r"(?P<possessive>\{\d+(?:,\d*)?\}\+)?",
-    re.DOTALL,
-)
+_ATOM = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|.", re.DOTALL)
 
 
-def resolve_pattern(pattern: str | None, file: str, hint: str = "") -> str:
-    """A pattern given by name or as a regex. It decides the ids, so it is never guessed."""
-    if not pattern:
-        raise ToklabError(
-            f"{file} holds ranks but not the pattern that splits text, and a guess would give "
-            f"wrong ids. Give pattern= (--pattern): {', '.join(PATTERNS)}, or a regex.{hint}"
-        )
-    if not re.fullmatch(r"[\w -]+", pattern):
-        return pattern
-    name = pattern.lower().removesuffix("_base")
-    if name not in PATTERNS:
-        raise unknown_choice("pattern", pattern, PATTERNS)
-    return PATTERNS[name]
+class Pattern(NamedTuple):
+    complete: bool  # whitespace always starts a match, so the pattern itself splits there
+    joins_line_ends: bool
 
 
-def splitter(pattern: str) -> dict[str, Any]:
-    """The `tokenizer.json` step that splits as tiktoken does, dropping what does not match."""
-    complete = pattern in PATTERNS.values()
-    return {
-        "type": "Split",
-        "pattern": {"Regex": _ATOM.sub(_for_oniguruma, pattern)},
-        "behavior": "Isolated" if complete else "Removed",
-        "invert": not complete,
-    }
+def understand(pattern: str) -> Pattern | None:
+    """How a pattern treats whitespace, or None unless each of its alternatives is known."""
+    plain = re.sub(r"(?<=[+*?])\+|(?<=\d\})\+", "", pattern)  # possessive or not is all one here
+    alternatives = set(_alternatives(plain.replace("\r", r"\r").replace("\n", r"\n")))
+    if not alternatives <= _STOP_AT_WHITESPACE | _STOP_AT_SPACE:
+        return None
+    return Pattern(bool(alternatives & {r"\s", r"\s+"}), bool(alternatives & _STOP_AT_SPACE))
 
 
-def _for_oniguruma(match: re.Match[str]) -> str:
-    """There `{1,3}+` repeats instead of being possessive, and `^` and `$` match at every line."""
-    atom = {"^": r"\A", "$": r"\z"}.get(match["atom"], match["atom"])
-    if not match["possessive"]:
-        return atom
-    repeated = atom + match["possessive"][:-1]
-    ends_branch = match.string[match.end() : match.end() + 1] in ("", "|")
-    return repeated if ends_branch or atom == ")" else f"(?>{repeated})"
+def _alternatives(pattern: str) -> list[str]:
+    found, depth = [""], 0
+    for atom in _ATOM.findall(pattern):
+        depth += (atom == "(") - (atom == ")")
+        if atom == "|" and not depth:
+            found.append("")
+        else:
+            found[-1] += atom
+    return found

@@ -12,8 +12,8 @@ import tiktoken
 from toklab.backends import rank_files, specs
 from toklab.backends.engine import Alignment
 from toklab.backends.layered import LayeredEngine
-from toklab.backends.patterns import PATTERNS, splitter
 from toklab.backends.probes import LOAD_PROBE
+from toklab.backends.rank_patterns import PATTERNS, splitter
 from toklab.backends.spellings import Notation, spell_bytes
 from toklab.backends.splitting import append, byte_spans
 from toklab.errors import ToklabError, native_failures

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -148,8 +147,7 @@ def _open(request: Request) -> Tokenizer:
         return _from_path(Path(source), request)
     if isinstance(source, str):
         return _from_text(source, request)
-    with native_failures(f"Cannot read this {type(source).__name__}"):
-        return _from_live(source)
+    return _from_live(source)
 
 
 def _from_text(source: str, request: Request) -> Tokenizer:
@@ -193,7 +191,7 @@ def _from_text(source: str, request: Request) -> Tokenizer:
         revision=folder.name,
         folder=folder,
         model_rows=opened.model_rows,
-        history=(f"Loaded from {hub_id['repo']} at revision {folder.name[:7]}.",),
+        history=(*opened.history, f"Loaded from {hub_id['repo']} at revision {folder.name[:7]}."),
     )
     return Tokenizer(opened.engine, opened.settings, origin)
 
@@ -204,51 +202,20 @@ def _from_path(given: Path, request: Request) -> Tokenizer:
     path = given.expanduser().absolute()
     if not path.exists():
         raise ToklabError(f"{given} does not exist. Check the path.")
-    engine, settings, rows, folder = open_path(path, request.pattern)
+    engine, settings, rows, folder, history = open_path(path, request.pattern)
     name = _label(request.source)
-    history = (f"Loaded from {path.name}.",)
+    history = history or (f"Loaded from {path.name}.",)
     return Tokenizer(engine, settings, Origin(name, name, None, folder, rows, history))
 
 
 def _from_live(source: Any) -> Tokenizer:
-    from toklab.backends import folders
-    from toklab.backends.configs import Config
-    from toklab.backends.huggingface import HuggingFaceEngine
+    from toklab.backends.live import open_live
 
-    library, name = _library(source), _label(source)
-    if library == "transformers":
-        with tempfile.TemporaryDirectory() as scratch:
-            source.save_pretrained(scratch)
-            opened = folders.open_path(Path(scratch))
-    elif library == "tokenizers" and hasattr(source, "to_str"):
-        opened = folders.configured(HuggingFaceEngine.from_json(source.to_str()), Config())
-        name = opened.engine.model
-    elif library == "tiktoken":
-        from toklab.backends import openai
-
-        ranks = openai.live_engine(source)
-        opened = folders.Opened(ranks, openai.usual_settings(ranks))
-    elif library == "sentencepiece":
-        from toklab.backends.sentencepiece import SentencePieceEngine
-
-        pieces = SentencePieceEngine(source.serialized_model_proto())
-        opened = folders.Opened(pieces, Settings(roles=pieces.roles))
-    elif library == "tokenmonster":
-        from toklab.backends.monster.engine import MonsterEngine
-        from toklab.backends.monster.sources import live_file
-
-        file = live_file(source)
-        opened, name = (
-            folders.Opened(MonsterEngine.from_bytes(file.read_bytes()), Settings()),
-            file.stem,
-        )
-    else:
-        raise ToklabError(
-            f"A {type(source).__name__} is not a tokenizer. Give a Hub id, a path, or a tokenizer "
-            "object from transformers, tokenizers, tiktoken, sentencepiece or tokenmonster."
-        )
-    origin = Origin(name, history=(f"Taken from a {library} object.",))
-    return Tokenizer(opened.engine, opened.settings, origin)
+    library = _library(source)
+    with native_failures(f"Cannot read this {type(source).__name__}"):
+        name, opened = open_live(source, library)
+    history = opened.history or (f"Taken from a {library} object.",)
+    return Tokenizer(opened.engine, opened.settings, Origin(name, history=history))
 
 
 def _with_special_tokens(tok: Tokenizer, tokens: Tokens | Mapping[str, int] | None) -> Tokenizer:

@@ -3,17 +3,16 @@
 import operator
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from toklab.backends import editing
+from toklab.backends import cutting, editing
 from toklab.backends.engine import Alignment, Allowed, Engine
 from toklab.backends.presets import Tokens
 from toklab.backends.settings import Origin, Settings
-from toklab.backends.splitting import append
 from toklab.errors import ToklabError
 from toklab.tokens import Kind, RangeIds, Token, TokenRange, well_formed
 
@@ -113,10 +112,10 @@ class Tokenizer:
         `special` says what becomes of special-token text: "parse" gives its id, "text" encodes it
         like any other text, and a set of special tokens parses only those.
         """
-        allowed, ids = self._allowed(special), []
-        for chunk in self._chunks(well_formed(text), allowed):
-            ids += self._engine.encode(chunk, allowed)
-        return ids
+        text, allowed = well_formed(text), self._allowed(special)
+        if len(text) > _CUT_ABOVE:
+            return cutting.encode(self._engine, text, allowed)
+        return self._engine.encode(text, allowed)
 
     def tokenize(self, text: str, *, special: Special = "parse") -> list[Token]:
         """The tokens of `text`, each with its bytes, its span in `text` and its kind."""
@@ -229,19 +228,10 @@ class Tokenizer:
             )
         return frozenset(special).intersection(self._engine.special_tokens)
 
-    def _chunks(self, text: str, allowed: Allowed) -> Iterator[str]:
-        if len(text) <= _CUT_ABOVE:
-            return iter([text])
-        from toklab.backends.cutting import chunks
-
-        return chunks(self._engine, text, allowed)
-
     def _align(self, text: str, allowed: Allowed) -> Alignment:
-        whole, offset = Alignment([], [], []), 0
-        for chunk in self._chunks(text, allowed):
-            append(whole, self._engine.align(chunk, allowed), offset)
-            offset += len(chunk)
-        return whole
+        if len(text) > _CUT_ABOVE:
+            return cutting.align(self._engine, text, allowed)
+        return self._engine.align(text, allowed)
 
     def _tokens(self, aligned: Alignment) -> list[Token]:
         engine, facts = self._engine, self._facts

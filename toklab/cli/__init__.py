@@ -15,7 +15,7 @@ from toklab.errors import ToklabError, ToklabWarning
 
 _COMMANDS = {
     "Look": ["app", "show", "compare", "overlap", "chat", "audit", "report"],
-    "Make": ["train", "add-tokens", "extend", "merge", "convert"],
+    "Make": ["train", "add-tokens", "extend", "merge", "convert", "lab"],
     "Publish": ["push", "space"],
 }
 

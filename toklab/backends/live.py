@@ -1,0 +1,42 @@
+"""Tokenizer objects of other libraries. Each is copied, so later changes to it do not show."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from toklab.backends import folders
+from toklab.backends.configs import Config
+from toklab.backends.huggingface import HuggingFaceEngine
+from toklab.backends.settings import Settings
+from toklab.errors import ToklabError
+
+
+def open_live(source: Any, library: str | None) -> tuple[str, folders.Opened]:
+    """A name for the object, and its engine and settings."""
+    if library == "transformers":
+        with tempfile.TemporaryDirectory() as scratch:
+            source.save_pretrained(scratch)
+            return source.name_or_path or type(source).__name__, folders.open_path(Path(scratch))
+    if library == "tokenizers" and hasattr(source, "to_str"):
+        opened = folders.configured(HuggingFaceEngine.from_json(source.to_str()), Config())
+        return opened.engine.model, opened
+    if library == "tiktoken":
+        from toklab.backends import openai
+
+        ranks = openai.live_engine(source)
+        return source.name, folders.Opened(ranks, openai.usual_settings(ranks))
+    if library == "sentencepiece":
+        from toklab.backends.sentencepiece import SentencePieceEngine
+
+        pieces = SentencePieceEngine(source.serialized_model_proto())
+        return pieces.family, folders.Opened(pieces, Settings(roles=pieces.roles))
+    if library == "tokenmonster":
+        from toklab.backends.monster.engine import MonsterEngine
+        from toklab.backends.monster.sources import live_file
+
+        file = live_file(source)
+        return file.stem, folders.Opened(MonsterEngine.from_bytes(file.read_bytes()), Settings())
+    raise ToklabError(
+        f"This {type(source).__name__} is not a tokenizer. Give a Hub id, a path, or a tokenizer "
+        "object from transformers, tokenizers, tiktoken, sentencepiece or tokenmonster."
+    )

@@ -1,0 +1,132 @@
+"""Hand a tokenizer to transformers: as a verified folder, or as a live object."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from toklab.backends.configs import write_config
+from toklab.backends.engine import Engine
+from toklab.backends.folders import open_path
+from toklab.backends.layouts import TOKENIZER_FILES
+from toklab.backends.probes import PROBES
+from toklab.backends.settings import Settings
+from toklab.backends.tokenizer import Tokenizer
+from toklab.errors import ToklabError, native_failures, notice
+from toklab.files import new_folder
+from toklab.findings import Finding
+
+_SAMPLED_TOKENS = 4000
+_TOKENS_A_TEXT = 8
+# A converted Unigram model differs on about one line in a thousand. This many means a fault.
+_MOST_UNIGRAM_DRIFT = 0.05
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Where a tokenizer went, and what checking it found. It can be used as a path."""
+
+    folder: Path
+    findings: tuple[Finding, ...] = ()
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+def save(tok: Tokenizer, folder: Path, *, overwrite: bool = False) -> Saved:
+    with new_folder(folder, overwrite=overwrite, stale=TOKENIZER_FILES) as draft:
+        findings = write_verified(tok, draft)
+    return Saved(folder, findings)
+
+
+def to_transformers(tok: Tokenizer) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        engine, _ = _write(tok, Path(scratch))
+        with native_failures(f"transformers cannot open {tok.name}"):
+            opened = engine.transformers_class().from_pretrained(scratch)
+    opened.name_or_path = tok.name
+    _announce(_lost_names(engine))
+    return opened
+
+
+def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
+    """Write into an empty folder, reopen it both ways, and raise if anything differs."""
+    from transformers import AutoTokenizer
+
+    engine, settings = _write(tok, folder)
+    texts = _test_texts(engine)
+    expected = engine.encode_batch(texts)
+    with native_failures(f"{tok.name} was not saved, because AutoTokenizer cannot reopen it"):
+        # The only code in this fresh folder is toklab's own, written for TokenMonster.
+        own_code = any(folder.glob("*.py"))
+        auto = AutoTokenizer.from_pretrained(folder, trust_remote_code=own_code)
+        by_transformers = auto(texts, add_special_tokens=False, verbose=False)["input_ids"]
+    reopened = open_path(folder)
+    drifts = engine.family == "SentencePiece" and engine.model == "Unigram"
+    findings = _lost_names(engine)
+    for loader, found in [
+        ("toklab.load", reopened.engine.encode_batch(texts)),
+        ("AutoTokenizer", by_transformers),
+    ]:
+        wrong = [case for case in zip(texts, expected, found, strict=True) if case[1] != case[2]]
+        example = "{!r} gives {} here and {} there".format(*wrong[0]) if wrong else ""
+        if len(wrong) > (_MOST_UNIGRAM_DRIFT * len(texts) if drifts else 0):
+            raise ToklabError(
+                f"{tok.name} was not saved, because {loader} would give other ids for "
+                f"{len(wrong):,} of {len(texts):,} test texts: {example}."
+            )
+    if drifts:
+        findings += (_drift(len(wrong), len(texts), example),)
+    for role, text in settings.roles.items():
+        if auto.convert_tokens_to_ids(str(getattr(auto, role))) != engine.special_tokens[text]:
+            raise ToklabError(f"{tok.name} was not saved, because its {role} {text!r} was lost.")
+    _announce(findings)
+    return findings
+
+
+def _write(tok: Tokenizer, folder: Path) -> tuple[Engine, Settings]:
+    engine, settings = tok._engine.for_export(tok._settings)
+    write_config(folder, engine, settings, tok._origin.history, engine.write(folder))
+    return engine, settings
+
+
+def _test_texts(engine: Engine) -> list[str]:
+    """Awkward texts, the markers in context, and text spelt from the vocabulary itself."""
+    markers = [
+        text
+        for text, token_id in {**engine.added_tokens, **engine.special_tokens}.items()
+        if engine.special_tokens.get(engine.spelling(token_id)) != token_id
+        or engine.spelling(token_id) == text
+    ]
+    markers = markers[:: len(markers) // 200 + 1] + markers[-5:]
+    ids = engine.ids[:: len(engine.ids) // _SAMPLED_TOKENS + 1]
+    pieces = [engine.piece(i) for i in ids if i not in engine.special_ids]
+    stride = len(pieces) // _TOKENS_A_TEXT + 1
+    return [
+        *PROBES,
+        *(f"{marker}one {marker} two{marker}\n" for marker in markers),
+        *(b"".join(pieces[start::stride]).decode(errors="ignore") for start in range(stride)),
+    ]
+
+
+def _lost_names(engine: Engine) -> tuple[Finding, ...]:
+    several = len(engine.special_ids) < len(engine.special_tokens)
+    return tuple(f for f in engine.findings if f.code == "duplicate-id") if several else ()
+
+
+def _drift(wrong: int, total: int, example: str) -> Finding:
+    return Finding(
+        "conversion-drift",
+        "warning" if wrong else "info",
+        f"The converted Unigram model gives other ids than sentencepiece on {wrong:,} of "
+        f"{total:,} test texts ({wrong / total:.2%}). The two libraries break score ties and "
+        "normalise combining marks differently.",
+        example,
+        "Where every id must match, load the .model file itself.",
+    )
+
+
+def _announce(findings: tuple[Finding, ...]) -> None:
+    for finding in findings:
+        if finding.severity != "info":
+            notice(finding.message)
