@@ -33,6 +33,10 @@ _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 _BLANKS = "\xa0\xad\u061c\u1680\u180e\u2000-\u200f\u202f\u205f-\u2064\u3000\u3164\ufeff"
 _ACTIVE = re.compile(f"[{_CONTROLS}]")
 _UNSEEN = re.compile(f"[ \t\n{_CONTROLS}{_BLANKS}\U000e0000-\U000e007f]")
+_UNSEEN_IN_TEXT = re.compile(
+    "(?P<shapes>\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f|(?<=[^\x00-\x7f])[\u200c\u200d])|"
+    + _UNSEEN.pattern
+)
 _MARKS = {" ": "·", "\t": "→", "\n": "↵"}
 _SHORT_NAMES = {
     "\r": "CR", "\x1b": "ESC", "\x00": "NUL", "\xa0": "NBSP", "\xad": "SHY", "\u200b": "ZWSP",
@@ -56,8 +60,14 @@ def visible_text(text: str) -> str:
 
 
 def visible(text: str, *, breaks: bool = False) -> str:
-    """`text` as HTML with whitespace and controls marked. `breaks` also ends lines at newlines."""
-    marked = _UNSEEN.sub(lambda match: _mark(match[0]), _escape(text))
+    """`text` as HTML with whitespace and controls marked.
+
+    `breaks` is for running text: lines end at newlines, and joiners are left to do their work.
+    """
+    unseen = _UNSEEN_IN_TEXT if breaks else _UNSEEN
+    marked = unseen.sub(
+        lambda match: match[0] if match.lastgroup else _mark(match[0]), _escape(text)
+    )
     return marked.replace("\n</i>", "</i>\n" if breaks else "</i>")
 
 

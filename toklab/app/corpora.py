@@ -1,0 +1,90 @@
+"""The controls that choose a corpus: bundled languages, the samples, or uploaded files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from toklab.app.handlers import Compound
+from toklab.app.limits import MB, Limits
+from toklab.app.visitors import Visitor
+from toklab.corpus import DEFAULT_LANGUAGES, Corpus, read_files, samples, translations, udhr
+from toklab.errors import ToklabError
+
+_KINDS = {
+    "none": "None",
+    "udhr": "Languages",
+    "samples": "Code and numbers",
+    "upload": "Your files",
+}
+_UNITS = [("A line", "line"), ("A paragraph", "paragraph"), ("A file", "file")]
+
+
+@dataclass(frozen=True)
+class CorpusChoice:
+    """What the controls say. Two choices are equal if they name the same corpus."""
+
+    limits: Limits
+    kind: str
+    languages: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+    text_column: str = ""
+    group_column: str = ""
+    unit: str = "line"
+    parallel: bool = False
+
+    def read(self) -> Corpus | None:
+        if self.kind == "none":
+            return None
+        if self.kind != "upload":
+            return samples() if self.kind == "samples" else udhr(self.languages)
+        if not self.files:
+            raise ToklabError("No file has been uploaded. Drop one under Your files.")
+        self.limits.check("corpus_mb", sum(file.stat().st_size for file in self.files) / MB)
+        return read_files(
+            self.files,
+            literal=True,
+            text_column=self.text_column.strip() or None,
+            group_column=self.group_column.strip() or None,
+            unit=None if self.unit == "line" else self.unit,
+            parallel=self.parallel,
+            max_bytes=self.limits.in_bytes("corpus_mb"),
+        )
+
+
+def build(default: str, label: str, limits: Limits) -> Compound:
+    """Its first two components are the kind of corpus and the languages."""
+    kinds = [(text, kind) for kind, text in _KINDS.items() if kind != "none" or default == "none"]
+    kind = gr.Radio(kinds, value=default, label=label)
+    with gr.Column(visible=default == "udhr") as bundled:
+        languages = gr.Dropdown(
+            [(f"{found.name} · {found.bcp47}", found.name) for found in translations()],
+            value=list(DEFAULT_LANGUAGES),
+            multiselect=True,
+            allow_custom_value=True,
+            label="Languages",
+            info=f"The Universal Declaration of Human Rights, in {len(translations())} "
+            "translations. Type a name or a code, or “all”.",
+        )
+    with gr.Column(visible=default == "upload") as uploaded:
+        files = gr.File(
+            file_count="multiple", label="Corpus files", show_label=False, elem_classes="tl-drop"
+        )
+        with gr.Row():
+            text = gr.Textbox(label="Text column", placeholder="text, content or messages")
+            group = gr.Textbox(label="Group column", placeholder="each file is a group")
+            unit = gr.Dropdown(_UNITS, value="line", label="A document of plain text is")
+        parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
+    kind.change(None, kind, [bundled, uploaded], js="(k) => toklabApp.reveal(k, 'udhr', 'upload')")
+
+    def combine(visitor: Visitor, chosen: str, names: Any, paths: Any, *rest: Any) -> CorpusChoice:
+        if chosen == "upload":
+            return CorpusChoice(limits, chosen, (), tuple(paths or ()), *rest)
+        return CorpusChoice(limits, chosen, tuple(map(str, names or ())) * (chosen == "udhr"))
+
+    settled = [event for box in (text, group) for event in (box.submit, box.blur)]
+    changed = [part.change for part in (kind, languages, files, unit, parallel)]
+    return Compound(
+        [kind, languages, files, text, group, unit, parallel], combine, changed + settled
+    )

@@ -1,0 +1,213 @@
+"""Token boundaries side by side: as HTML whose rows light up together, and for the terminal."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from toklab.analysis.boundaries import Boundaries, Cell, CellKind, Row
+from toklab.tokens import Span, Token
+from toklab.views import page, plots, tables
+from toklab.views.runs import inside_clusters, runs
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_MOST_PLACES = 30
+_MOST_DETAILS = 24
+_LONGEST_PLACE = 120
+_NO_TOKEN = {
+    CellKind.LOST: "lost: the vocabulary has no token for it",
+    CellKind.SKIPPED: "in no token: white space, or removed by normalisation",
+}
+_KEYS = {
+    CellKind.SPLIT: ("é", "shared by that many tokens"),
+    CellKind.SPECIAL: ("<s>", "special"),
+    CellKind.UNKNOWN: ("abc", "unknown token"),
+    CellKind.LOST: ("abc", "lost"),
+    CellKind.INSERTED: ("", "token without text"),
+}
+
+
+def html(
+    result: Boundaries,
+    *,
+    view: Literal["tokens", "ids", "both"] = "both",
+    window: Span | None = None,
+) -> str:
+    """`window` limits what is drawn to the cells that start in it; counts are for the whole."""
+    start, end = window or (0, len(result.text))
+    shown = [_within(row.cells, start, end, len(result.text)) for row in result.rows]
+    inside = inside_clusters(result.text, start, end)
+    drawn = [list(runs(cells, inside)) for cells in shown]
+    most = max(len(row.tokens) for row in result.rows) or 1
+    cards = []
+    for place, (row, cells) in enumerate(zip(result.rows, drawn, strict=True)):
+        body = _ids(row, cells) if view == "ids" else _text(result.text, row, cells)
+        if view == "both" and row.tokens:
+            body += f"<details><summary>Ids</summary><pre>{row.ids}</pre></details>"
+        share = f"width:{len(row.tokens) / most:.1%};background:{plots.colour(place)}"
+        bar = f'<div class="tl-boundaries-bar"><div style="{share}"></div></div>'
+        cards.append(page.card(row.tokenizer, bar + body, aside=_counts(row)))
+    key = "" if view == "ids" else _key([cell for cells in drawn for cell in cells])
+    return (
+        f'<div class="tl-boundaries">{page.failure_notes(result.failures)}{page.grid(cards)}{key}'
+        f"{_differences(result, start, end)}</div>"
+    )
+
+
+def terminal(result: Boundaries) -> "RenderableType":
+    from toklab.views.boundaries_terminal import rendered
+
+    return rendered(result)
+
+
+def agreement_table(result: Boundaries) -> tables.Table:
+    names = plots.short_names([row.tokenizer for row in result.rows])
+    scores = {(pair.a, pair.b): pair.agreement for pair in result._pairs}
+    order = list(names)
+
+    def cell(a: str, b: str) -> tables.Cell:
+        score = scores.get((b, a))
+        return tables.Cell(None, text="") if score is None else tables.Cell(score)
+
+    columns = [tables.Column("Tokenizer"), *(tables.Column(names[n], ".0%") for n in order[:-1])]
+    rows = [[names[a], *(cell(a, b) for b in order[:-1])] for a in order[1:]]
+    return tables.Table("Boundary agreement", columns, rows)
+
+
+def _within(cells: Sequence[Cell], start: int, end: int, length: int) -> Sequence[Cell]:
+    first = bisect_left(cells, start, key=lambda cell: cell.start)
+    last = bisect_left(cells, end, key=lambda cell: cell.start) if end < length else len(cells)
+    return cells[first:last]
+
+
+def _counts(row: Row) -> str:
+    badges = ""
+    for kind, tone in ((CellKind.UNKNOWN, "warning"), (CellKind.LOST, "error")):
+        if count := sum(cell.end - cell.start for cell in row.cells if cell.kind is kind):
+            badges += page.badge(f"{count:,} character{'s' * (count > 1)} {kind}", tone) + " "  # type: ignore[arg-type]
+    return badges + page.stat(f"{len(row.tokens):,}", "token" + "s" * (len(row.tokens) != 1))
+
+
+def _text(text: str, row: Row, cells: Sequence[Cell]) -> str:
+    spans, colour, tokens, spellings = [], 0, row.tokens, row.spellings
+    for start, end, first, last, kind in cells:
+        count = last - first
+        look = f"tl-{kind}"
+        if kind is CellKind.TEXT or kind is CellKind.SPLIT:
+            hue, colour = f"tl-c{colour % page.TOKEN_COLOURS}", colour + 1
+            look = hue if count == 1 else f"{hue} tl-split"
+        if count == 1 and kind is not CellKind.LOST:
+            hint = _detail(tokens[first], spellings)
+        else:
+            lines = [
+                _detail(t, spellings) for t in tokens[first : min(last, first + _MOST_DETAILS)]
+            ]
+            lines += [f"and {count - _MOST_DETAILS:,} more"] * (count > _MOST_DETAILS)
+            hint = "\n".join(lines + [_NO_TOKEN[kind]] if kind in _NO_TOKEN else lines)
+        several = f' data-n="{count}"' if count > 1 else ""
+        spans.append(
+            f'<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
+            f"{_visible(text[start:end])}</span>"
+        )
+    return _reader("tl-text", f"Tokens of {row.tokenizer}", "".join(spans))
+
+
+def _ids(row: Row, cells: Sequence[Cell]) -> str:
+    tokens = row.tokens[cells[0].first : cells[-1].last] if cells else ()
+    spans = [
+        f'<span class="tl-{token.kind if token.kind in ("special", "unknown") else "id"}" '
+        f'data-s="{token.start}" data-e="{token.end}" title="{_detail(token, row.spellings)}">'
+        f"{token.id}</span>"
+        for token in tokens
+    ]
+    return _reader("tl-ids", f"Ids of {row.tokenizer}", ", ".join(spans))
+
+
+def _reader(look: str, label: str, spans: str) -> str:
+    return (
+        f'<div class="{look} tl-boundaries-row" tabindex="0" role="group" '
+        f'aria-label="{page.escape(label)}; the arrow keys step through them">{spans}</div>'
+    )
+
+
+def _detail(token: Token, spellings: dict[int, str]) -> str:
+    return _described(token.id, token.kind, token.bytes, spellings[token.id])
+
+
+@lru_cache(maxsize=20_000)
+def _described(token_id: int, kind: str, piece: bytes, spelling: str) -> str:
+    """A line of the tooltip, which the script splits at the separators."""
+    data = piece[:32].hex(" ").upper() + " …" * (len(piece) > 32) or "none"
+    return (
+        f"id {token_id} | {kind} | bytes {data} | {page.escape(page.visible_text(spelling[:60]))}"
+    )
+
+
+def _visible(text: str) -> str:
+    word = text.removeprefix(" ")
+    if word.isalnum() and "\u3164" not in word:
+        return word if word == text else '<i class="tl-sp"> </i>' + word
+    return page.visible(text, breaks=True)
+
+
+def _key(cells: Sequence[Cell]) -> str:
+    """A legend of the kinds that occur, and the figures drawn under shared characters."""
+    kinds = {cell.kind for cell in cells}
+    counts = sorted({cell.last - cell.first for cell in cells} - {0, 1})
+    entries = []
+    for kind, (sample, meaning) in _KEYS.items():
+        if kind in kinds:
+            look = (
+                f'tl-c0 tl-split" data-n="{counts[0]}' if kind is CellKind.SPLIT else f"tl-{kind}"
+            )
+            mark = f'<span class="tl-text"><span class="{look}">{page.escape(sample)}</span></span>'
+            entries.append(f"<span>{mark} {meaning}</span>")
+    # A figure is a background: any box between two letters would break a joined script.
+    figures = "".join(
+        f'.toklab [data-n="{count}"]{{--tl-count:url("data:image/svg+xml,%3Csvg '
+        "xmlns='http://www.w3.org/2000/svg' width='30' height='10'%3E%3Ctext x='15' y='9' "
+        "text-anchor='middle' font-family='sans-serif' font-size='9.5' font-weight='700' "
+        f"fill='%23777e88'%3E{count}%3C/text%3E%3C/svg%3E\")}}"
+        for count in counts
+    )
+    return f'<div class="tl-boundaries-key"><style>{figures}</style>{" ".join(entries)}</div>'
+
+
+def _differences(result: Boundaries, start: int, end: int) -> str:
+    if len(result.rows) < 2 or not result.text.strip():
+        return ""
+    agreement = page.section(
+        "Agreement",
+        tables.html(agreement_table(result), titled=False),
+        lead="Of the cuts that either of two tokenizers makes, the share that both make. "
+        "Which side takes a space does not count.",
+    )
+    places = result.disagreements
+    if not places:
+        return page.section("Agreement", "", lead="These tokenizers cut at the same places.")
+    near = list(islice((place for place in places if start <= place.start < end), _MOST_PLACES))
+    names = plots.short_names([row.tokenizer for row in result.rows])
+    rows = [[_cut(place.pieces[name]) for name in names] for place in near]
+    table = tables.Table(
+        "Where they disagree", [tables.Column(short) for short in names.values()], rows, keys=0
+    )
+    count = f"{len(places):,} place{'s' * (len(places) > 1)}"
+    lead = f"{count}; {len(near)} are listed." if len(near) < len(places) else f"{count}."
+    listing = page.section(table.title, tables.html(table, titled=False), lead=lead)
+    return listing + agreement
+
+
+def _cut(pieces: Sequence[str]) -> tables.Cell:
+    whole = "".join(pieces)
+    spans, at = [], 0
+    for number, piece in enumerate(pieces):
+        if at >= _LONGEST_PLACE:
+            break
+        look = f"tl-c{number % page.TOKEN_COLOURS}"
+        spans.append(f'<span class="{look}">{_visible(piece[: _LONGEST_PLACE - at])}</span>')
+        at += len(piece)
+    more = "…" * (len(whole) > _LONGEST_PLACE)
+    return tables.Cell(len(pieces), html=f'<div class="tl-text">{"".join(spans)}{more}</div>')

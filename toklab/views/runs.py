@@ -1,0 +1,41 @@
+"""A row's cells as the stretches that can be drawn apart."""
+
+from collections.abc import Iterable, Iterator
+
+import regex
+
+from toklab.analysis.boundaries import Cell, CellKind
+
+_CLUSTER = regex.compile(r"\X")
+_MAY_JOIN = regex.compile("[\u0300-\U0010ffff]")
+_BY_GRAVITY = (CellKind.LOST, CellKind.UNKNOWN, CellKind.SPECIAL)
+
+
+def inside_clusters(text: str, start: int, end: int) -> set[int]:
+    """The places where a cut would tear a mark from its letter, or an emoji apart."""
+    if not _MAY_JOIN.search(text, start, end):
+        return set()
+    spans = (cluster.span() for cluster in _CLUSTER.finditer(text, start, end))
+    return {at for a, b in spans if b - a > 1 and text[a] not in "\r " for at in range(a + 1, b)}
+
+
+def runs(cells: Iterable[Cell], inside: set[int]) -> Iterator[Cell]:
+    """The cells, with those that share what a reader sees as one character joined."""
+    held = None
+    for cell in cells:
+        if held and cell.start in inside:
+            held = Cell(held.start, cell.end, held.first, cell.last, _joined_kind(held, cell))
+            continue
+        if held:
+            yield held
+        held = cell
+    if held:
+        yield held
+
+
+def _joined_kind(left: Cell, right: Cell) -> CellKind:
+    for kind in _BY_GRAVITY:
+        if kind in (left.kind, right.kind):
+            return kind
+    tokens = right.last - left.first
+    return CellKind.SPLIT if tokens > 1 else CellKind.TEXT if tokens else CellKind.SKIPPED
