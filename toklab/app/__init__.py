@@ -49,7 +49,7 @@ The visitor
     visitor.memory           A dict for a tab's last result.
     visitor.hub_token(typed) The typed token, else their sign-in, else None (the stored token) on
         their own machine; in public mode an error.
-    visitor.limits           See `limits.py`: `.public`, `.check("vocabulary", n)`, `.regex_seconds`.
+    visitor.limits           `.public`, `.check("vocabulary", n)`, `.regex_seconds` and more.
         The length of every text input is checked before a handler runs.
 
 For looks: `tab.panel()`, `tab.heading(title, lead)`, `tab.plot()`, `gr.Radio` (drawn as a

@@ -69,8 +69,8 @@ def build(tab: Tab) -> None:
         label="Comparing", status=status,
     )  # fmt: skip
     tab.on(stamp.change, _offer_pair, pair, pair)
-    tab.on([stamp.change, metric.change, scope.change], _draw, [metric, scope], [meaning, bars, heat],
-           errors=meaning)  # fmt: skip
+    redraws = [stamp.change, metric.change, scope.change]
+    tab.on(redraws, _draw, [metric, scope], [meaning, bars, heat], errors=meaning)
     tab.on(
         [stamp.change, *(one.change for one in pair)], _differ, pair, different, errors=different
     )

@@ -59,11 +59,12 @@ def build(default: str, label: str, limits: Limits) -> Compound:
     kind = gr.Radio(kinds, value=default, label=label)
     with gr.Column(visible=default == "udhr") as bundled:
         languages = gr.Dropdown(
-            [(f"{found.name} · {found.bcp47}", found.name) for found in translations()],
+            [found.name for found in translations()],
             value=list(DEFAULT_LANGUAGES),
             multiselect=True,
             allow_custom_value=True,
             label="Languages",
+            elem_classes="tl-languages",
             info=f"The Universal Declaration of Human Rights, in {len(translations())} "
             "translations. Type a name or a code, or “all”.",
         )

@@ -73,9 +73,10 @@ class Guard:
     def _check_file(self, value: dict[str, Any]) -> dict[str, Any]:
         """Gradio would copy, or download, whatever a file object names."""
         path = value.get("path")
-        if isinstance(path, str) and "meta" in value:
-            if not (self.storage.is_upload(path) or self._is_download(path)):
-                raise _RefusedError(403, "This server opens no paths or URLs. Upload the file.")
+        if not isinstance(path, str) or "meta" not in value:
+            return value
+        if not (self.storage.is_upload(path) or self._is_download(path)):
+            raise _RefusedError(403, "This server opens no paths or URLs. Upload the file.")
         return value
 
     async def _upload(self, scope: Scope, receive: Receive, send: Send) -> None:

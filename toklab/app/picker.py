@@ -1,10 +1,11 @@
 """The tokenizer picker that all tabs share. `static/picker.js` draws it.
 
-Its value is `{"picked": [...], "own": [...]}`. The page may put anything there, so a name counts
-only once the visitor's `tokenizer` has resolved it.
+The page keeps the picked names and may put anything there, so a name counts only once the
+visitor's `tokenizer` has resolved it. The component's value carries news the other way.
 """
 
 import json
+import time
 from typing import Any
 
 import gradio as gr
@@ -31,39 +32,35 @@ def build(opening: list[str], visitors: Visitors) -> Any:
         "colours": plots.COLOURS,
     }
     picker = gr.HTML(
-        {"picked": opening, "own": []},
+        None,
         html_template='<div class="toklab tl-picker"></div>',
-        js_on_load="toklabApp.picker(element, props, watch, upload, (d) => trigger('upload', d))",
+        js_on_load="toklabApp.picker(element, props, watch, upload, trigger)",
         apply_default_css=False,
         elem_id="tl-picker",
         settings=settings,
     )
     handler = Handler(_take_upload, None)
 
-    def uploaded(request: gr.Request, event: gr.EventData, state: Any) -> Any:
+    def uploaded(request: gr.Request, event: gr.EventData) -> Any:
         visitor = visitors.get(request.session_hash)
         outcome = handler(visitor, (), event)
-        reply = {"error": outcome.error, "notices": outcome.notices, "to": event._data.get("turn")}
-        return with_fresh(state, visitor) | {"reply": reply}
+        return news(visitor) | {"error": outcome.error, "notices": outcome.notices}
 
-    picker.upload(uploaded, picker, picker, concurrency_limit=2, **PRIVATE)
+    picker.upload(uploaded, None, picker, concurrency_limit=2, trigger_mode="multiple", **PRIVATE)
     return picker
 
 
-def picked_names(state: Any) -> list[str]:
-    """The picked names in the picker's value, or in the JSON of it."""
+def picked_names(relayed: str) -> list[str]:
     try:
-        names = (json.loads(state or "{}") if isinstance(state, str) else state).get("picked", [])
+        names = json.loads(relayed)["picked"]
         return list(dict.fromkeys(name for name in names if isinstance(name, str)))
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, KeyError, RecursionError):
         return []
 
 
-def with_fresh(state: Any, visitor: Visitor) -> dict[str, Any]:
-    """The picker's value with what the visitor has just made; that takes the last place if full."""
-    fresh = visitor.take_fresh()[-MAX_PICKED:]
-    others = [name for name in picked_names(state) if name not in fresh]
-    return {"picked": others[: MAX_PICKED - len(fresh)] + fresh, "own": visitor.own}
+def news(visitor: Visitor) -> dict[str, Any]:
+    """The visitor's own tokenizers. The time makes the page notice the same news twice."""
+    return {"own": visitor.own, "fresh": visitor.take_fresh()[-MAX_PICKED:], "at": time.time()}
 
 
 def _take_upload(visitor: Visitor, *, event: dict[str, Any]) -> None:

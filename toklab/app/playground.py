@@ -26,7 +26,7 @@ EXAMPLES = {
     "Indic and Thai": "चाय तैयार है, कृपया बगीचे में आइए।\nதேநீர் தயாராக உள்ளது.\nชาพร้อมแล้ว เชิญที่สวน",
     "East Asian": "茶泡好了，请到花园来。\nお茶が入りました。庭へどうぞ。\n차가 준비되었습니다.",
     "Emoji": "A giraffe 🦒, a family 👨‍👩‍👧, a flag 🇳🇿 and a wave 👋🏽",
-    "Special and lost": "<|im_start|>user\nIs <s> or [MASK] special? A control: a\x04b<|endoftext|>",
+    "Special and lost": "<|im_start|>user\nIs <s> or [MASK] special? a\x04b<|endoftext|>",
 }  # fmt: skip
 _FIRST = next(iter(EXAMPLES.values()))
 
@@ -90,7 +90,8 @@ def _pager(start: int, end: int, length: int) -> str:
 
 def _example_buttons() -> str:
     buttons = "".join(
-        f'<button type="button" data-action="example" data-text="{html_escape(text)}">{name}</button>'
+        f'<button type="button" data-action="example" data-text="{html_escape(text)}">'
+        f"{name}</button>"
         for name, text in EXAMPLES.items()
     )
     return f'<div class="tl-examples" role="group" aria-label="Examples">{buttons}</div>'

@@ -42,9 +42,8 @@ def build(visitors: Visitors) -> Any:
     with gr.Blocks(title="toklab", analytics_enabled=False, fill_width=True) as blocks:
         with gr.Row(elem_id="tl-top"):
             header = gr.HTML(
-                "playground",
                 html_template=_header(),
-                js_on_load="toklabApp.header(element, props)",
+                js_on_load="toklabApp.header(element, () => trigger('input'))",
                 apply_default_css=False,
             )
             if os.getenv("SPACE_ID") and os.getenv("OAUTH_CLIENT_ID"):
@@ -59,9 +58,9 @@ def build(visitors: Visitors) -> Any:
                     import_module(f"toklab.app.{name}").build(Tab(site, name, relay))
         gr.HTML(_footer(limits), apply_default_css=False, js_on_load=None)
         gr.on(
-            [blocks.load, header.change, site.picker.change],
+            [blocks.load, header.input, site.picker.input],
             None,
-            [header, site.picker, *relays],
+            relays,
             [tabs, *relays],
             js=f"(...values) => toklabApp.relay({json.dumps(list(TABS))}, ...values)",
             trigger_mode="multiple",

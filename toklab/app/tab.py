@@ -13,7 +13,7 @@ from toklab.app import corpora
 from toklab.app.handlers import PRIVATE, Compound, Handler, Outcome, changes_of, listed
 from toklab.app.jobs import Job, Jobs
 from toklab.app.limits import Limits
-from toklab.app.picker import picked_names, with_fresh
+from toklab.app.picker import news, picked_names
 from toklab.app.visitors import Visitor, Visitors
 from toklab.views import page
 
@@ -211,10 +211,10 @@ class Tab:
         return visitor
 
     def _then_offer(self, event: Any) -> Any:
-        def offer(request: gr.Request, state: Any) -> Any:
-            return with_fresh(state, self.site.visitors.get(request.session_hash))
+        def offer(request: gr.Request) -> Any:
+            return news(self.site.visitors.get(request.session_hash))
 
-        return event.then(offer, self.site.picker, self.site.picker, queue=False, **PRIVATE)
+        return event.then(offer, None, self.site.picker, queue=False, **PRIVATE)
 
 
 def _values(outcome: Outcome, outputs: Sequence[Any]) -> list[Any]:

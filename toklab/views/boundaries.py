@@ -3,20 +3,18 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from toklab.analysis.boundaries import Boundaries, Cell, CellKind, Row
 from toklab.tokens import Span, Token
-from toklab.views import page, plots, tables
-from toklab.views.runs import inside_clusters, runs
+from toklab.views import page, plots
+from toklab.views.boundaries_differences import differences
+from toklab.views.runs import inside_clusters, running, runs
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_MOST_PLACES = 30
 _MOST_DETAILS = 24
-_LONGEST_PLACE = 120
 _NO_TOKEN = {
     CellKind.LOST: "lost: the vocabulary has no token for it",
     CellKind.SKIPPED: "in no token: white space, or removed by normalisation",
@@ -38,9 +36,11 @@ def html(
 ) -> str:
     """`window` limits what is drawn to the cells that start in it; counts are for the whole."""
     start, end = window or (0, len(result.text))
-    shown = [_within(row.cells, start, end, len(result.text)) for row in result.rows]
     inside = inside_clusters(result.text, start, end)
-    drawn = [list(runs(cells, inside)) for cells in shown]
+    drawn = [
+        list(runs(result.text, row, _within(row.cells, start, end, len(result.text)), inside))
+        for row in result.rows
+    ]
     most = max(len(row.tokens) for row in result.rows) or 1
     cards = []
     for place, (row, cells) in enumerate(zip(result.rows, drawn, strict=True)):
@@ -53,7 +53,7 @@ def html(
     key = "" if view == "ids" else _key([cell for cells in drawn for cell in cells])
     return (
         f'<div class="tl-boundaries">{page.failure_notes(result.failures)}{page.grid(cards)}{key}'
-        f"{_differences(result, start, end)}</div>"
+        f"{differences(result, start, end)}</div>"
     )
 
 
@@ -61,20 +61,6 @@ def terminal(result: Boundaries) -> "RenderableType":
     from toklab.views.boundaries_terminal import rendered
 
     return rendered(result)
-
-
-def agreement_table(result: Boundaries) -> tables.Table:
-    names = plots.short_names([row.tokenizer for row in result.rows])
-    scores = {(pair.a, pair.b): pair.agreement for pair in result._pairs}
-    order = list(names)
-
-    def cell(a: str, b: str) -> tables.Cell:
-        score = scores.get((b, a))
-        return tables.Cell(None, text="") if score is None else tables.Cell(score)
-
-    columns = [tables.Column("Tokenizer"), *(tables.Column(names[n], ".0%") for n in order[:-1])]
-    rows = [[names[a], *(cell(a, b) for b in order[:-1])] for a in order[1:]]
-    return tables.Table("Boundary agreement", columns, rows)
 
 
 def _within(cells: Sequence[Cell], start: int, end: int, length: int) -> Sequence[Cell]:
@@ -106,11 +92,11 @@ def _text(text: str, row: Row, cells: Sequence[Cell]) -> str:
                 _detail(t, spellings) for t in tokens[first : min(last, first + _MOST_DETAILS)]
             ]
             lines += [f"and {count - _MOST_DETAILS:,} more"] * (count > _MOST_DETAILS)
-            hint = "\n".join(lines + [_NO_TOKEN[kind]] if kind in _NO_TOKEN else lines)
+            hint = "\n".join([*lines, _NO_TOKEN[kind]] if kind in _NO_TOKEN else lines)
         several = f' data-n="{count}"' if count > 1 else ""
         spans.append(
             f'<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
-            f"{_visible(text[start:end])}</span>"
+            f"{running(text[start:end])}</span>"
         )
     return _reader("tl-text", f"Tokens of {row.tokenizer}", "".join(spans))
 
@@ -146,13 +132,6 @@ def _described(token_id: int, kind: str, piece: bytes, spelling: str) -> str:
     )
 
 
-def _visible(text: str) -> str:
-    word = text.removeprefix(" ")
-    if word.isalnum() and "\u3164" not in word:
-        return word if word == text else '<i class="tl-sp"> </i>' + word
-    return page.visible(text, breaks=True)
-
-
 def _key(cells: Sequence[Cell]) -> str:
     """A legend of the kinds that occur, and the figures drawn under shared characters."""
     kinds = {cell.kind for cell in cells}
@@ -174,40 +153,3 @@ def _key(cells: Sequence[Cell]) -> str:
         for count in counts
     )
     return f'<div class="tl-boundaries-key"><style>{figures}</style>{" ".join(entries)}</div>'
-
-
-def _differences(result: Boundaries, start: int, end: int) -> str:
-    if len(result.rows) < 2 or not result.text.strip():
-        return ""
-    agreement = page.section(
-        "Agreement",
-        tables.html(agreement_table(result), titled=False),
-        lead="Of the cuts that either of two tokenizers makes, the share that both make. "
-        "Which side takes a space does not count.",
-    )
-    places = result.disagreements
-    if not places:
-        return page.section("Agreement", "", lead="These tokenizers cut at the same places.")
-    near = list(islice((place for place in places if start <= place.start < end), _MOST_PLACES))
-    names = plots.short_names([row.tokenizer for row in result.rows])
-    rows = [[_cut(place.pieces[name]) for name in names] for place in near]
-    table = tables.Table(
-        "Where they disagree", [tables.Column(short) for short in names.values()], rows, keys=0
-    )
-    count = f"{len(places):,} place{'s' * (len(places) > 1)}"
-    lead = f"{count}; {len(near)} are listed." if len(near) < len(places) else f"{count}."
-    listing = page.section(table.title, tables.html(table, titled=False), lead=lead)
-    return listing + agreement
-
-
-def _cut(pieces: Sequence[str]) -> tables.Cell:
-    whole = "".join(pieces)
-    spans, at = [], 0
-    for number, piece in enumerate(pieces):
-        if at >= _LONGEST_PLACE:
-            break
-        look = f"tl-c{number % page.TOKEN_COLOURS}"
-        spans.append(f'<span class="{look}">{_visible(piece[: _LONGEST_PLACE - at])}</span>')
-        at += len(piece)
-    more = "…" * (len(whole) > _LONGEST_PLACE)
-    return tables.Cell(len(pieces), html=f'<div class="tl-text">{"".join(spans)}{more}</div>')

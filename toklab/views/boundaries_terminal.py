@@ -8,7 +8,7 @@ from rich.text import Text
 
 from toklab.analysis.boundaries import Boundaries, Cell, CellKind, Row
 from toklab.views import page, plots, tables
-from toklab.views.boundaries import agreement_table
+from toklab.views.boundaries_differences import agreement_table
 from toklab.views.runs import inside_clusters, runs
 
 _MOST_PLACES = 12
@@ -23,7 +23,7 @@ _MARKED = {
 
 def rendered(result: Boundaries) -> RenderableType:
     inside = inside_clusters(result.text, 0, len(result.text))
-    drawn = [list(runs(row.cells, inside)) for row in result.rows]
+    drawn = [list(runs(result.text, row, row.cells, inside)) for row in result.rows]
     blocks: list[RenderableType] = [
         _Reading(result.text, row, cells) for row, cells in zip(result.rows, drawn, strict=True)
     ]

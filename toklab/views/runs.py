@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from toklab.analysis.boundaries import Cell, CellKind
+from toklab.analysis.boundaries import Cell, CellKind, Row
+from toklab.views import page
 
 _CLUSTER = regex.compile(r"\X")
 _MAY_JOIN = regex.compile("[\u0300-\U0010ffff]")
+_SKIPPED = CellKind.SKIPPED
 _BY_GRAVITY = (CellKind.LOST, CellKind.UNKNOWN, CellKind.SPECIAL)
 
 
@@ -19,11 +21,16 @@ def inside_clusters(text: str, start: int, end: int) -> set[int]:
     return {at for a, b in spans if b - a > 1 and text[a] not in "\r " for at in range(a + 1, b)}
 
 
-def runs(cells: Iterable[Cell], inside: set[int]) -> Iterator[Cell]:
-    """The cells, with those that share what a reader sees as one character joined."""
+def runs(text: str, row: Row, cells: Iterable[Cell], inside: set[int]) -> Iterator[Cell]:
+    """The cells, with those that share what a reader sees as one character joined.
+
+    A space that no token covers goes with the token that stands for it, as in `▁cat`.
+    """
     held = None
     for cell in cells:
-        if held and cell.start in inside:
+        if held and (
+            cell.start in inside or (held.kind is _SKIPPED and _owns(text, row, held, cell))
+        ):
             held = Cell(held.start, cell.end, held.first, cell.last, _joined_kind(held, cell))
             continue
         if held:
@@ -31,6 +38,23 @@ def runs(cells: Iterable[Cell], inside: set[int]) -> Iterator[Cell]:
         held = cell
     if held:
         yield held
+
+
+def running(text: str) -> str:
+    """A stretch as HTML. Most are a word and perhaps a space, which need no search."""
+    word = text.removeprefix(" ")
+    if word.isalnum() and "\u3164" not in word:
+        return word if word == text else '<i class="tl-sp"> </i>' + word
+    return page.visible(text, breaks=True)
+
+
+def _owns(text: str, row: Row, gap: Cell, cell: Cell) -> bool:
+    return (
+        text[gap.start : gap.end] == " "
+        and cell.kind in (CellKind.TEXT, CellKind.SPLIT, CellKind.INSERTED)
+        and row.tokens[cell.first].bytes.startswith(b" ")
+        and not text[cell.start : cell.end].startswith(" ")
+    )
 
 
 def _joined_kind(left: Cell, right: Cell) -> CellKind:

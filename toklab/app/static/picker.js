@@ -18,7 +18,7 @@ const SKELETON = `
   </form>
   <div class="tl-upload">
     <button type="button" class="tl-button">Upload…</button>
-    <span>tokenizer.json, .model, .tiktoken, .vocab, a folder's files, or a zip</span>
+    <span>tokenizer.json, .model, .tiktoken, .vocab or a zip</span>
     <input type="file" aria-label="Tokenizer files" multiple hidden>
   </div>
 </div>
@@ -36,14 +36,14 @@ function nameOf(name) {
   return make("span", {}, make("span", { class: "tl-owner" }, name.slice(0, cut)), name.slice(cut));
 }
 
-app.picker = (element, props, watch, upload, announce) => {
+app.picker = (element, props, watch, upload, trigger) => {
   const { catalogue, opening, most, paths, uploadBytes, colours } = props.settings;
   const root = element.firstElementChild;
   root.innerHTML = SKELETON;
   const [list, add, popover, said] = root.children;
   const [search, options, ranks, uploader] = popover.children;
   const chooser = uploader.querySelector("input");
-  let picked = [...props.value.picked], own = [], active = 0, turn = 0, waitingFiles = [];
+  let picked = [], own = [], active = 0, waitingFiles = [];
   search.placeholder = paths ? "Search, or type a Hub id or a path" : "Search, or type any Hub id";
 
   const say = (text, tone = "plain") =>
@@ -51,7 +51,8 @@ app.picker = (element, props, watch, upload, announce) => {
 
   function pick(names) {
     picked = names;
-    props.value = { picked: [...picked], own: [...own] };
+    app.choice = { picked, own };
+    trigger("input");
     draw();
   }
 
@@ -131,7 +132,7 @@ app.picker = (element, props, watch, upload, announce) => {
     try {
       const stored = [];
       for (const file of files) stored.push((await upload(file)).path);
-      announce({ files: stored, turn: ++turn, ...extras });
+      trigger("upload", { files: stored, ...extras });
     } catch (error) {
       say(`The upload failed: ${error.message}`, "error");
     }
@@ -184,13 +185,14 @@ app.picker = (element, props, watch, upload, announce) => {
     });
   }
 
+  // What the visitor has just made joins the picked ones, in the last place if all are taken.
   watch("value", () => {
-    const { reply } = props.value;
-    [picked, own] = [[...props.value.picked], [...props.value.own]];
-    if (reply) say(reply.error ?? reply.notices.join("\n"), reply.error ? "error" : "warning");
-    draw();
+    const { fresh, error, notices } = props.value;
+    own = [...props.value.own];
+    if (notices) say(error ?? notices.join("\n"), error ? "error" : "warning");
+    const others = picked.filter((name) => !fresh.includes(name)), room = most - fresh.length;
+    if (others.length > room) say(`${fresh.join(", ")} took the place of ${others.slice(room).join(", ")}.`);
+    pick([...others.slice(0, room), ...fresh]);
   });
-  const linked = app.arrived("t");
-  if (linked) pick([...new Set(linked.filter(Boolean))].slice(0, most));
-  else draw();
+  pick([...new Set((app.arrived("t") ?? opening).filter(Boolean))].slice(0, most));
 };

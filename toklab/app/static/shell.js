@@ -52,7 +52,7 @@ async function copyLink(button) {
   setTimeout(() => (button.textContent = "Copy link"), 2000);
 }
 
-app.header = (element, props) => {
+app.header = (element, changed) => {
   const tabs = [...element.querySelectorAll("[role=tab]")];
   const mark = (name) => {
     for (const tab of tabs) {
@@ -62,7 +62,8 @@ app.header = (element, props) => {
   };
   const select = (tab) => {
     mark(tab.dataset.tab);
-    props.value = tab.dataset.tab;
+    app.tab = tab.dataset.tab;
+    changed();
     app.remember({ key: "tab", usual: tabs[0].dataset.tab }, tab.dataset.tab);
     tab.scrollIntoView({ block: "nearest", inline: "nearest" });
   };
@@ -84,9 +85,9 @@ app.header = (element, props) => {
 };
 
 // Only the visible tab learns of the picker's state, so only it computes.
-app.relay = (names, current, { picked, own }, ...relays) => [
-  { __type__: "update", selected: current },
-  ...names.map((name, n) => (name === current ? JSON.stringify({ picked, own }) : relays[n])),
+app.relay = (names, ...relays) => [
+  { __type__: "update", selected: app.tab ?? names[0] },
+  ...names.map((name, n) => (name === app.tab && app.choice ? JSON.stringify(app.choice) : relays[n])),
 ];
 
 app.offer = (relayed, value) => {

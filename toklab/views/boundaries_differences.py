@@ -1,0 +1,67 @@
+"""Where tokenizers cut a text differently, and how much each pair agrees."""
+
+import re
+from itertools import islice
+
+from toklab.analysis.boundaries import Boundaries, Disagreement
+from toklab.views import page, plots, tables
+from toklab.views.runs import inside_clusters, running
+from toklab.views.tables import Cell, Column, Table
+
+_MOST_PLACES = 40
+_LONGEST_PLACE = 120
+_CONTEXT = 10
+_WORD_END, _WORD_START = re.compile(r"\S*\Z"), re.compile(r"\S*")
+
+
+def differences(result: Boundaries, start: int, end: int) -> str:
+    """The places that begin between `start` and `end`, beside the agreement on the whole text."""
+    if len(result.rows) < 2 or not result.text.strip():
+        return ""
+    places = result.disagreements
+    if not places:
+        return page.section("Agreement", "", lead="These tokenizers cut at the same places.")
+    near = list(islice((place for place in places if start <= place.start < end), _MOST_PLACES))
+    names = plots.short_names([row.tokenizer for row in result.rows])
+    rows = [[_cut(result.text, place, name) for name in names] for place in near]
+    listed = Table("Where they disagree", [Column(name) for name in names.values()], rows, keys=0)
+    count = f"{len(places):,} place{'s' * (len(places) > 1)}"
+    leads = [
+        f"{count}; {len(near)} are listed." if len(near) < len(places) else f"{count}.",
+        "Of the cuts that either makes, those that both make.",
+    ]
+    sections = "".join(
+        page.section(table.title, tables.html(table, titled=False), lead=lead)
+        for table, lead in zip((listed, agreement_table(result)), leads, strict=True)
+    )
+    return f'<div class="tl-boundaries-differences">{sections}</div>'
+
+
+def agreement_table(result: Boundaries) -> Table:
+    names = plots.short_names([row.tokenizer for row in result.rows])
+    rows = []
+    for pair in result._pairs:
+        share = tables.formatted(pair.agreement, ".0%")
+        bar = f'<div class="tl-boundaries-bar"><div style="width:{pair.agreement:.0%}"></div></div>'
+        figure = Cell(pair.agreement, html=page.escape(share) + bar)
+        rows.append([Cell(f"{names[pair.a]} and {names[pair.b]}"), figure])
+    meaning = "Which side of a cut takes a space does not count."
+    return Table(
+        "Agreement", [Column("Pair"), Column("Agreement", ".0%", help=meaning)], rows, keys=0
+    )
+
+
+def _cut(text: str, place: Disagreement, name: str) -> Cell:
+    """One tokenizer's pieces, inside the rest of their word."""
+    pieces, spans, room = place.pieces[name], [], _LONGEST_PLACE
+    inside = inside_clusters(place.text, 0, _LONGEST_PLACE)
+    for number, piece in enumerate(pieces):
+        if room > 0:
+            look = f"tl-c{number % page.TOKEN_COLOURS}"
+            look += " tl-torn" * (_LONGEST_PLACE - room in inside)
+            spans.append(f'<span class="{look}">{running(piece[:room])}</span>')
+        room -= len(piece)
+    before = _WORD_END.findall(text, max(place.start - _CONTEXT, 0), place.start)[0]
+    after = "…" if room < 0 else _WORD_START.findall(text, place.end, place.end + _CONTEXT)[0]
+    before, after = (f'<span class="tl-skipped">{running(s)}</span>' for s in (before, after))
+    return Cell(len(pieces), html=f'<div class="tl-text">{before}{"".join(spans)}{after}</div>')
