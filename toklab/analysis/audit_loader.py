@@ -1,0 +1,63 @@
+"""Does `AutoTokenizer` give the ids that the tokenizer's own file defines?"""
+
+from functools import lru_cache
+from pathlib import Path
+
+from toklab.backends.configs import Config
+from toklab.backends.legacy import auto_tokenizer
+from toklab.backends.probes import PROBES
+from toklab.backends.tokenizer import Tokenizer
+from toklab.errors import ToklabError, native_failures
+from toklab.findings import Finding
+
+_AS_WRITTEN = ("PreTrainedTokenizerFast", "TokenizersBackend")
+
+
+def loader_findings(tokenizer: Tokenizer) -> list[Finding]:
+    folder, engine = tokenizer._origin.folder, tokenizer._engine
+    if folder is None or not hasattr(engine, "backend") or not (folder / "tokenizer.json").exists():
+        return []
+    config = Config(folder)
+    if not config.model and config.values.get("tokenizer_class") in (None, *_AS_WRITTEN):
+        return []  # nothing names a class that would rebuild the pipeline
+    loaded = _auto_ids(folder, engine.fingerprint, hash(repr((config.values, config.model))))
+    if loaded is None:
+        return []
+    class_name, theirs = loaded
+    differing = [
+        (text, ours, ids)
+        for text, ours, ids in zip(PROBES, engine.encode_batch(PROBES), theirs, strict=True)
+        if ours != ids
+    ]
+    if not differing:
+        return []
+    text, ours, ids = min(differing, key=lambda case: (not case[0].strip(), len(case[0])))
+    only_edges = all(_is_edge_case(text) for text, _, _ in differing)
+    return [
+        Finding(
+            "loader-mismatch",
+            "info" if only_edges else "warning",
+            f"AutoTokenizer rebuilds this tokenizer as {class_name} and gives other ids than "
+            f"tokenizer.json for {len(differing)} of {len(PROBES)} test texts"
+            + (", all with unusual whitespace or characters." if only_edges else "."),
+            f"{text!r}\ntokenizer.json: {ours}\nAutoTokenizer:  {ids}",
+            "Load it with PreTrainedTokenizerFast, or save a copy with toklab, which pins that "
+            "class. Saving from AutoTokenizer makes the difference permanent.",
+        )
+    ]
+
+
+def _is_edge_case(text: str) -> bool:
+    return text != text.strip() or any(mark in text for mark in "\x00\u200b\u200d▁")
+
+
+@lru_cache(maxsize=64)
+def _auto_ids(folder: Path, fingerprint: str, config: int) -> tuple[str, list[list[int]]] | None:
+    """None if transformers cannot open it without the repo's own code or another package."""
+    try:
+        with native_failures("AutoTokenizer failed"):
+            auto = auto_tokenizer(folder)
+            encoded = auto(PROBES, add_special_tokens=False, verbose=False)
+    except ToklabError:
+        return None
+    return type(auto).__name__, encoded["input_ids"]

@@ -1,0 +1,88 @@
+"""What to render, and what comes back."""
+
+import json
+import math
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from toklab.backends.rendering.processes import Stopped, borrowed
+from toklab.tokens import Span, well_formed
+
+CPU_SECONDS = 2.0
+_CHARACTERS_A_SECOND = 10_000_000
+
+
+class Job(NamedTuple):
+    """One call of `apply_chat_template`, on plain data."""
+
+    messages: Sequence[Mapping[str, Any]]
+    tools: Sequence[Mapping[str, Any]] | None = None
+    add_generation_prompt: bool = False
+    continue_final_message: bool | str = False
+    trace: bool = False  # also find where the text came from
+
+
+class Run(NamedTuple):
+    """A stretch of rendered text that came from the caller's data and not from the template."""
+
+    start: int
+    end: int
+    source: Literal["message", "tool", "document", "variable"]
+    number: int  # which message, tool or document
+    part: str  # of a message: "content", "content.2", "reasoning", "tool_calls.0", "role", "other"
+
+
+class Rendered(NamedTuple):
+    text: str
+    generated: list[Span]  # what lies inside {% generation %}
+    runs: list[Run]  # in order; empty unless traced
+
+
+class Refusal(NamedTuple):
+    """Why there is no text: the source is not Jinja, the template raised, or it broke a limit."""
+
+    cause: Literal["syntax", "raised", "limit"]
+    message: str
+    line: int | None = None
+
+
+def render(
+    template: str, jobs: Sequence[Job], variables: Mapping[str, Any], *, budget: float = math.inf
+) -> Iterator[Rendered | Refusal]:
+    """The outcome of each job in turn, from transformers' own renderer.
+
+    Each job has its own limits. Once they have together spent `budget` CPU seconds, or the same
+    worth of output, the rest are refused.
+    """
+    done, spent = 0, 0.0
+    while done < len(jobs) and spent < budget:
+        request = pickle.dumps((template, dict(variables), [tuple(job) for job in jobs[done:]]))
+        try:
+            with borrowed() as process:
+                process.send(request, replies=len(jobs) - done)
+                while done < len(jobs) and spent < budget:
+                    reply = json.loads(process.receive(CPU_SECONDS))
+                    done += 1
+                    spent += reply["seconds"] + len(reply.get("text", "")) / _CHARACTERS_A_SECOND
+                    yield _outcome(reply)
+        except Stopped as stop:
+            done, spent = done + 1, spent + CPU_SECONDS
+            yield Refusal("limit", str(stop))
+    for _ in jobs[done:]:
+        yield Refusal("limit", f"rendering it turn by turn took more than {budget:g} seconds")
+
+
+def render_one(template: str, job: Job, variables: Mapping[str, Any]) -> Rendered | Refusal:
+    [outcome] = render(template, [job], variables)
+    return outcome
+
+
+def _outcome(reply: dict[str, Any]) -> Rendered | Refusal:
+    if "cause" in reply:
+        return Refusal(reply["cause"], well_formed(reply["message"]), reply["line"])
+    return Rendered(
+        well_formed(reply["text"]),
+        [(start, end) for start, end in reply["generated"]],
+        [Run(*run) for run in reply["runs"]],
+    )
