@@ -31,6 +31,7 @@ _CONVENTIONS = (
     {"bos": "<bos>", "eos": "<eos>", "unk": "<unk>", "pad": "<pad>"},
     {"bos": "<s>", "eos": "</s>", "unk": "<unk>"},
     {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"},
+    {"bos": "<|begin_of_text|>", "eos": "<|end_of_text|>", "pad": "<|pad|>"},
     dict.fromkeys(["bos", "eos", "unk"], "<|endoftext|>"),
 )
 
@@ -99,6 +100,11 @@ class Config:
         special = dict.fromkeys(filter(None, [*roles.values(), *map(_content, listed)]))
         placed = [{"content": text, "id": number} for text, number in self._old_added.items()]
         for number, token in (self.values.get("added_tokens_decoder") or {}).items():
+            if not (number.isdecimal() and isinstance(token, dict) and _content(token)):
+                raise ToklabError(
+                    f"tokenizer_config.json has {number!r}: {token!r} in added_tokens_decoder, "
+                    "which must map each id to an object with its content."
+                )
             flags = {flag: bool(token[flag]) for flag in (*_FLAGS, "special") if flag in token}
             placed.append({"content": token["content"], "id": int(number), **flags})
         for entry in placed:

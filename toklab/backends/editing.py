@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toklab.backends.presets import Tokens, listed, preset_tokens
+from toklab.backends.presets import PRESET_ROLES, Tokens, listed, preset_tokens
 from toklab.backends.spellings import read_bytes
 from toklab.errors import ToklabError, notice, unknown_choice
 from toklab.tokens import Kind
@@ -49,6 +49,8 @@ def add_special_tokens(
             "add_special_tokens takes a list of tokens, and roles as keywords: "
             'add_special_tokens(["<a>"], pad_token="<pad>").'
         )
+    usual = PRESET_ROLES.get(preset or "", {})
+    roles = {**{role: text for role, text in usual.items() if role not in tok.roles}, **roles}
     texts = listed([*listed(tokens), *(preset_tokens(preset) if preset else ()), *roles.values()])
     new = [text for text in texts if text not in tok._engine.special_tokens]
     if new:

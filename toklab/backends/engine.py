@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
+from toklab.backends.bridge import transformers
 from toklab.backends.settings import Settings
 from toklab.findings import Finding
 from toklab.tokens import Kind, Span, is_whole
@@ -119,9 +120,7 @@ class Engine(ABC):
 
     def transformers_class(self) -> Any:
         """The class whose `from_pretrained` opens what `write` wrote."""
-        from transformers import PreTrainedTokenizerFast
-
-        return PreTrainedTokenizerFast
+        return transformers().PreTrainedTokenizerFast
 
     @cached_property
     def size(self) -> int:

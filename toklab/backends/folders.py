@@ -40,6 +40,8 @@ def open_path(path: Path, pattern: str | None = None) -> Opened:
             file = path
         folder = file.parent if path.is_dir() or file.name in layouts.TOKENIZER_FILES else None
         config = Config(folder)
+        if legacy.renumbers(file, config) and (file.parent / layouts.FAST).exists():
+            folder, config = None, Config()  # asked for by name, so the library's own ids are meant
         engine, defaults = _read_engine(file, folder, config, pattern)
         return configured(engine, config, defaults)._replace(folder=folder)
 
@@ -96,12 +98,7 @@ def _read_engine(
 
         return MonsterEngine.from_bytes(file.read_bytes()), None
     if file.suffix == ".spm" or ".model" in file.suffixes:
-        # The fairseq models shift every id, and T5 appends its sentinels in reverse.
-        renumbered = file.name == "sentencepiece.bpe.model" or legacy.lineage(config) in (
-            "T5",
-            "t5",
-        )
-        if renumbered and legacy.lineage(config) and not (file.parent / layouts.FAST).exists():
+        if legacy.renumbers(file, config):
             return legacy.through_transformers(file.parent), None
         from toklab.backends.sentencepiece import SentencePieceEngine
 

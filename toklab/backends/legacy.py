@@ -8,6 +8,7 @@ from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
+from toklab.backends.bridge import transformers
 from toklab.backends.configs import Config
 from toklab.backends.editing import ROLE_NAME
 from toklab.backends.huggingface import HuggingFaceEngine
@@ -27,6 +28,16 @@ def lineage(config: Config) -> str | None:
     """The transformers class or model type that the folder names."""
     name = config.class_name or config.model.get("model_type")
     return str(name).removesuffix("Fast").removesuffix("Tokenizer") if name else None
+
+
+def renumbers(file: Path, config: Config) -> bool:
+    """Whether the model's ids are not those of its SentencePiece file.
+
+    The fairseq models shift every id, and T5 appends its sentinels in reverse.
+    """
+    if file.name == "sentencepiece.bpe.model":
+        return lineage(config) is not None
+    return file.name == "spiece.model" and lineage(config) in ("T5", "t5")
 
 
 def read_byte_pairs(folder: Path, config: Config) -> HuggingFaceEngine:
@@ -113,8 +124,6 @@ def auto_tokenizer(folder: Path) -> Any:
 
     It gets a copy without the keys that name code or other files.
     """
-    from transformers import AutoTokenizer
-
     config = Config(folder)
     kept = {
         key: value
@@ -130,4 +139,6 @@ def auto_tokenizer(folder: Path) -> Any:
         (copy / "tokenizer_config.json").write_text(json.dumps(kept))
         if model_type := config.model.get("model_type"):
             (copy / "config.json").write_text(json.dumps({"model_type": model_type}))
-        return AutoTokenizer.from_pretrained(copy, trust_remote_code=False, local_files_only=True)
+        return transformers().AutoTokenizer.from_pretrained(
+            copy, trust_remote_code=False, local_files_only=True
+        )

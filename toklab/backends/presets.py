@@ -25,6 +25,15 @@ PRESETS: dict[str, tuple[str | TokenRange, ...]] = {
     ),
 }
 
+PRESET_ROLES = {
+    "fish": {
+        "bos_token": "<|begin_of_text|>",
+        "eos_token": "<|end_of_text|>",
+        "pad_token": "<|pad|>",
+    }
+}
+"""The roles that a preset fills where they are vacant."""
+
 
 def preset_tokens(name: str) -> list[str]:
     if name not in PRESETS:

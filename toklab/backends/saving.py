@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from toklab.backends.bridge import transformers
 from toklab.backends.configs import write_config
 from toklab.backends.engine import Engine
 from toklab.backends.folders import open_path
@@ -51,15 +52,13 @@ def to_transformers(tok: Tokenizer) -> Any:
 
 def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
     """Write into an empty folder, reopen it both ways, and raise if anything differs."""
-    from transformers import AutoTokenizer
-
     engine, settings = _write(tok, folder)
     texts = _test_texts(engine)
     expected = engine.encode_batch(texts)
     with native_failures(f"{tok.name} was not saved, because AutoTokenizer cannot reopen it"):
         # The only code in this fresh folder is toklab's own, written for TokenMonster.
         own_code = any(folder.glob("*.py"))
-        auto = AutoTokenizer.from_pretrained(folder, trust_remote_code=own_code)
+        auto = transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=own_code)
         by_transformers = auto(texts, add_special_tokens=False, verbose=False)["input_ids"]
     reopened = open_path(folder)
     drifts = engine.family == "SentencePiece" and engine.model == "Unigram"

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toklab.backends.presets import Tokens, listed, preset_tokens
+from toklab.backends.presets import Tokens, listed
 from toklab.backends.settings import Access, Origin, Settings
 from toklab.backends.tokenizer import Tokenizer
 from toklab.errors import ToklabError, native_failures
@@ -227,4 +227,6 @@ def _with_special_tokens(tok: Tokenizer, tokens: Tokens | Mapping[str, int] | No
             dict(zip(texts, tokens.values(), strict=True)), special=True
         )
         return tok._edited(f"Placed {len(texts):,} special tokens at given ids.", engine=engine)
-    return tok.add_special_tokens(preset_tokens(tokens) if isinstance(tokens, str) else tokens)
+    if isinstance(tokens, str) and tokens.isalpha():
+        return tok.add_special_tokens(preset=tokens)
+    return tok.add_special_tokens(tokens)

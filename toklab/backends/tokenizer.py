@@ -41,8 +41,9 @@ class Tokenizer:
         return Tokenizer, (self._engine, self._settings, self._origin)
 
     def __repr__(self) -> str:
+        kind = " ".join(dict.fromkeys([self.family, self.model]))
         return (
-            f"<Tokenizer {self.name!r}: {self.family} {self.model}, {self.base_size:,} base + "
+            f"<Tokenizer {self.name!r}: {kind}, {self.base_size:,} base + "
             f"{self.added_size:,} added tokens, vocab_size {self.vocab_size:,}>"
         )
 

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+import toklab
+from tests.support.resources import GPT2
+from tests.support.small import BUILDERS, small, trained
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+def test_adding_appends_keeps_ids_and_is_idempotent(name):
+    base = small(name).with_chat_template("{{ messages }}")
+
+    def add(tok):
+        return tok.add_special_tokens(["<a>"], preset="chatml").add_tokens(["zorb"])
+
+    tok, top = add(base), base.vocab_size
+    assert tok.encode("<a><|im_start|><|im_end|>zorb") == list(range(top, top + 4))
+    assert tok.special_tokens.items() >= base.special_tokens.items()
+    assert tok.encode("the cat sat") == base.encode("the cat sat")
+    assert (tok.chat_template, tok.vocab_size, base.vocab_size) == ("{{ messages }}", top + 4, top)
+    assert add(tok) is tok
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+def test_an_ordinary_token_can_become_special(name):
+    tok = small(name).add_tokens("zorb").add_special_tokens("zorb")
+    assert (tok.added_tokens, tok.special_tokens["zorb"]) == ({}, small(name).vocab_size)
+    assert tok.decode(tok.encode("zorb"), skip_special_tokens=True) == ""
+
+
+def test_a_vocabulary_with_gaps_never_reuses_an_id(tmp_path):
+    spec = json.loads(trained("WordLevel").to_str())
+    spec["model"]["vocab"]["far"] = 500
+    (tmp_path / "tokenizer.json").write_text(json.dumps(spec))
+    tok = toklab.load(tmp_path).add_special_tokens(["<a>"]).add_tokens(["zorb"])
+    assert tok.encode("far <a> zorb") == [500, 501, 502]
+
+
+def test_a_token_that_is_there_already_changes_nothing(real):
+    assert real(GPT2).add_tokens(["hello", " world"]) is real(GPT2)
+
+
+def test_a_spelling_that_stands_for_other_bytes_is_refused(real):
+    with pytest.raises(toklab.ToklabError, match=r"uses that spelling for the bytes b'\\r'"):
+        real(GPT2).add_tokens(["č"])
+
+
+def test_an_added_word_with_byte_level_letters_decodes_as_itself():
+    with pytest.warns(toklab.ToklabWarning, match=r"turns 'čaj' into '\\raj'"):
+        tok = small("BPE").add_tokens(["čaj"])
+    assert tok.decode(tok.encode("the čaj é")) == "the čaj é"
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda tok: tok.add_tokens([""]), "cannot be a token"),
+        (lambda tok: tok.add_tokens([5]), "cannot be a token"),
+        (lambda tok: tok.add_special_tokens(pad="<p>"), "end in _token"),
+        (lambda tok: tok.add_special_tokens({"pad_token": "<p>"}), "roles as keywords"),
+        (lambda tok: tok.add_special_tokens(preset="chatlm"), "Did you mean 'chatml'"),
+        (lambda tok: tok.with_settings(padding_side="up"), "padding_side"),
+        (lambda tok: tok.with_settings(model_max_length=0), "1 or more"),
+        (lambda tok: tok.token_range("<x{i}>"), "no special or added tokens like"),
+        (lambda tok: toklab.TokenRange("<x>", 3), "must hold"),
+    ],
+)
+def test_bad_edits(edit, cause):
+    with pytest.raises(toklab.ToklabError, match=cause):
+        edit(small("bytes"))
