@@ -42,15 +42,15 @@ class Result:
         return self.to_html()
 
     def _payload(self) -> dict[str, Any]:
-        return json.loads(_adapter(type(self)).dump_json(self, by_alias=True))
+        return json.loads(type(self)._adapter().dump_json(self, by_alias=True))
 
     @classmethod
     def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        return _adapter(cls).validate_json(json.dumps(payload))
+        return cls._adapter().validate_json(json.dumps(payload))
 
+    @classmethod
+    @cache
+    def _adapter(cls) -> "TypeAdapter[Any]":
+        from pydantic import TypeAdapter
 
-@cache
-def _adapter(result_type: type) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(result_type)
+        return TypeAdapter(cls)

@@ -42,8 +42,8 @@ def test_a_token_that_is_there_already_changes_nothing(real):
 
 
 def test_a_spelling_that_stands_for_other_bytes_is_refused(real):
-    with pytest.raises(toklab.ToklabError, match=r"uses that spelling for the bytes b'\\r'"):
-        real(GPT2).add_tokens(["č"])
+    with pytest.raises(toklab.ToklabError, match=r"uses that spelling for the bytes b' the'"):
+        real(GPT2).add_tokens(["Ġthe"])
 
 
 def test_an_added_word_with_byte_level_letters_decodes_as_itself():

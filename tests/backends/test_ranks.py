@@ -181,7 +181,7 @@ def test_fish_speech_layout(tmp_path):
 def test_a_folder_that_transformers_resaved_is_read_from_its_tokenizer_json(tmp_path):
     from transformers import AutoTokenizer
 
-    small("tiktoken").save(tmp_path)
+    toklab.load(encoding(special_tokens={})).save(tmp_path)
     auto = AutoTokenizer.from_pretrained(tmp_path)
     auto.add_tokens(["zorb"])
     auto.save_pretrained(tmp_path)

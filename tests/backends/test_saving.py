@@ -14,6 +14,10 @@ from tests.support.small import BUILDERS, small
 from toklab.backends.probes import PROBES
 
 TEMPLATE = "{% for m in messages %}{{ user_token }}{{ m.content }}{% endfor %}"
+KEPT = [
+    *("special_tokens", "added_tokens", "roles", "vocab_size", "padding_side", "truncation_side"),
+    *("model_max_length", "_settings.chat_templates", "_origin.history"),
+]
 
 
 def auto(folder):
@@ -37,8 +41,7 @@ def test_everything_survives_a_save(tmp_path, name):
     tok, text = edited(name), "<user>the zorb<x> cat<pad>"
     tok.save(tmp_path / "out")
     again = toklab.load(tmp_path / "out")
-    for attribute in ("special_tokens", "added_tokens", "roles", "vocab_size", "_settings.chat_templates",
-                      "padding_side", "truncation_side", "model_max_length", "_origin.history"):  # fmt: skip
+    for attribute in KEPT:
         read = operator.attrgetter(attribute)
         assert read(again) == read(tok)
     for opened in (auto(tmp_path / "out"), tok.to_transformers()):

@@ -68,7 +68,7 @@ def test_a_real_unigram_model_drifts_on_few_lines(real, data):
 @pytest.mark.parametrize(
     "options",
     [
-        {"byte_fallback": True},
+        {"byte_fallback": True, "required_chars": "<0x41>"},
         {"user_defined_symbols": ("<sep>", "at")},
         {"add_dummy_prefix": False, "remove_extra_whitespaces": False},
         {"normalization_rule_name": "identity"},
@@ -76,7 +76,7 @@ def test_a_real_unigram_model_drifts_on_few_lines(real, data):
 )
 def test_conversion_follows_the_models_options(model, options):
     reference = processor(model, **options)
-    cases = ["  The cat  sat<sep>on the mat ", "<0x41> 🦒 naïve ½\n", "<sep>", " ", "чай▁"]
+    cases = ["  The cat  sat<sep>on the mat ", "a<0x41>4 🦒 naïve ½\n", "<sep>", " ", "чай▁"]
     assert converted_ids(toklab.load(reference), cases) == reference.encode(cases)
 
 

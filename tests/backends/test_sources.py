@@ -187,3 +187,19 @@ def test_without_local_files_a_string_is_never_a_path(tmp_path):
     assert toklab.load(str(file), pattern="gpt2").vocab_size > 256
     with pytest.raises(toklab.ToklabError, match="is not a Hub id"):
         toklab.load(Request(str(file), pattern="gpt2", access=Access(local_files=False)))
+
+
+def test_a_wrapper_that_put_bos_on_a_real_tokens_id(data, tmp_path):
+    vocabulary = data / "tokenmonster/vocabs/english-8000-balanced-v1.vocab"
+    shutil.copyfile(vocabulary, tmp_path / "tokenmonster.vocab")
+    files = {
+        "vocab.json": {"junk": 0},
+        "added_tokens.json": {"<s>": 7886, "</s>": 8003},
+        "tokenizer_config.json": {"bos_token": "<s>", "eos_token": "</s>"},
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    with pytest.warns(toklab.ToklabWarning, match="<s> from 7886 to 8004"):
+        tok = toklab.load(tmp_path)
+    assert tok.special_tokens == {"</s>": 8003, "<s>": 8004}
+    assert tok.decode([7886]) == toklab.load(vocabulary).decode([7886])

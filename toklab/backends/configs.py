@@ -114,13 +114,13 @@ class Config:
 
     def settings(self, roles: dict[str, str]) -> Settings:
         length = self.values.get("model_max_length", self.values.get("max_len"))
-        limited = isinstance(length, int | float) and 0 < length < _NO_LIMIT
+        length = int(length) if isinstance(length, int | float) and 0 < length < _NO_LIMIT else None
         return Settings(
             roles=roles,
             chat_templates=self._templates(),
             padding_side=self._side("padding_side"),
             truncation_side=self._side("truncation_side"),
-            model_max_length=int(length) if limited else None,
+            model_max_length=length,
             passed_on={key: self.values[key] for key in _PASSED_ON if key in self.values},
         )
 

@@ -29,9 +29,9 @@ def add_tokens(tok: "Tokenizer", tokens: Tokens) -> "Tokenizer":
     ]
     if not new:
         return tok
+    engine = engine.with_tokens(new, special=False)
     _warn_of_garbling(tok, new)
-    step = f"Added {_some(new, 'ordinary token')}."
-    return tok._edited(step, engine=engine.with_tokens(new, special=False))
+    return tok._edited(f"Added {_some(new, 'ordinary token')}.", engine=engine)
 
 
 def add_special_tokens(
@@ -54,8 +54,8 @@ def add_special_tokens(
     texts = listed([*listed(tokens), *(preset_tokens(preset) if preset else ()), *roles.values()])
     new = [text for text in texts if text not in tok._engine.special_tokens]
     if new:
-        _warn_of_garbling(tok, new)
         engine = tok._engine.with_tokens(new, special=True)
+        _warn_of_garbling(tok, new)
         tok = tok._edited(f"Added {_some(new, 'special token')}.", engine=engine)
     step = f"Set {', '.join(f'{role} to {token}' for role, token in roles.items())}."
     return tok._edited(step, settings=replace(tok._settings, roles={**tok.roles, **roles}))

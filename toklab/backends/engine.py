@@ -103,6 +103,9 @@ class Engine(ABC):
     def decode_batch(self, batch: Iterable[Sequence[int]]) -> list[str]:
         return [self.decode(ids) for ids in batch]
 
+    def decode_skipping_special(self, ids: Sequence[int]) -> str:
+        return self.decode([token_id for token_id in ids if token_id not in self.special_ids])
+
     def frame(self, pair: bool) -> list[int | str]:
         """What transformers puts around one text or a pair: ids, with "A" and "B" for the texts."""
         return ["A", "B"] if pair else ["A"]

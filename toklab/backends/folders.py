@@ -1,6 +1,7 @@
 """From files on disk to an engine and its settings. No code in a folder is ever run."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from toklab.backends.huggingface import HuggingFaceEngine
 from toklab.backends.layered import LayeredEngine
 from toklab.backends.rank_patterns import resolve_pattern
 from toklab.backends.settings import Settings
-from toklab.errors import ToklabError, native_failures
+from toklab.backends.specs import check_id
+from toklab.errors import ToklabError, native_failures, notice
 from toklab.files import read_json, read_text
 
 _FISH_HINT = ' Its special tokens are Fish Speech\'s, whose pattern is "fish".'
@@ -62,13 +64,33 @@ def configured(engine: Engine, config: Config, defaults: Settings | None = None)
             placed = {
                 e["content"]: e["id"] for e in entries if "id" in e and e["special"] == special
             }
-            engine = engine.with_placed(placed, special=special) if placed else engine
+            engine = _place(engine, placed, special) if placed else engine
         known = engine.special_tokens
         rest = [e["content"] for e in entries if "id" not in e and e["content"] not in known]
         engine = engine.with_tokens(rest, special=True) if rest else engine
         if isinstance(engine, LayeredEngine):
             engine = engine.with_frame(*config.frame(roles))
     return Opened(engine, config.settings(roles), config.model_rows, history=config.history)
+
+
+def _place(engine: Engine, tokens: dict[str, int], special: bool) -> Engine:
+    """Wrappers that miscount their vocabulary give added tokens the ids of real ones."""
+    with suppress(ToklabError):
+        return engine.with_placed(tokens, special=special)
+    clashing = []
+    for text, token_id in tokens.items():
+        try:
+            engine = engine.with_placed({text: token_id}, special=special)
+        except ToklabError:
+            check_id(text, token_id)
+            clashing.append(text)
+    engine = engine.with_tokens(clashing, special=special)
+    moves = ", ".join(f"{t} from {tokens[t]} to {engine.encode(t)[0]}" for t in clashing[:8])
+    notice(
+        f"The folder lists added tokens at ids that other tokens have, so they were moved: "
+        f"{moves}. A model trained with the old ids will not know the new ones."
+    )
+    return engine
 
 
 def _read_engine(
@@ -96,7 +118,7 @@ def _read_engine(
     if file.suffix == ".vocab":
         from toklab.backends.monster.engine import MonsterEngine
 
-        return MonsterEngine.from_bytes(file.read_bytes()), None
+        return MonsterEngine.from_bytes(file.read_bytes(), label=file.name), None
     if file.suffix == ".spm" or ".model" in file.suffixes:
         if legacy.renumbers(file, config):
             return legacy.through_transformers(file.parent), None

@@ -120,8 +120,8 @@ def _explained(repo: str, revision: str | None, filename: str = "") -> Iterator[
         raise
     except Exception as error:
         # The client reports a refusal as a missing local file, with the refusal as its cause.
-        cause = error.__cause__ if _status(error.__cause__ or error) else None
-        raise ToklabError(_reason(cause or error, repo, revision, filename)) from error
+        hidden = isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__
+        raise ToklabError(_reason(hidden or error, repo, revision, filename)) from error
 
 
 def _reason(error: BaseException, repo: str, revision: str | None, filename: str) -> str:

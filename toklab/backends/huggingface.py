@@ -61,7 +61,7 @@ class HuggingFaceEngine(Engine):
             specs.check_ids(text)
             engine = cls(text)
             if noticed := _baked_settings(engine.backend):
-                spec = engine.spec | {"truncation": None, "padding": None}
+                spec: specs.Spec = {**engine.spec, "truncation": None, "padding": None}
                 if spec["model"].get("dropout"):
                     spec["model"] = spec["model"] | {"dropout": None}
                 engine = cls(specs.dump(spec), noticed)
@@ -116,7 +116,7 @@ class HuggingFaceEngine(Engine):
 
     def spelling(self, token_id: int) -> str:
         added = self._added.get(token_id)
-        return added.content if added else self.backend.id_to_token(token_id)
+        return added.content if added else self.backend.id_to_token(token_id) or ""
 
     def piece(self, token_id: int) -> bytes:
         spelling = self.spelling(token_id)
@@ -205,7 +205,7 @@ class HuggingFaceEngine(Engine):
             if not barred.keys().isdisjoint(ids) or (unknown and unknown in text)
         ]
 
-    def _without(self, text: str, allowed: Allowed) -> tuple[Self, dict[str, str]]:
+    def _without(self, text: str, allowed: Allowed) -> tuple[Engine, dict[str, str]]:
         """A twin whose other special tokens go by names that `text` does not hold."""
         barred = tuple(token for token in self.special_tokens if token not in (allowed or ()))
         for attempt in range(1, 64):

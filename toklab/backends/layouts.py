@@ -1,6 +1,8 @@
 """Which files make a tokenizer, in a folder or a Hub repo."""
 
 from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
 
 from toklab.errors import ToklabError
 
@@ -31,7 +33,9 @@ _LAYOUTS = (
 )
 _SUFFIXES = (".tiktoken", ".model", ".vocab")
 
-TOKENIZER_FILES = (*CONFIG_FILES, NAMED_TEMPLATES, *(n for layout in _LAYOUTS for n in layout))
+_SHIPPED_CODE = sorted(f.name for f in Path(__file__).with_name("monster").glob("token*.py"))
+
+TOKENIZER_FILES = (*CONFIG_FILES, NAMED_TEMPLATES, *chain(*_LAYOUTS), *_SHIPPED_CODE)
 """Everything that a loader might take for part of the tokenizer."""
 
 

@@ -49,7 +49,7 @@ def read_byte_pairs(folder: Path, config: Config) -> HuggingFaceEngine:
         check_id(token, token_id)
     if lineage(config) not in _GPT2_LIKE | _ROBERTA_LIKE:
         return through_transformers(folder)
-    if any(token.endswith(("</w>", "@@")) and token[:1].isalpha() for token in vocab):
+    if sum(token.endswith(("</w>", "@@")) for token in vocab) > len(vocab) / 10:
         raise ToklabError(
             "vocab.json is not byte-level, and nothing says how it splits text. Put the model's "
             "tokenizer_config.json beside it."

@@ -1,6 +1,7 @@
 """Tokenizer objects of other libraries. Each is copied, so later changes to it do not show."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,13 @@ def open_live(source: Any, library: str | None) -> tuple[str, folders.Opened]:
     if library == "transformers":
         with tempfile.TemporaryDirectory() as scratch:
             source.save_pretrained(scratch)
-            return source.name_or_path or type(source).__name__, folders.open_path(Path(scratch))
+            opened = folders.open_path(Path(scratch))
+        sides = {side: getattr(source, side) for side in ("padding_side", "truncation_side")}
+        if isinstance(opened.engine, HuggingFaceEngine):
+            # Its truncation and padding are those of its last call, and no fault of any file.
+            opened = opened._replace(engine=HuggingFaceEngine(opened.engine.tokenizer_json()))
+        name = source.name_or_path or type(source).__name__
+        return name, opened._replace(settings=replace(opened.settings, **sides))
     if library == "tokenizers" and hasattr(source, "to_str"):
         opened = folders.configured(HuggingFaceEngine.from_json(source.to_str()), Config())
         return opened.engine.model, opened

@@ -40,6 +40,8 @@ PATTERNS = {
     ),
 }
 
+_WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}"
+_WORD_CLASSES = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
 _ATOM = re.compile(
     r"(?P<atom>\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]|.)"
     r"(?P<possessive>\{\d+(?:,\d*)?\}\+)?",
@@ -74,8 +76,9 @@ def splitter(pattern: str) -> dict[str, Any]:
 
 
 def _for_oniguruma(match: re.Match[str]) -> str:
-    """There `{1,3}+` repeats instead of being possessive, and `^` and `$` match at every line."""
+    r"""There `{1,3}+` is not possessive, `^` and `$` match at every line, and `\w` takes ½."""
     atom = {"^": r"\A", "$": r"\z"}.get(match["atom"], match["atom"])
+    atom = re.sub(r"\\.", lambda escape: _WORD_CLASSES.get(escape[0], escape[0]), atom)
     if not match["possessive"]:
         return atom
     repeated = atom + match["possessive"][:-1]

@@ -1,5 +1,6 @@
 """Hand a tokenizer to transformers: as a verified folder, or as a live object."""
 
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,8 @@ def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
         own_code = any(folder.glob("*.py"))
         auto = transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=own_code)
         by_transformers = auto(texts, add_special_tokens=False, verbose=False)["input_ids"]
+    if own_code:
+        _forget_code(auto)
     reopened = open_path(folder)
     drifts = engine.family == "SentencePiece" and engine.model == "Unigram"
     findings = _lost_names(engine)
@@ -89,14 +92,19 @@ def _write(tok: Tokenizer, folder: Path) -> tuple[Engine, Settings]:
     return engine, settings
 
 
+def _forget_code(auto: Any) -> None:
+    """transformers keeps a copy of the code of every folder it opens, drafts included."""
+    from transformers.utils import HF_MODULES_CACHE
+
+    package = ".".join(type(auto).__module__.split(".")[:2])
+    if package.startswith("transformers_modules.") and "tmp" in package:
+        shutil.rmtree(Path(HF_MODULES_CACHE, *package.split(".")), ignore_errors=True)
+
+
 def _test_texts(engine: Engine) -> list[str]:
     """Awkward texts, the markers in context, and text spelt from the vocabulary itself."""
-    markers = [
-        text
-        for text, token_id in {**engine.added_tokens, **engine.special_tokens}.items()
-        if engine.special_tokens.get(engine.spelling(token_id)) != token_id
-        or engine.spelling(token_id) == text
-    ]
+    named = {**engine.added_tokens, **engine.special_tokens}
+    markers = list({token_id: text for text, token_id in reversed(named.items())}.values())
     markers = markers[:: len(markers) // 200 + 1] + markers[-5:]
     ids = engine.ids[:: len(engine.ids) // _SAMPLED_TOKENS + 1]
     pieces = [engine.piece(i) for i in ids if i not in engine.special_ids]

@@ -21,7 +21,7 @@ _MODELS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
 
 
 def _parse(data: bytes) -> Any:
-    return sentencepiece_model_pb2.ModelProto.FromString(data)
+    return sentencepiece_model_pb2.ModelProto.FromString(data)  # type: ignore[attr-defined]
 
 
 class SentencePieceEngine(LayeredEngine):

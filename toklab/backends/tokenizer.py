@@ -135,7 +135,7 @@ class Tokenizer:
                     f"{self.vocab_size - 1:,}). Were the ids made by another tokenizer?"
                 )
         if skip_special_tokens:
-            numbers = [number for number in numbers if number not in self._engine.special_ids]
+            return self._engine.decode_skipping_special(numbers)
         return self._engine.decode(numbers)
 
     def token_range(self, pattern: str | TokenRange) -> RangeIds:
