@@ -195,7 +195,7 @@ def _compile(pattern: str) -> Any:
     counts += re.findall(r"\{(\d+)", pattern[:_MAX_PATTERN]) if "\n" in pattern else []
     if len(pattern) > _MAX_PATTERN or math.prod(max(int(n), 1) for n in counts) > _MAX_REPEATS:
         raise ToklabError(
-            f"The regex is too large. Use up to {_MAX_PATTERN} characters, and lower counts in {{}}."
+            f"The regex is too large. Use up to {_MAX_PATTERN} characters and low counts in {{}}."
         )
     try:
         return regex.compile(pattern, cache_pattern=False)

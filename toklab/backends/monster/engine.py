@@ -132,6 +132,10 @@ class MonsterEngine(SplittingEngine):
     def decode(self, ids: Sequence[int]) -> str:
         return self._codec.decode(ids, self._literals)
 
+    def decode_skipping_special(self, ids: Sequence[int]) -> str:
+        # The special tokens still part the text, or "NASA<s>ok" would come back as "NASAOK".
+        return self._codec.decode(ids, self._literals | dict.fromkeys(self.special_ids, ""))
+
     @cached_property
     def raw(self) -> Codec:
         """The reference's algorithm alone, to which special tokens are records like any other."""

@@ -10,6 +10,7 @@ from transformers import AddedToken, PreTrainedTokenizer
 from .tokenmonster_codec import Codec, distinct
 from .tokenmonster_file import VOCAB_FILE
 
+_OPTIONS = ("lstrip", "rstrip", "single_word")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -87,9 +88,7 @@ class TokenMonsterTokenizer(PreTrainedTokenizer):
                     token_id, next_id = next_id, next_id + 1
             else:
                 special = special or self._added_tokens_decoder[token_id].special
-            options = {
-                key: getattr(token, key, False) for key in ("lstrip", "rstrip", "single_word")
-            }
+            options = {key: getattr(token, key) for key in _OPTIONS if not isinstance(token, str)}
             entry = AddedToken(text, special=special, normalized=False, **options)
             self._added_tokens_decoder[token_id] = entry
             self._added_tokens_encoder[text] = token_id
