@@ -11,6 +11,7 @@ import time
 
 import toklab
 from toklab.app.playground import markup
+from toklab.app.server import settle
 from toklab.backends.catalogue import DEFAULTS
 
 CASES = [
@@ -31,6 +32,7 @@ def stretches(languages: list[str] | None, length: int, count: int) -> list[str]
 def main() -> None:
     tokenizers = {source: toklab.load(source) for source in DEFAULTS}
     markup(tokenizers, "Warm up: é 茶")
+    settle()
     print("| Text | Characters | Median ms | Slowest ms | CPU ms | × plain encode | Reply kB |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for label, languages, length, count in CASES:

@@ -51,12 +51,22 @@ def build(visitors: Visitors, jobs: Jobs) -> None:
         tools: list[dict] | None = None,
         template: str | None = None,
         add_generation_prompt: bool = False,
+        continue_final_message: bool = False,
+        safe: bool = False,
+        variables: dict | None = None,
         request: gr.Request = None,
     ) -> dict:
         """A conversation as each tokenizer's model sees it."""
         visitor = visitors.get(request.session_hash)
-        values = (messages, tokenizers, tools, template, add_generation_prompt)
-        return _reply(_call(_chat, visitor, *values))
+        options = {
+            "tools": tools,
+            "template": str(template) if template else None,
+            "add_generation_prompt": bool(add_generation_prompt),
+            "continue_final_message": bool(continue_final_message),
+            "safe": bool(safe),
+            "variables": variables,
+        }
+        return _reply(_call(_chat, visitor, messages, tokenizers, options))
 
     gr.api(tokenize, api_name="tokenize", concurrency_limit=8)
     gr.api(compare, api_name="compare", concurrency_limit=None)
@@ -111,17 +121,11 @@ def _compare(
     return compared(visitor, names, corpus, progress, words=words)
 
 
-def _chat(
-    visitor: Visitor, messages: Any, tokenizers: Any, tools: Any, template: Any, prompt: Any
-) -> Result:
-    if not isinstance(messages, list) or not isinstance(tools, list | None):
+def _chat(visitor: Visitor, messages: Any, tokenizers: Any, options: dict[str, Any]) -> Result:
+    if not isinstance(messages, list) or not isinstance(options["tools"], list | None):
         raise ToklabError("messages and tools must each be a list of objects.")
-    size = len(json.dumps([messages, tools, template], ensure_ascii=False))
+    if not isinstance(options["variables"], dict | None):
+        raise ToklabError("variables must be an object that maps names to values.")
+    size = len(json.dumps([messages, options], ensure_ascii=False))
     visitor.limits.check("text_characters", size)
-    return toklab.chat(
-        visitor.sources(_names(visitor, tokenizers)),
-        messages,
-        tools=tools,
-        template=str(template) if template else None,
-        add_generation_prompt=bool(prompt),
-    )
+    return toklab.chat(visitor.sources(_names(visitor, tokenizers)), messages, **options)

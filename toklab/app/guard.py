@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toklab.app.limits import MB, Limits
-from toklab.app.shelf import disk_use
-from toklab.app.visitors import Storage, unguessable
+from toklab.app.storage import Storage, disk_use, unguessable
 
 # Routes that fetch a URL, store a session's inputs or write files, none of which the app uses.
 _CLOSED = re.compile(
@@ -27,13 +27,15 @@ class Guard:
 
     def __init__(self, app: ASGIApp, limits: Limits, storage: Storage) -> None:
         self.app, self.limits, self.storage = app, limits, storage
+        # A view's markup shrinks tenfold, which matters once there is a network in between.
+        self._events = GZipMiddleware(app, compresslevel=1) if limits.public else app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         try:
             route, is_file, file = scope["path"].partition("/file=")
-            if _CLOSED.search(route) or (is_file and not self._is_download(file)):
+            if _CLOSED.search(route) or (is_file and not self.storage.is_download(file)):
                 raise _RefusedError(403, "This server does not open that.")
             if scope["method"] != "POST":
                 await self.app(scope, receive, send)
@@ -44,9 +46,6 @@ class Guard:
         except _RefusedError as refusal:
             status, message = refusal.args
             await JSONResponse({"error": message, "detail": message}, status)(scope, receive, send)
-
-    def _is_download(self, path: str) -> bool:
-        return "\0" not in path and Path(path).resolve().is_relative_to(self.storage.downloads)
 
     async def _event(self, scope: Scope, receive: Receive, send: Send) -> None:
         most = 24 * self.limits.text_characters + MB  # several fields, escaped as \uXXXX
@@ -68,14 +67,14 @@ class Guard:
         async def replay() -> Message:
             return waiting.pop() if waiting else await receive()
 
-        await self.app(scope, replay, send)
+        await self._events(scope, replay, send)
 
     def _check_file(self, value: dict[str, Any]) -> dict[str, Any]:
         """Gradio would copy, or download, whatever a file object names."""
         path = value.get("path")
         if not isinstance(path, str) or "meta" not in value:
             return value
-        if not (self.storage.is_upload(path) or self._is_download(path)):
+        if not (self.storage.is_upload(path) or self.storage.is_download(path)):
             raise _RefusedError(403, "This server opens no paths or URLs. Upload the file.")
         return value
 

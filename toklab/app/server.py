@@ -1,6 +1,7 @@
 """Start the server, and clean up after it."""
 
 import contextlib
+import gc
 import ipaddress
 import os
 import signal
@@ -30,6 +31,13 @@ def is_public(host: str, asked: bool) -> bool:
     )
 
 
+def settle() -> None:
+    """Keep the collector off the loaded vocabularies, and from running thrice a keystroke."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 def serve(*, host: str | None, port: int | None, public: bool, browser: bool = False) -> None:
     host = host or os.getenv("GRADIO_SERVER_NAME")
     host = host or ("0.0.0.0" if os.getenv("SPACE_ID") else "127.0.0.1")
@@ -44,6 +52,7 @@ def serve(*, host: str | None, port: int | None, public: bool, browser: bool = F
     ):
         print("Loading the default tokenizers…", file=sys.stderr, flush=True)
         blocks, visitors = _start(Path(root), limits, host, port, browser)
+        settle()
         mode = " in public mode" if limits.public else ""
         print(f"toklab is running{mode} at {blocks.local_url}  (Ctrl-C stops it)", flush=True)
         try:
@@ -70,7 +79,8 @@ def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) 
     from toklab.app.guard import Guard
     from toklab.app.handlers import route_notices
     from toklab.app.shelf import Shelf
-    from toklab.app.visitors import Storage, Visitors
+    from toklab.app.storage import Storage
+    from toklab.app.visitors import Visitors
 
     route_notices()
     storage = Storage(root)
@@ -83,7 +93,7 @@ def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) 
             quiet=True, share=False, ssr_mode=False, mcp_server=False, pwa=False, run_history=False,
             enable_monitoring=False, footer_links=[], theme=theme.theme(), head=theme.head(),
             favicon_path=theme.STATIC / "icon.svg", max_file_size=limits.in_bytes("upload_mb"),
-            state_session_capacity=1_000,
+            state_session_capacity=300,
             app_kwargs={"middleware": [Middleware(Guard, limits=limits, storage=storage)]},
         )  # fmt: skip
     except OSError as error:

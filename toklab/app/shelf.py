@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from toklab.app.limits import MB, Limits
+from toklab.app.storage import disk_use
 from toklab.app.vetting import vetted
 from toklab.backends.catalogue import CATALOGUE
 from toklab.backends.settings import Access
@@ -63,7 +64,7 @@ class Shelf:
         if name in self.offered:
             return self.offered[name]
         if not self.limits.public:
-            return self.get(name, lambda: load_all([name]).tokenizers[0])
+            return self.get((name, _last_change(name)), lambda: load_all([name]).tokenizers[0])
         return self.get(name, lambda: self.from_hub(name, False, self._hub_cache))
 
     def from_hub(self, name: str, token: str | bool, cache: Path) -> Tokenizer:
@@ -112,14 +113,13 @@ class Shelf:
             shutil.rmtree(repos.pop(0), ignore_errors=True)
 
 
-def disk_use(folder: Path) -> int:
-    total = 0
+def _last_change(name: str) -> float | None:
+    """When a file or folder was last saved, so that an edited one is read again."""
     try:
-        for file in folder.rglob("*"):
-            total += file.lstat().st_size
-    except OSError:  # something was removed meanwhile
-        pass
-    return total
+        path = Path(name).expanduser()
+        return max(entry.stat().st_mtime for entry in [path, *path.glob("*")])
+    except (OSError, ValueError, RuntimeError):
+        return None
 
 
 def _weight(tokenizer: Tokenizer) -> int:

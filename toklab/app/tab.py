@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -115,7 +116,7 @@ class Tab:
         # Without the queue a keystroke is one request, and `always_last` keeps replies in order.
         return gr.on(
             self._changes(handler) + listed(also), call, handler.components, outputs,
-            queue=False, trigger_mode="always_last", **PRIVATE,
+            queue=False, trigger_mode="always_last", api_name=self._named(function), **PRIVATE,
         )  # fmt: skip
 
     def on(
@@ -139,6 +140,7 @@ class Tab:
             return _packed(values)
 
         options = PRIVATE | {"concurrency_limit": 8, "trigger_mode": "always_last"} | options
+        options["api_name"] = self._named(function)
         event = gr.on(listed(triggers), call, handler.components, outputs + apart, **options)
         return self._then_offer(event) if keeps else event
 
@@ -177,11 +179,12 @@ class Tab:
             if job := self.site.visitors.get(request.session_hash).memory.get(key):
                 job.cancelled = True
 
-        status.click(cancel, queue=False, **PRIVATE)
+        status.click(cancel, queue=False, api_name=f"{self._named(function)}_cancel", **PRIVATE)
         event = gr.on(
             self._changes(handler) if triggers is None else listed(triggers),
             call, handler.components, [status, *outputs], concurrency_limit=None,
-            trigger_mode="multiple" if triggers is None else "once", **PRIVATE,
+            trigger_mode="multiple" if triggers is None else "once",
+            api_name=self._named(function), **PRIVATE,
         )  # fmt: skip
         return self._then_offer(event) if keeps else event
 
@@ -195,11 +198,16 @@ class Tab:
     ) -> Any:  # fmt: skip
         address = hidden_text()
 
+        @wraps(function)
         def prepare(visitor: Visitor, *values: Any) -> str:
             return "gradio_api/file=" + quote(function(visitor, *values).as_posix())
 
         event = self.job(button.click, prepare, inputs, address, label=label, status=status)
         return event.then(None, address, address, js="(url) => toklabApp.save(url)")
+
+    def _named(self, function: Callable[..., Any]) -> str:
+        """What a private event is called in the page's configuration, for logs and tests."""
+        return f"{self.name}_{getattr(function, '__name__', 'event').strip('_<>')}"
 
     def _changes(self, handler: Handler) -> list[Any]:
         watched = dict.fromkeys([self.picked, *handler.inputs])

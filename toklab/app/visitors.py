@@ -13,43 +13,13 @@ from typing import Any, TypeVar
 
 from toklab.app.child import run_apart
 from toklab.app.limits import MAX_PICKED, MB
-from toklab.app.shelf import Shelf, disk_use
+from toklab.app.shelf import Shelf
+from toklab.app.storage import Storage, disk_use, unguessable
 from toklab.backends.tokenizer import Tokenizer
 from toklab.errors import ToklabError
 from toklab.progress import Advance
 
 T = TypeVar("T")
-
-_UNCLAIMED_SECONDS = 600
-
-
-class Storage:
-    """The server's temporary folder. Gradio serves files from `served` and nowhere else."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
-        self.served = self.root / "served"
-        self.uploads = self.served / "uploads"
-        self.downloads = self.served / "downloads"
-        self.private = self.root / "private"
-        for folder in (self.uploads, self.downloads, self.private):
-            folder.mkdir(parents=True, exist_ok=True)
-
-    def is_upload(self, path: str) -> bool:
-        return "\0" not in path and Path(path).resolve().parent.parent == self.uploads
-
-    def sweep(self) -> None:
-        """Remove uploads that no visitor claimed, and what Gradio leaves behind."""
-        stale = time.time() - _UNCLAIMED_SECONDS
-        for entry in {*self.uploads.iterdir(), *self.served.iterdir()}:
-            if entry not in (self.uploads, self.downloads) and entry.stat().st_mtime < stale:
-                shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
-
-
-def unguessable(parent: Path) -> Path:
-    folder = parent / secrets.token_hex(16)
-    folder.mkdir(parents=True)
-    return folder
 
 
 class Visitor:
@@ -63,7 +33,7 @@ class Visitor:
         self.gone = False
         self.shelf = shelf
         self._storage = storage
-        self._key = secrets.token_hex(16)
+        self.key = secrets.token_hex(16)
         self._lock = threading.RLock()
         self._own: dict[str, Path] = {}
         self._fresh: list[str] = []
@@ -178,22 +148,22 @@ class Visitor:
         for key in list(self._shelved):
             self.shelf.forget(key)
         for parent in (self._storage.downloads, self._storage.private):
-            shutil.rmtree(parent / self._key, ignore_errors=True)
+            shutil.rmtree(parent / self.key, ignore_errors=True)
 
     def _home(self, parent: Path) -> Path:
         if self.gone:
             raise ToklabError("This session has ended. Reload the page.")
-        (parent / self._key).mkdir(exist_ok=True)
-        return parent / self._key
+        (parent / self.key).mkdir(exist_ok=True)
+        return parent / self.key
 
     def _shelve(self, key: tuple[str, str], make: Callable[[], Tokenizer]) -> Tokenizer:
-        self._shelved.add((self._key, *key))
-        return self.shelf.get((self._key, *key), make)
+        self._shelved.add((self.key, *key))
+        return self.shelf.get((self.key, *key), make)
 
     def _check_disk(self, more: int) -> None:
         if (most := self.limits.in_bytes("visitor_disk_mb")) is None:
             return
-        homes = (self._storage.downloads / self._key, self._storage.private / self._key)
+        homes = (self._storage.downloads / self.key, self._storage.private / self.key)
         if more + sum(map(disk_use, homes)) > most:
             raise ToklabError(
                 f"Your files would take more than the {most / MB:,g} MB that this server gives a "
@@ -236,4 +206,4 @@ class Visitors:
         for session, visitor in list(self._here.items()):
             if visitor.seen < stale:
                 self.leave(session)
-        self.storage.sweep()
+        self.storage.sweep(lambda: {visitor.key for visitor in list(self._here.values())})

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import cycle
 from typing import TYPE_CHECKING, Literal
 
 from toklab.analysis.boundaries import Boundaries, Cell, CellKind, Row
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _MOST_DETAILS = 24
+_HUES = [f"tl-c{number}" for number in range(page.TOKEN_COLOURS)]
+_WARNINGS: dict[CellKind, page.Tone] = {CellKind.UNKNOWN: "warning", CellKind.LOST: "error"}
 _NO_TOKEN = {
     CellKind.LOST: "lost: the vocabulary has no token for it",
     CellKind.SKIPPED: "in no token: white space, or removed by normalisation",
@@ -71,29 +74,26 @@ def _within(cells: Sequence[Cell], start: int, end: int, length: int) -> Sequenc
 
 def _counts(row: Row) -> str:
     badges = ""
-    for kind, tone in ((CellKind.UNKNOWN, "warning"), (CellKind.LOST, "error")):
-        if count := sum(cell.end - cell.start for cell in row.cells if cell.kind is kind):
-            badges += page.badge(f"{count:,} character{'s' * (count > 1)} {kind}", tone) + " "  # type: ignore[arg-type]
+    for kind, tone in _WARNINGS.items():
+        if count := sum([cell.end - cell.start for cell in row.cells if cell.kind is kind]):
+            badges += page.badge(f"{count:,} character{'s' * (count > 1)} {kind}", tone) + " "
     return badges + page.stat(f"{len(row.tokens):,}", "token" + "s" * (len(row.tokens) != 1))
 
 
 def _text(text: str, row: Row, cells: Sequence[Cell]) -> str:
-    spans, colour, tokens, spellings = [], 0, row.tokens, row.spellings
+    spans, hues, ids, details = [], cycle(_HUES), row.ids, _details(row, cells)
     for start, end, first, last, kind in cells:
-        count = last - first
-        look = f"tl-{kind}"
-        if kind is CellKind.TEXT or kind is CellKind.SPLIT:
-            hue, colour = f"tl-c{colour % page.TOKEN_COLOURS}", colour + 1
-            look = hue if count == 1 else f"{hue} tl-split"
-        if count == 1 and kind is not CellKind.LOST:
-            hint = _detail(tokens[first], spellings)
+        if kind == "text":
+            look, hint = next(hues), details[ids[first]]
         else:
+            look = f"{next(hues)} tl-split" if kind == "split" else f"tl-{kind}"
             lines = [
-                _detail(t, spellings) for t in tokens[first : min(last, first + _MOST_DETAILS)]
+                details[token_id] for token_id in ids[first : min(last, first + _MOST_DETAILS)]
             ]
-            lines += [f"and {count - _MOST_DETAILS:,} more"] * (count > _MOST_DETAILS)
+            if last - first > _MOST_DETAILS:
+                lines.append(f"and {last - first - _MOST_DETAILS:,} more")
             hint = "\n".join([*lines, _NO_TOKEN[kind]] if kind in _NO_TOKEN else lines)
-        several = f' data-n="{count}"' if count > 1 else ""
+        several = f' data-n="{last - first}"' if last - first > 1 else ""
         spans.append(
             f'<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
             f"{running(text[start:end])}</span>"
@@ -102,12 +102,12 @@ def _text(text: str, row: Row, cells: Sequence[Cell]) -> str:
 
 
 def _ids(row: Row, cells: Sequence[Cell]) -> str:
-    tokens = row.tokens[cells[0].first : cells[-1].last] if cells else ()
+    details = _details(row, cells)
     spans = [
         f'<span class="tl-{token.kind if token.kind in ("special", "unknown") else "id"}" '
-        f'data-s="{token.start}" data-e="{token.end}" title="{_detail(token, row.spellings)}">'
+        f'data-s="{token.start}" data-e="{token.end}" title="{details[token.id]}">'
         f"{token.id}</span>"
-        for token in tokens
+        for token in _tokens(row, cells)
     ]
     return _reader("tl-ids", f"Ids of {row.tokenizer}", ", ".join(spans))
 
@@ -119,8 +119,13 @@ def _reader(look: str, label: str, spans: str) -> str:
     )
 
 
-def _detail(token: Token, spellings: dict[int, str]) -> str:
-    return _described(token.id, token.kind, token.bytes, spellings[token.id])
+def _tokens(row: Row, cells: Sequence[Cell]) -> Sequence[Token]:
+    return row.tokens[cells[0].first : cells[-1].last] if cells else ()
+
+
+def _details(row: Row, cells: Sequence[Cell]) -> dict[int, str]:
+    distinct = {token.id: token for token in _tokens(row, cells)}
+    return {n: _described(n, t.kind, t.bytes, row.spellings[n]) for n, t in distinct.items()}
 
 
 @lru_cache(maxsize=20_000)

@@ -8,7 +8,7 @@ from toklab.views import page, plots, tables
 from toklab.views.runs import inside_clusters, running
 from toklab.views.tables import Cell, Column, Table
 
-_MOST_PLACES = 40
+_MOST_PLACES = 30
 _LONGEST_PLACE = 120
 _CONTEXT = 10
 _WORD_END, _WORD_START = re.compile(r"\S*\Z"), re.compile(r"\S*")
@@ -23,7 +23,7 @@ def differences(result: Boundaries, start: int, end: int) -> str:
         return page.section("Agreement", "", lead="These tokenizers cut at the same places.")
     near = list(islice((place for place in places if start <= place.start < end), _MOST_PLACES))
     names = plots.short_names([row.tokenizer for row in result.rows])
-    rows = [[_cut(result.text, place, name) for name in names] for place in near]
+    rows = [_row(result.text, place) for place in near]
     listed = Table("Where they disagree", [Column(name) for name in names.values()], rows, keys=0)
     count = f"{len(places):,} place{'s' * (len(places) > 1)}"
     leads = [
@@ -51,17 +51,26 @@ def agreement_table(result: Boundaries) -> Table:
     )
 
 
-def _cut(text: str, place: Disagreement, name: str) -> Cell:
-    """One tokenizer's pieces, inside the rest of their word."""
-    pieces, spans, room = place.pieces[name], [], _LONGEST_PLACE
+def _row(text: str, place: Disagreement) -> list[Cell]:
+    """Each tokenizer's pieces, inside the rest of their word."""
     inside = inside_clusters(place.text, 0, _LONGEST_PLACE)
-    for number, piece in enumerate(pieces):
-        if room > 0:
-            look = f"tl-c{number % page.TOKEN_COLOURS}"
-            look += " tl-torn" * (_LONGEST_PLACE - room in inside)
-            spans.append(f'<span class="{look}">{running(piece[:room])}</span>')
-        room -= len(piece)
     before = _WORD_END.findall(text, max(place.start - _CONTEXT, 0), place.start)[0]
-    after = "…" if room < 0 else _WORD_START.findall(text, place.end, place.end + _CONTEXT)[0]
-    before, after = (f'<span class="tl-skipped">{running(s)}</span>' for s in (before, after))
-    return Cell(len(pieces), html=f'<div class="tl-text">{before}{"".join(spans)}{after}</div>')
+    after = _WORD_START.findall(text, place.end, place.end + _CONTEXT)[0]
+    if len(place.text) > _LONGEST_PLACE:
+        after = "…"
+    left, right = (f'<span class="tl-skipped">{running(side)}</span>' for side in (before, after))
+    return [
+        Cell(len(pieces), html=f'<div class="tl-text">{left}{_pieces(pieces, inside)}{right}</div>')
+        for pieces in place.pieces.values()
+    ]
+
+
+def _pieces(pieces: tuple[str, ...], inside: set[int]) -> str:
+    spans, at = [], 0
+    for number, piece in enumerate(pieces):
+        if at >= _LONGEST_PLACE:
+            break
+        look = f"tl-c{number % page.TOKEN_COLOURS}" + " tl-torn" * (at in inside)
+        spans.append(f'<span class="{look}">{running(piece[: _LONGEST_PLACE - at])}</span>')
+        at += len(piece)
+    return "".join(spans)

@@ -1,6 +1,7 @@
 """A row's cells as the stretches that can be drawn apart."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import regex
 
@@ -41,10 +42,12 @@ def runs(text: str, row: Row, cells: Iterable[Cell], inside: set[int]) -> Iterat
 
 
 def running(text: str) -> str:
-    """A stretch as HTML. Most are a word and perhaps a space, which need no search."""
-    word = text.removeprefix(" ")
-    if word.isalnum() and "\u3164" not in word:
-        return word if word == text else '<i class="tl-sp"> </i>' + word
+    """A stretch as HTML. The same short ones come back at every keystroke."""
+    return _short(text) if len(text) < 32 else page.visible(text, breaks=True)
+
+
+@lru_cache(maxsize=50_000)
+def _short(text: str) -> str:
     return page.visible(text, breaks=True)
 
 

@@ -1,0 +1,37 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from toklab.app.limits import Limits
+from toklab.app.shelf import Shelf
+from toklab.app.storage import Storage
+from toklab.app.visitors import Visitors
+
+
+@pytest.fixture(scope="session")
+def words():
+    """`words("a", "b")` is the text of a WordLevel tokenizer.json; keywords replace its parts."""
+
+    def write(*vocabulary, **parts):
+        ids = {word: number for number, word in enumerate(["<unk>", *vocabulary])}
+        spec = {
+            "version": "1.0",
+            "added_tokens": [],
+            "normalizer": None,
+            "pre_tokenizer": {"type": "Whitespace"},
+            "post_processor": None,
+            "decoder": None,
+            "model": {"type": "WordLevel", "vocab": ids, "unk_token": "<unk>"},
+        }
+        return json.dumps(spec | parts)
+
+    return write
+
+
+@pytest.fixture
+def visitors(tmp_path):
+    """`visitors(**limits)` is a public server's state, without the server."""
+    return lambda **limits: Visitors(
+        Shelf(replace(Limits(), **limits), tmp_path / "hub"), Storage(tmp_path / "server")
+    )

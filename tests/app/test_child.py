@@ -1,0 +1,53 @@
+import ctypes
+import os
+import time
+
+import psutil
+import pytest
+
+import toklab
+from toklab.app.child import run_apart
+
+
+def test_the_result_comes_from_another_process():
+    assert run_apart(os.getpid, what="It") not in (None, os.getpid())
+    assert run_apart(print, ["noise on standard output"], what="It") is None
+
+
+def test_errors_and_notices_arrive_as_they_are():
+    with pytest.raises(toklab.ToklabError, match="is not"):
+        run_apart(toklab.load, ["no such thing"], what="It")
+    with pytest.warns(toklab.ToklabWarning, match="surrogates"):
+        assert run_apart(toklab.show, ["bytes", "\ud83d"], what="It").text == "\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "limits", "message"),
+    [
+        (ctypes.string_at, [0], {}, "It crashed"),
+        (time.sleep, [600], {"seconds": 1}, "more than 1 seconds"),
+        (time.sleep, [600], {"memory_mb": 1}, "more than 1 MB"),
+    ],
+)
+def test_a_process_that_goes_wrong_is_an_error_and_is_gone(function, arguments, limits, message):
+    before = psutil.Process().children()
+    with pytest.raises(toklab.ToklabError, match=message):
+        run_apart(function, arguments, what="It", **limits)
+    assert psutil.Process().children() == before
+
+
+def silent(progress):
+    progress(3, 10)
+    time.sleep(600)
+
+
+def test_progress_arrives_and_ends_silent_work_by_raising():
+    seen = []
+
+    def progress(done, total):
+        seen.append((done, total))
+        if seen.count((3, 10)) == 3:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        run_apart(silent, what="It", progress=progress, seconds=120)

@@ -1,0 +1,78 @@
+import base64
+import io
+import json
+import zipfile
+
+import pytest
+
+from toklab import ToklabError
+from toklab.app.storage import unguessable
+from toklab.app.uploads import add_upload
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.fixture
+def upload(visitors):
+    def add(files, *options, **limits):
+        everyone = visitors(**limits)
+        visitor, claimed = everyone.get("a"), []
+        for name, content in files.items():
+            file = unguessable(everyone.storage.uploads) / name
+            file.write_bytes(content.encode() if isinstance(content, str) else content)
+            claimed.append(visitor.claim(str(file)))
+        return visitor.tokenizer(add_upload(visitor, claimed, *options))
+
+    return add
+
+
+def test_a_zipped_folder_loads_with_its_settings(upload, words, tmp_path):
+    members = {
+        "my-model/tokenizer.json": words("tea", "</s>"),
+        "my-model/tokenizer_config.json": json.dumps({"eos_token": "</s>"}),
+        "my-model/model.safetensors": b"\0" * 3_000_000,
+        "__MACOSX/my-model/._tokenizer.json": b"\0",
+        "../../../../../escaped.json": "{}",
+    }
+    tok = upload({"tuned.zip": zipped(members)}, upload_mb=1)
+    assert (tok.name, tok.encode("tea"), tok.roles["eos_token"]) == ("tuned", [1], "</s>")
+    assert not list(tmp_path.parent.rglob("escaped.json"))
+
+
+def test_a_rank_file_takes_the_pattern_and_special_tokens_given(upload):
+    ranks = "".join(f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256))
+    tok = upload({"small.tiktoken": ranks}, "gpt2", "<|end|> <|c:{i}|>*2")
+    assert tok.encode("a<|end|><|c:1|>") == [97, 256, 258]
+
+
+def splitting(pattern):
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
+    return {"pre_tokenizer": split | {"invert": False}}
+
+
+def test_what_would_harm_the_server_is_refused(upload, words):
+    doubling = {"type": "Replace", "pattern": {"String": "ж"}, "content": "ж" * 10}
+    vast = {"type": "WordLevel", "vocab": {"<unk>": 0, "a": 4_000_000_000}, "unk_token": "<unk>"}
+    cases = [
+        ({"tokenizer.json": "{"}, "not a valid tokenizer.json"),
+        ({"t.zip": b"PK not a zip"}, "cannot be unpacked"),
+        ({"t.zip": zipped({"a.bin": "x"})}, "holds 0 files"),
+        ({"t.zip": zipped({"tokenizer.json": " " * 3_000_000})}, "unpacks to 3.0 MB"),
+        ({"t.json": words(*map(str, range(200)))}, "201 tokens"),
+        ({"t.json": words(model=vast)}, "4,000,000,00"),
+        ({"t.json": words(**splitting("(?:q+)+(?:q+)+$"))}, "nested repetition|retry-limit"),
+        (
+            {"t.json": words(normalizer={"type": "Sequence", "normalizers": [doubling] * 12})},
+            "longer",
+        ),
+    ]
+    for files, message in cases:
+        with pytest.raises(ToklabError, match=message) as refusal:
+            upload(files, upload_mb=1, vocabulary=100, regex_seconds=1)
+        assert "/server/" not in str(refusal.value)

@@ -1,0 +1,75 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+import toklab
+from tests.support.resources import GPT2, T5, XLMR
+from tests.support.serving import eventually
+
+TABLE = "#tl-compare-answer table"
+
+
+def choose(page, label, option):
+    page.locator("#tl-tab-compare").get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button).click()
+    return Path(started.value.path()).read_text(encoding="utf-8-sig")
+
+
+def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
+    sources = [GPT2, XLMR, T5]
+    expected = toklab.compare([real(source) for source in sources], toklab.udhr(["en", "Thai"]))
+    page = visit(tab="compare", t=sources, language=["English", "Thai"])
+    for number, row in enumerate(expected.rows()):
+        expect(page.locator(f"{TABLE} tbody tr").nth(number)).to_contain_text(f"{row.tokens:,}")
+    page.locator(TABLE).get_by_role("button", name="Tokens", exact=True).click()
+    order = page.locator(f"{TABLE} tbody th").all_inner_texts()
+    assert "gpt2" in order[0] or "gpt2" in order[-1]
+
+    bars = page.locator("#tl-compare-bars .js-plotly-plot")
+    expect(bars.locator(".errorbar")).to_have_count(3)
+    drawn = bars.evaluate("plot => plot.data.filter(t => t.type === 'bar').map(t => t.x[0])")
+    assert drawn == [row.fertility for row in expected.rows()]
+    choose(page, "Metric", "Premium")
+    expect(page.locator("#tl-compare-meaning")).to_contain_text("reference group")
+    premium = expected.rows("Thai")[0].premium
+    expect(page.locator("#tl-compare-heat")).to_contain_text(f"{premium:.2f}")
+
+    choose(page, "Second tokenizer", "t5-small")
+    widest = expected.most_different(GPT2, T5)[0]
+    first_row = page.locator("#tl-compare-different tbody tr").first
+    expect(first_row).to_contain_text(f"{widest.tokens[GPT2] - widest.tokens[T5]:,}")
+
+    table = csv.DictReader(io.StringIO(downloaded(page, "Download the table")))
+    assert [int(row["tokens"]) for row in table] == [row.tokens for row in expected.rows()]
+    choose(page, "Format", "JSON")
+    stored = json.loads(downloaded(page, "Download the table"))
+    assert stored["by_group"] == json.loads(expected.to_json())["by_group"]
+    report = downloaded(page, "Download the report")
+    assert all(f"{row.fertility:.3f}" in report for row in expected.rows())
+
+
+def test_uploads_are_compared_and_leave_with_a_public_visitor(visit, start_app, tmp_path):
+    server = start_app("--public", env={"TOKLAB_TOKENIZERS": "bytes"})
+    file = tmp_path / "notes.csv"
+    file.write_text("note;topic\n<script>alert(1)</script>;<b>a</b>\nné;b\n", encoding="utf-8")
+    page = visit(server, tab="compare", corpus="upload")
+    expect(page.locator(".tl-footer")).to_contain_text("200,000 characters")
+    page.locator("#tl-tab-compare input[type=file]").set_input_files(file)
+    expect(page.locator("#tl-tab-compare").get_by_role("alert")).to_contain_text("notes.csv")
+    page.get_by_label("Text column").fill("note")
+    page.get_by_label("Group column").fill("topic")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups, 2 documents")
+    expect(page.locator(f"{TABLE} tbody")).to_contain_text("28")
+    expect(page.locator("#tl-compare-heat")).to_contain_text("<b>a</b>")
+    assert server.files()
+    page.close()
+    eventually(lambda: not server.files())

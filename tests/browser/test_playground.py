@@ -1,0 +1,124 @@
+import re
+
+from playwright.sync_api import expect
+
+import toklab
+from tests.support.resources import GPT2, MBERT, SMOL, XLMR
+
+CARDS = "#tl-tokens .tl-card"
+ATTACK = "<script>alert(1)</script><img src=x onerror=alert(1)>${alert(1)}{{value}}"
+
+
+def box(page):
+    return page.locator("#tl-text textarea")
+
+
+def rows(page):
+    return page.locator("#tl-tokens .tl-boundaries-row")
+
+
+def test_it_opens_with_a_result_and_follows_typing(visit, real):
+    page = visit()
+    expect(page.locator(f"{CARDS} .tl-name")).to_have_text([GPT2, SMOL, XLMR, MBERT])
+    text = "The quick brown fox, unbelievably."
+    box(page).fill("")
+    box(page).press_sequentially(text)
+    counts = [str(len(real(source).encode(text))) for source in (GPT2, SMOL, XLMR, MBERT)]
+    expect(rows(page)).to_have_text([text] * 4)
+    expect(page.locator(f"{CARDS} .tl-stat b")).to_have_text(counts)
+    page.get_by_role("radio", name="Ids").check()
+    expect(rows(page).first).to_have_text(", ".join(map(str, real(GPT2).encode(text))))
+
+    page.get_by_role("radio", name="Tokens").check()
+    page.get_by_role("button", name="Special and lost").click()
+    expect(page.locator(f"{CARDS} .tl-lost")).to_have_text("U+0004")
+    expect(rows(page).first.locator(".tl-special")).to_have_text("<|endoftext|>")
+    page.get_by_role("checkbox", name="Parse special tokens").uncheck()
+    expect(page.locator(f"{CARDS} .tl-special")).to_have_count(0)
+
+
+def test_a_slow_reply_never_overtakes_newer_typing(visit):
+    page = visit(t="bytes", text="start")
+    expect(rows(page)).to_have_text(["start"])
+    held = []
+    page.route("**/run/predict*", lambda route: held.append(route), times=1)
+    box(page).fill("old")
+    while not held:
+        page.wait_for_timeout(50)
+    box(page).fill("new")
+    page.wait_for_timeout(500)
+    held[0].continue_()
+    expect(rows(page)).to_have_text(["new"])
+    page.wait_for_timeout(1000)
+    expect(rows(page)).to_have_text(["new"], timeout=1)
+
+
+def test_pointer_and_keyboard_describe_a_token_and_light_the_other_rows(visit):
+    page = visit(t=[GPT2, XLMR, "bytes"], text="🦒 Tokenizers")
+    expect(rows(page)).to_have_text(["🦒 Tokenizers"] * 3)
+    rows(page).first.locator("> span", has_text="izers").hover()
+    tip = page.get_by_role("tooltip")
+    expect(tip.locator("bdi")).to_have_text(["izers", "11341", "69 7A 65 72 73", "text"])
+    expect(rows(page).nth(2).locator(".tl-lit")).to_have_text(list("izers"))
+    lit = page.evaluate("[...CSS.highlights.get('tl-same')].join('')")
+    assert lit == "izers" * 4
+
+    page.mouse.move(0, 0)
+    expect(tip).to_be_hidden()
+    rows(page).first.focus()
+    page.keyboard.press("ArrowRight")
+    expect(tip).to_contain_text(re.compile("F0 9F.*partial.*A6.*92"))
+
+
+def test_joined_scripts_are_as_wide_in_tokens_as_in_plain_text(visit):
+    for text in ("الحديقةتفضلوا", "क्षत्रियकृपया"):
+        page = visit(t=[GPT2, "bytes"], text=text)
+        expect(rows(page)).to_have_text([text] * 2)
+        for row in rows(page).all():
+            tokens, plain = row.evaluate("""row => {
+                const width = () => {
+                    const range = new Range();
+                    range.selectNodeContents(row);
+                    return range.getBoundingClientRect().width;
+                };
+                const before = width();
+                row.textContent = row.textContent;
+                return [before, width()];
+            }""")
+            assert abs(tokens - plain) < 3
+
+
+def test_script_is_only_text_as_text_as_a_name_and_as_a_token(visit, tmp_path):
+    toklab.load("bytes").add_special_tokens([ATTACK]).save(tmp_path / "saved")
+    page = visit(t=["bytes", ATTACK], text=ATTACK)
+    expect(page.get_by_role("alert").filter(has_text=ATTACK)).to_be_visible()
+    page.get_by_label("Tokenizer files").set_input_files(tmp_path / "saved/tokenizer.json")
+    expect(rows(page)).to_have_text([ATTACK] * 2)
+    rows(page).nth(1).locator(".tl-special").hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator(".toklab :is(img, script)")).to_have_count(0)
+
+
+def test_the_url_restores_the_state(visit, new_page):
+    page = visit()
+    page.get_by_role("button", name=f"Remove {SMOL}").click()
+    box(page).fill("a+b & #c\n喝")
+    page.get_by_role("radio", name="Ids").check()
+    expect(page).to_have_url(re.compile("view=ids"))
+    copy = new_page()
+    copy.goto(page.url)
+    expect(box(copy)).to_have_value("a+b & #c\n喝")
+    expect(copy.locator(f"{CARDS} .tl-name")).to_have_text([GPT2, XLMR, MBERT])
+    expect(copy.locator(".tl-ids")).to_have_count(3)
+
+
+def test_a_long_text_is_counted_whole_and_drawn_a_page_at_a_time(visit, real):
+    text = "".join(f"{number:>9} " for number in range(10_000))
+    page = visit(t=GPT2)
+    box(page).fill(text)
+    expect(page.locator(f"{CARDS} .tl-stat b")).to_have_text(f"{len(real(GPT2).encode(text)):,}")
+    page.get_by_role("button", name="Last").click()
+    expect(page.locator(".tl-pager")).to_contain_text("95,001 to 100,000 of 100,000")
+    expect(rows(page)).to_contain_text("9999")
+    box(page).fill("short")
+    expect(rows(page)).to_have_text(["short"])
