@@ -75,6 +75,7 @@ def load_all(sources: Any) -> Loaded:
     A source may be a function that returns one. Those that fail come back as failures, unless
     all do.
     """
+    sources = getattr(sources, "_sources", sources)  # a lab, which loads each entry on demand
     if isinstance(sources, Mapping):
         named = [(str(name), source) for name, source in sources.items()]
     elif (

@@ -33,10 +33,11 @@ def command(
     """Save a tokenizer of any family as a folder that transformers opens with the same ids."""
     from toklab.files import check_free
     from toklab.tokens import parse_range
+    from toklab.workshop.edits import parse_roles
 
     check_free(output, overwrite)
     tok = options.chosen_one(tokenizer, lab, pattern).add_special_tokens(
-        map(parse_range, special_token or ()), preset=preset, **options.roles(role)
+        map(parse_range, special_token or ()), preset=preset, **parse_roles(role or ())
     )
     saved = tok.save(output, overwrite=overwrite)
     for finding in saved.findings:

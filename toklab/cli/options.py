@@ -68,14 +68,3 @@ def chosen_one(sources: list[str] | None, lab: Path | None, pattern: str | None 
             f"This command takes one tokenizer and was given {len(named)}. Name one with -t SOURCE."
         )
     return load_all(named).tokenizers[0]
-
-
-def roles(assignments: list[str] | None) -> dict[str, str]:
-    """`["pad=<pad>"]` as `{"pad_token": "<pad>"}`."""
-    found = {}
-    for assignment in assignments or ():
-        role, equals, token = assignment.partition("=")
-        if not (role and equals and token):
-            raise ToklabError(f"{assignment!r} is not ROLE=TOKEN. Write it as in 'pad=<pad>'.")
-        found[role.removesuffix("_token") + "_token"] = token
-    return found

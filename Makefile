@@ -1,0 +1,30 @@
+# Each target creates the environment that it needs in .venv, with uv if that is installed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install)
+
+.PHONY: app lab test lint
+
+app: $(VENV)/.has-app
+	$(BIN)/toklab app $(ARGS)
+
+lab: $(VENV)/.has-notebooks
+	$(BIN)/jupyter lab notebooks $(ARGS)
+
+test: $(VENV)/.has-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "toklab needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e ".$(if $(filter app,$*),,[$*])"
+	@touch $@

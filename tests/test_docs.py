@@ -1,0 +1,87 @@
+"""The manual's examples run, and it stays in step with the code."""
+
+import doctest
+import importlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+import toklab
+from tests.support.resources import GPT2, ROOT
+from toklab.cli import build
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = sorted(
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for file in (ROOT / "toklab").rglob("*.py")
+    if ">>> " in file.read_text("utf-8")
+)
+
+
+def blocks(page):
+    """Blocks marked `python` or `sh`. `notest` after the language leaves one out."""
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.M)
+
+
+@pytest.fixture
+def sandbox(real, tmp_path, monkeypatch):
+    """An empty folder, where the Hub and the OpenAI encodings are known to be in reach."""
+    real(GPT2)
+    real("tiktoken:gpt2")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_examples_run(sandbox, page):
+    namespace = {"__name__": "__main__"}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        else:
+            run = subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", code],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+            assert run.returncode == 0, f"{code}\n{run.stderr}"
+
+
+@pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
+@pytest.mark.parametrize("name", MODULES)
+def test_docstrings_show_real_output(request, name):
+    module = importlib.import_module(name)
+    if re.search(r">>> .*(gpt2|tiktoken:|Smol|bert)", Path(module.__file__).read_text("utf-8")):
+        request.getfixturevalue("sandbox")
+    outcome = doctest.testmod(module, extraglobs={"toklab": toklab})
+    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_page_name_and_option_is_documented():
+    readme, api, commands = (
+        (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/api.md", "docs/cli.md")
+    )
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [name for name in toklab.__all__ if f"`{name}" not in api] == []
+    for name, command in typer.main.get_command(build()).commands.items():
+        flags = [o for option in command.params for o in option.opts if o.startswith("--")]
+        assert f"`toklab {name}" in commands
+        assert [flag for flag in flags if flag not in commands] == [], name

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+
+import toklab
+
+HEAVY = {"gradio", "transformers", "pandas", "numpy", "tokenizers", "huggingface_hub", "numba"}
+
+
+def imported_by(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules, file=sys.stderr)"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return set(run.stderr.split())
+
+
+@pytest.mark.parametrize("code", ["import toklab", "from toklab.cli import main; main(['--help'])"])
+def test_starting_imports_nothing_heavy(code):
+    modules = imported_by(code)
+    assert "toklab" in modules
+    assert modules & HEAVY == set()
+
+
+def test_every_public_name_resolves_and_is_explained():
+    assert sorted(toklab._HOMES) == sorted(toklab.__all__)
+    for name in toklab.__all__:
+        assert getattr(toklab, name).__name__ == name
+        assert getattr(toklab, name).__doc__
+    assert not hasattr(toklab, "nothing")
