@@ -33,9 +33,9 @@ Templates = (
 class TemplateError(ToklabError):
     """A template that is not valid Jinja, or that broke a limit."""
 
-    def __init__(self, message: str, line: int | None = None) -> None:
+    def __init__(self, message: str, source: str = "", line: int | None = None) -> None:
         super().__init__(message)
-        self.line = line
+        self.source, self.line = source, line
 
 
 def chat(
@@ -97,8 +97,9 @@ def chat(
     if not renderings:
         raise ToklabError(failures[-1].message)
     if broken and all(rendering.error for rendering in renderings):
-        refusal = next(iter(broken.values()))
-        raise TemplateError(f"{refusal_text(refusal)} {checks.remedy_for(refusal)}", refusal.line)
+        source, refusal = broken.popitem()
+        message = f"{refusal_text(refusal)} {checks.remedy_for(refusal)}"
+        raise TemplateError(message, source, refusal.line)
     roles = tuple(message["role"] for message in job.messages)
     return Chat(roles, tuple(renderings), safe, tuple(failures))
 

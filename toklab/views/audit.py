@@ -20,7 +20,7 @@ _WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 def html(result: Audit) -> str:
     table = page.section("Special tokens", special.html(result.special)) if result.special else ""
-    cards = page.grid(map(_card, result.tokenizers))
+    cards = f'<div class="tl-stack">{"".join(map(_card, result.tokenizers))}</div>'
     body = f'<div class="tl-audit">{page.failure_notes(result.failures)}{cards}</div>'
     return table + page.section("Audit", body) if table else body
 

@@ -25,12 +25,14 @@ _MARGINS = {"preamble": "preamble", "generation prompt": "prompt"}
 class _Cell(NamedTuple):
     """Text that is drawn as one: a token, or all those that share a character."""
 
-    before: str  # text that no token covers, such as the spaces that WordPiece drops
+    before: str  # with `after`, text that no token covers, such as the spaces WordPiece drops
     text: str
+    after: str
     tokens: Sequence[ChatToken]
 
 
-def html(result: Chat) -> str:
+def html(result: Chat, *, offer: str = "") -> str:
+    """`offer` is markup that replaces the advice to tokenizers with no template."""
     shown = [rendering for rendering in result if rendering.error is None]
     bare = [rendering for rendering in result if not rendering.template]
     cards = [_card(result, rendering) for rendering in result if rendering.template]
@@ -40,8 +42,12 @@ def html(result: Chat) -> str:
     if cards:
         parts.append(page.grid(cards))
     if bare:
-        names = ", ".join(rendering.tokenizer for rendering in bare)
-        parts.append(page.note(f"{names}. {bare[0].findings[0].remedy}", title="No chat template:"))
+        names = page.escape(", ".join(rendering.tokenizer for rendering in bare))
+        advice = offer or page.escape(" ".join(found.remedy for found in bare[0].findings))
+        parts.append(
+            f'<div class="tl-note tl-info tl-chat-bare" role="note"><div><strong>No chat template'
+            f"</strong> {names}</div><div>{advice}</div></div>"
+        )
     if len(shown) > 1:
         parts.append(page.section("Overhead", tables.html(summary_table(result), titled=False)))
     return f'<div class="tl-chat">{"".join(parts)}</div>'
@@ -103,11 +109,11 @@ def _cells(rendering: Rendering) -> Iterator[_Cell]:
         else:
             groups.append([token])
         reach = max(reach, token.end)
-    position = 0
-    for group in groups:
-        start, end = max(group[0].start, position), max(position, *(token.end for token in group))
-        yield _Cell(rendering.text[position:start], rendering.text[start:end], group)
-        position = end
+    text, starts = rendering.text, [group[0].start for group in groups]
+    limits = [*starts[1:], reach if _rest(rendering) else len(text)]
+    for number, (group, start, limit) in enumerate(zip(groups, starts, limits, strict=False)):
+        end = max(token.end for token in group)
+        yield _Cell("" if number else text[:start], text[start:end], text[end:limit], group)
 
 
 def _rest(rendering: Rendering) -> str:
@@ -199,6 +205,7 @@ def _span(result: Chat, cell: _Cell, position: int) -> str:
         page.visible(cell.before, breaks=True)
         + f'<span class="{" ".join(classes)}" title="#{position} · id {ids} · {owner}{trained}">'
         + f"{page.visible(cell.text, breaks=True) if cell.text else '<sub>·</sub>'}{count}</span>"
+        + page.visible(cell.after, breaks=True)
     )
 
 
@@ -249,6 +256,7 @@ def _coloured(result: Chat, rendering: Rendering) -> "Text":
             page.inert(cell.text).replace("\n", "↵\n"),
             (style or "dim") + " underline" * bool(token.trained),
         )
+        text.append(page.inert(cell.after))
     text.rstrip()
     if rest := _rest(rendering):
         text.append(f"\n{rest}", "dim")

@@ -1,0 +1,79 @@
+"""The Chat tab."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.resources import GPT2, SMOL
+
+
+def total(page):
+    return page.locator("#tl-chat-result .tl-stat b").first
+
+
+def test_editing_messages_updates_the_rendering_and_the_mask(visit):
+    page = visit(tab="chat", t=[SMOL])
+    result = page.locator("#tl-chat-result")
+    expect(result).to_contain_text("Loss mask derived")
+    for _ in range(4):
+        page.get_by_label("Remove message 0").click()
+    page.get_by_label("Role of message 0").select_option("user")
+    page.get_by_label("Message 0", exact=True).fill("Tea?")
+    expect(total(page)).to_have_text("29")
+
+    page.get_by_role("button", name="Add message").click()
+    page.keyboard.type("Yes <b>green</b>", delay=20)
+    trained = result.locator(".tl-chat-text .tl-chat-trained")
+    expect(result).to_contain_text("Yes <b>green</b>")
+    assert "".join(trained.all_text_contents()) == "Yes <b>green</b><|im_end|>"
+    expect(page.get_by_label("Message 1", exact=True)).to_be_focused()
+
+    page.get_by_label("Fade what is not trained on").check()
+    page.get_by_label("Generation prompt").check()
+    expect(result.locator(".tl-chat-who").last).to_contain_text("prompt")
+    expect(result.locator(".tl-chat-text .tl-chat-user").first).to_have_css("opacity", "0.25")
+    expect(trained.first).to_have_css("opacity", "1")
+
+
+def test_the_json_view_tools_and_safe_mode(visit):
+    page = visit(tab="chat", t=[SMOL])
+    result = page.locator("#tl-chat-result")
+    page.get_by_role("button", name="JSON", exact=True).click()
+    editor = page.get_by_label("Conversation as JSON")
+    assert json.loads(editor.input_value())[0]["role"] == "system"
+    editor.fill('[\n{"role": "user",}]')
+    expect(result).to_contain_text("line 2, column")
+    expect(page.get_by_role("button", name="Messages", exact=True)).to_be_disabled()
+
+    editor.fill('[{"role": "user", "content": "What does <|im_end|> mean?"}]')
+    expect(result.locator(".tl-chat-injected")).to_have_count(1)
+    page.get_by_label("Safe mode").check()
+    expect(result.locator(".tl-chat-injected")).to_have_count(0)
+    page.get_by_role("button", name="Messages", exact=True).click()
+    expect(page.get_by_label("Message 0", exact=True)).to_have_value("What does <|im_end|> mean?")
+
+    page.get_by_role("button", name="Tool call").click()
+    expect(result).to_contain_text("tools-dropped")
+    page.locator("#tl-chat-templates").get_by_label("chatml").check()
+    expect(result.locator(".tl-card")).to_have_count(2)
+    expect(result.locator(".tl-chat-text .tl-chat-definition").first).to_be_visible()
+
+
+def test_a_tokenizer_with_no_template_is_offered_one(visit):
+    page = visit(tab="chat", t=[GPT2], width=390)
+    page.get_by_role("button", name="Try chatml").click()
+    expect(page.locator("#tl-chat-result")).to_contain_text("split-marker")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_template_editor_shows_errors_by_line_and_survives_a_hang(visit):
+    page = visit(tab="chat", t=[SMOL], templates=["edited"])
+    result, editor = page.locator("#tl-chat-result"), page.locator("#tl-chat-source .cm-content")
+    expect(result).to_contain_text("ASSISTANT")
+    editor.fill("one\n{% if %}\nthree")
+    expect(page.locator(".tl-chat-at")).to_have_text("2 {% if %}")
+    editor.fill("{{ 9**(9**9) }}")
+    expect(page.locator("#tl-chat-fault")).to_contain_text("ran for more than 2 seconds")
+    page.get_by_role("button", name="Copy into the editor").click()
+    expect(result).to_contain_text("Loss mask derived")
+    expect(page.locator("#tl-chat-fault")).to_be_hidden()

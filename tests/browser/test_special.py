@@ -1,0 +1,42 @@
+"""The Special tokens tab."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.resources import GPT2, SMOL
+
+
+def test_the_table_and_the_audit(visit):
+    page = visit(tab="special", t=[GPT2, SMOL])
+    rows = page.locator("#tl-special-table tbody tr")
+    expect(rows.filter(has_text="EOS").locator("td")).to_have_text(
+        ["<|endoftext|>50256", "<|im_end|>2"]
+    )
+    page.get_by_label("Markers to try").fill("<|im_start|>")
+    parsed = rows.filter(has_text="<|im_start|> parsed").locator("td")
+    expect(parsed).to_contain_text(["7 tokens", "1 token"])
+
+    cards = page.locator("#tl-special-audit .tl-card")
+    expect(cards).to_contain_text(["clean", "pad-is-eos"])
+    page.locator("#tl-tab-special").get_by_label("chatml").check()
+    expect(cards.first).to_contain_text("split-marker")
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_an_uploaded_data_set_is_audited_by_line(public, visit, start_app, tmp_path):
+    rows = [
+        [{"role": "user", "content": "x" * size}, {"role": "assistant", "content": "Yes"}]
+        for size in (1, 3000)
+    ]
+    (tmp_path / "chats.jsonl").write_text("\n".join(json.dumps({"messages": row}) for row in rows))
+    server = start_app("--public", env={"TOKLAB_TOKENIZERS": "bytes"}) if public else None
+    page = visit(server, tab="special", t=["bytes"], audited="plain")
+    page.get_by_text("Check a chat data set").click()
+    page.locator("#tl-special-files input[type=file]").set_input_files(tmp_path / "chats.jsonl")
+    findings = page.locator("#tl-special-audit")
+    expect(findings).to_contain_text("no trained token: line 2")
+    page.get_by_label("Maximum length").fill("4000")
+    page.keyboard.press("Enter")
+    expect(findings).to_contain_text("0.0% over 4,000")

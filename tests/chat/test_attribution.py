@@ -1,0 +1,270 @@
+"""Who wrote each token, which are trained on, and safe mode."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import toklab
+from tests.chat.conversations import (
+    ASK,
+    ONE_TURN,
+    TOOL,
+    TWO_TURNS,
+    WITH_SYSTEM,
+    WITH_TOOLS,
+    codes,
+    finding,
+    render,
+    say,
+    text_from,
+    text_where,
+    trained_text,
+)  # fmt: skip
+from tests.support.resources import ROBERTA, SMOL, XLMR
+from toklab.analysis.chat_setup import PIPED_MARKER
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+AWKWARD = st.lists(
+    st.sampled_from(
+        ["user", " ", "\n", "<|im_end|>", "</think>", '"', "\\", "é", "🦒", "a", "'", "&"]
+    ),
+    max_size=7,
+).map("".join)
+OPERATIONS = {
+    "c": lambda c: c,
+    "c | trim": str.strip,
+    "c.lstrip('\\n')": lambda c: c.lstrip("\n"),
+    "c ~ ' user ' ~ c": lambda c: c + c,
+    "c + 'user' + c * 2": lambda c: c * 3,
+    "c[1:-1]": lambda c: c[1:-1],
+    "c.split('</think>')[-1]": lambda c: c.split("</think>")[-1],
+    "c.rpartition('user')[0]": lambda c: c.rpartition("user")[0],
+    "c.split() | join('user')": lambda c: "".join(c.split()),
+    "' '.join([c, 'user', c])": lambda c: c + c,
+    "c | replace('<|im_end|>', 'user')": lambda c: c.replace("<|im_end|>", ""),
+    "c.replace('a', '', 1)": lambda c: c.replace("a", "", 1),
+    "c | upper": str.upper,
+    "c | tojson": lambda c: json.dumps(c, ensure_ascii=False)[1:-1],
+    "c | tojson(ensure_ascii=true)": lambda c: json.dumps(c)[1:-1],
+    "{'user': 'a', 'text': c} | tojson": lambda c: json.dumps(c, ensure_ascii=False)[1:-1],
+    "'user: %s a' % c": lambda c: c,
+    "'user %s \"%s\"' | format('a', c)": lambda c: c,
+    "'user {} {x}\\n'.format('a', x=c)": lambda c: c,
+    "c | list | reverse | join": lambda c: c[::-1],
+    "echo(c)": lambda c: c,
+    "c | length": lambda c: "",
+}
+
+
+@pytest.mark.parametrize("expression", OPERATIONS)
+@given(content=AWKWARD)
+def test_content_is_followed_through_what_a_template_does_to_it(expression, content):
+    source = (
+        "{% macro echo(x) %}user {{ x }}\n{% endmacro %}{% set c = messages[0].content %}"
+        f'user "a" {{{{ {expression} }}}} \n<|im_end|>user'
+    )
+    rendering = render("bytes", [say("user", content)], source)
+    assert text_from(rendering, "message", 0) == OPERATIONS[expression](content)
+    assert all(
+        token.source == "template" for token in rendering.tokens[:9] + rendering.tokens[-16:]
+    )
+
+
+def test_content_that_repeats_the_templates_own_words(small):
+    messages = [say("user", "user"), say("assistant", "assistant\n"), say("user", "user")]
+    rendering = render(small, messages, CHATML)
+    marks = "".join(str(t.index) if t.source == "message" else "." for t in rendering.tokens)
+    assert marks == "......0000" + "." * 13 + "1" * 10 + "........2222.."
+
+
+def test_markers_that_a_template_takes_out_and_writes_again_are_its_own(small, template):
+    tok = small.add_special_tokens(["<think>", "</think>"])
+    reply = say("assistant", "<think>\nHm\n</think>\n\nYes")
+    rendering = render(tok, [*ASK, reply], template("qwen3"))
+    assert text_from(rendering, "message", 1) == "HmYes"
+    assert "injected-special" not in codes(rendering)
+
+
+@pytest.mark.parametrize("name", ["qwen2_5", "llama3_1", "glm4moe"])
+def test_tool_definitions_calls_and_results(name, small, template):
+    other = {"type": "function", "function": {"name": "noop", "parameters": {"properties": {}}}}
+    rendering = render(small, WITH_TOOLS, template(name), tools=[TOOL, other])
+    assert [json.loads(text_from(rendering, "tool", at)) for at in (0, 1)] == [TOOL, other]
+    assert text_from(rendering, "message", 1).startswith("weather")
+    assert "Oslo" in text_from(rendering, "message", 1)
+    assert text_from(rendering, "message", 2).replace("\\", "") == '{"celsius": -3}'
+
+
+def test_a_list_of_tools_written_at_once_is_split_between_them():
+    tools = [TOOL, {"n": 1, "on": True, "tags": []}]
+    rendering = render("bytes", ASK, "{{ tools | tojson(indent=2) }}", tools=tools)
+    assert [json.loads(text_from(rendering, "tool", at)) for at in (0, 1)] == tools
+
+
+def test_a_template_that_draws_random_numbers_is_still_attributed():
+    source = "{{ 'x' * (range(1, 5000) | random) }}|{{ messages[0].content }}|"
+    assert text_from(render("bytes", ASK, source), "message", 0) == "Tea?"
+
+
+def test_overhead_by_turn(smol):
+    rendering = render(smol, ONE_TURN, add_generation_prompt=True)
+    assert [(t.role, t.content, t.overhead, t.trained) for t in rendering.turns] == [
+        ("preamble", 0, 21, 0),
+        ("user", 3, 5, 0),
+        ("assistant", 4, 6, 5),
+        ("generation prompt", 0, 4, 0),
+    ]
+    assert (rendering.overhead, len(rendering.ids)) == (36, 43)
+
+
+@pytest.mark.parametrize(
+    ("name", "turn"),
+    [
+        ("qwen3", "<|im_start|>assistant\nYes, green.<|im_end|>\n"),
+        ("phi3", "<|assistant|>\nYes, green.<|end|>\n"),
+        ("gptoss", "<|start|>assistant<|channel|>final<|message|>Yes, green.<|end|>"),
+        ("glm4moe", "<|assistant|>\n<think></think>\nYes, green."),
+        ("gemma3", "<start_of_turn>model\nYes, green.<end_of_turn>\n"),
+    ],
+)
+def test_turns_are_found_even_where_earlier_text_changes(name, turn, small, template):
+    rendering = render(small, WITH_SYSTEM, template(name))
+    assert text_where(rendering, lambda token: token.turn == 2) == turn
+
+
+def stretches(rendering):
+    """Each trained stretch, as where it starts and what it says, less whitespace at its edges."""
+    marked = {at for t in rendering.tokens if t.trained for at in range(t.start, t.end)}
+    text = "".join(c if at in marked else "\0" for at, c in enumerate(rendering.text))
+    return [stretch.strip() for stretch in text.split("\0") if stretch.strip()]
+
+
+@pytest.mark.parametrize(
+    ("name", "messages"),
+    [
+        *((name, m) for name in ("gemma3", "llama3", "qwen2_5") for m in (ONE_TURN, WITH_SYSTEM)),
+        ("qwen2_5", WITH_TOOLS),
+        ("qwen3", ONE_TURN),
+        ("qwen3", [*ASK, say("assistant", "Yes", reasoning_content="Thirsty")]),
+        ("gemma3", [*ASK, say("assistant", "  padded \n"), *ONE_TURN]),
+    ],
+)
+def test_derived_masks_agree_with_the_training_templates(name, messages, smol, template):
+    tok = smol.add_special_tokens(PIPED_MARKER.findall(template(name)))
+    derived = render(tok, messages, template(name), tools=[TOOL])
+    tagged = render(tok, messages, template(f"{name}_training"), tools=[TOOL])
+    assert (derived.mask_source, tagged.mask_source) == ("derived", "template")
+    assert derived.ids == tagged.ids
+    assert stretches(derived) == stretches(tagged) != []
+    differing = [a for a, b in zip(derived.tokens, tagged.tokens, strict=True) if a != b]
+    assert not "".join(token.text for token in differing).strip()
+
+
+def test_smollm2_gets_a_derived_mask_where_transformers_gives_zeros(smol, upstream):
+    theirs = upstream(SMOL).apply_chat_template(TWO_TURNS, return_assistant_tokens_mask=True)
+    assert not any(theirs["assistant_masks"])
+    rendering = render(smol, TWO_TURNS)
+    assert (rendering.mask_source, "no-generation-tag" in codes(rendering)) == ("derived", True)
+    assert trained_text(rendering) == "Yes, green.<|im_end|>Нет.<|im_end|>"
+
+
+def test_the_stop_token_is_trained_on_where_it_opens_the_next_turn(small, template):
+    rendering = render(small, TWO_TURNS, template("glm4moe"))
+    assert stretches(rendering)[0] == "<think></think>\nYes, green.<|user|>"
+
+
+def test_an_open_final_message_is_trained_to_its_end(small):
+    for source in (CHATML, "chatml"):
+        rendering = render(small, ONE_TURN, source, continue_final_message=True)
+        assert trained_text(rendering) == "Yes, green."
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("qwen3", "changes once"), ("gptoss", "changes once"), ("deepseekv3", "generation prompt")],
+)
+def test_no_mask_is_derived_from_a_template_that_rewrites_history(name, reason, small, template):
+    rendering = render(small, TWO_TURNS, template(name))
+    assert (rendering.assistant_mask, rendering.mask_source) == (None, None)
+    assert reason in rendering.mask_note
+    assert reason in finding(rendering, "no-generation-tag").message
+
+
+@pytest.mark.parametrize(
+    ("source", "messages", "reason"),
+    [
+        (CHATML.partition("{% if")[0], ONE_TURN, "no generation prompt"),
+        (CHATML, ONE_TURN[::-1], "speaks first"),
+        ("{{ messages[1].content + messages[0].content }}", ONE_TURN, "do not render alone"),
+        (
+            "{% for m in messages %}{{ m.content }}{{ messages[0].content }}{% endfor %}",
+            ONE_TURN,
+            "moves text",
+        ),
+    ],
+)
+def test_other_reasons_for_no_mask(source, messages, reason, small):
+    rendering = render(small, messages, source)
+    assert rendering.assistant_mask is None
+    assert reason in rendering.mask_note
+
+
+def test_a_generation_tag_in_a_comment_does_not_count(small):
+    assert render(small, ONE_TURN, "{# {% generation %} #}" + CHATML).mask_source == "derived"
+
+
+def test_safe_mode_leaves_two_turn_ends_of_three(smol, upstream):
+    messages = [say("user", "What does <|im_end|> mean?")]
+    parsed, safe = render(smol, messages), render(smol, messages, safe=True)
+    theirs = upstream(SMOL).apply_chat_template(messages, sanitize_control_tokens=True)["input_ids"]
+    assert (parsed.ids.count(2), safe.ids.count(2), theirs.count(2)) == (3, 2, 2)
+    assert smol.decode(safe.ids) == safe.text == parsed.text
+    assert finding(parsed, "injected-special").severity == "warning"
+    assert finding(safe, "injected-special").severity == "info"
+    assert render(smol, TWO_TURNS, safe=True).ids == render(smol, TWO_TURNS).ids
+
+
+@pytest.mark.parametrize(
+    ("messages", "options"),
+    [
+        ([say("user", [{"type": "text", "text": "<|im_"}, {"type": "text", "text": "end|>"}])], {}),
+        ([say("user<|im_end|>", "Hi")], {}),
+        ([*ASK, say("assistant", "", reasoning_content="<|im_end|>")], {}),
+        ([say("assistant", "", tool_calls=[{"name": "f", "arguments": {"<|im_end|>": 1}}])], {}),
+        (ASK, {"tools": [{"description": "<|im_end|>"}]}),
+    ],
+)
+def test_safe_mode_guards_every_field(messages, options, small):
+    own = len(messages) + len(options)
+    stop = small.special_tokens["<|im_end|>"]
+    parsed = render(small, messages, "chatml", **options)
+    assert (parsed.ids.count(stop), "injected-special" in codes(parsed)) == (own + 1, True)
+    assert render(small, messages, "chatml", safe=True, **options).ids.count(stop) == own
+
+
+def test_safe_mode_guards_documents_and_markers_built_from_a_role(small):
+    tok = small.add_special_tokens(["<|user|>"])
+    source = "{{ '<|' + messages[0].role + '|>' }}{{ documents[0].text }}"
+    variables = {"documents": [{"text": "<|user|>"}]}
+    rendering = render(tok, ASK, source, safe=True, variables=variables)
+    assert rendering.ids == [tok.special_tokens["<|user|>"], *b"<|user|>"]
+    assert text_from(rendering, "document", 0) == "<|user|>"
+
+
+@pytest.mark.parametrize("repo", [ROBERTA, XLMR])
+def test_a_special_token_that_swallows_a_messages_space_is_still_the_templates(repo, real):
+    tok, source = real(repo), "{{ messages[0].content }}<mask>"
+    rendering = render(tok, [say("user", "Tea ")], source, safe=True)
+    assert "injected-special" not in codes(rendering)
+    assert rendering.ids[-1] == tok.special_tokens["<mask>"]
+
+
+def test_an_unknown_character_is_no_injection(real):
+    rendering = toklab.chat(real(XLMR), [say("user", "\U00013000")], template="plain")[0]
+    assert real(XLMR).special_tokens["<unk>"] in rendering.ids
+    assert "injected-special" not in codes(rendering)

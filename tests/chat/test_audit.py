@@ -1,0 +1,140 @@
+"""The audit of a vocabulary: each code fires where it should and nowhere else."""
+
+import json
+
+import pytest
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+
+import toklab
+from tests.chat.conversations import TWO_TURNS, codes, finding
+from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
+from toklab.analysis.audit_vocabulary import EVERY_BYTE
+from toklab.analysis.reachability import unreachable_ids
+
+TEXTS = ["the cat sat on the mat", "a cat and a hat", "two cats here"] * 3
+
+
+def byte_bpe(alphabet=True):
+    tok = Tokenizer(models.BPE())
+    tok.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tok.decoder = decoders.ByteLevel()
+    letters = pre_tokenizers.ByteLevel.alphabet() if alphabet else []
+    tok.train_from_iterator(
+        TEXTS, trainers.BpeTrainer(initial_alphabet=letters, show_progress=False)
+    )
+    return tok
+
+
+def edited(tmp_path, tok, edit):
+    spec = json.loads(tok.to_str())
+    edit(spec)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(spec))
+    return toklab.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "source", ["bytes", GPT2, BERT, MBERT, XLMR, ROBERTA, T5, "tiktoken:r50k_base"]
+)
+def test_sound_tokenizers_come_out_clean(source, real):
+    assert toklab.audit(real(source)).findings == ()
+
+
+def test_other_families_come_out_clean(data):
+    for file in (
+        "vocabularies/mistral-v1.model",
+        "tokenmonster/vocabs/english-8000-balanced-v1.vocab",
+    ):
+        assert toklab.audit(data / file).findings == ()
+
+
+@pytest.mark.parametrize("model", ["wordlevel", "bpe", "unigram", "wordpiece"])
+def test_a_freshly_trained_tokenizer_comes_out_clean(model):
+    rows = [*({"text": text} for text in TEXTS), {"messages": TWO_TURNS}] * 4
+    assert toklab.audit(toklab.train(rows, model=model, vocab_size=400)).findings == ()
+
+
+def test_smollm2(smol):
+    result = toklab.audit(smol)
+    assert [(found.code, found.severity) for found in result.findings] == [
+        ("missing-bytes", "warning"),
+        ("loader-mismatch", "warning"),
+        ("pad-is-eos", "warning"),
+        ("no-generation-tag", "info"),
+        ("default-system-prompt", "info"),
+        ("tools-dropped", "info"),
+    ]
+    assert all(found.example and found.remedy for found in result.findings)
+    assert finding(result, "loader-mismatch").example.splitlines() == [
+        "'a  1'",
+        "tokenizer.json: [81, 256, 33]",
+        "AutoTokenizer:  [81, 216, 216, 33]",
+    ]
+    assert finding(result, "missing-bytes").example == r"'a\x04b' → [81, 82] → 'ab'"
+    assert len(result.at_least("warning")) == 3
+    assert toklab.load_result(result.to_json()) == result
+
+
+def test_saving_with_toklab_mends_the_loader_mismatch(real, tmp_path):
+    real(SMOL).save(tmp_path)
+    assert "loader-mismatch" not in codes(toklab.audit(tmp_path))
+
+
+def test_baked_truncation(tmp_path):
+    tok = byte_bpe()
+    assert toklab.audit(tok).findings == ()
+    tok.enable_truncation(8)
+    tok.enable_padding(length=8)
+    tok.save(str(tmp_path / "tokenizer.json"))
+    assert codes(toklab.audit(tmp_path)) == {"baked-truncation"}
+
+
+def test_missing_bytes():
+    assert len(set(EVERY_BYTE.encode())) == 243
+    seen = len(set("".join(TEXTS)))
+    found = finding(toklab.audit(byte_bpe(alphabet=False)), "missing-bytes")
+    assert found.message.startswith(f"{243 - seen} of the bytes")
+
+
+def test_id_gap(real):
+    result = toklab.audit(real("tiktoken:cl100k_base"))
+    assert [(found.code, found.severity) for found in result.findings] == [("id-gap", "info")]
+    assert result.findings[0].example == "unused: 100256, 100261–100275"
+
+
+def test_duplicate_id(real, tmp_path):
+    assert "200018" in finding(toklab.audit(real("tiktoken:o200k_harmony")), "duplicate-id").example
+    clash = edited(tmp_path, byte_bpe(), lambda spec: spec["model"]["vocab"].update(zz=5))
+    assert finding(toklab.audit(clash), "duplicate-id").severity == "error"
+
+
+def test_unreachable_tokens_without_a_merge_or_behind_an_earlier_one(tmp_path):
+    vocab = {text: at for at, text in enumerate(["a", "b", "c", "ab", "bc", "abc", "cc", "<unk>"])}
+    merges = [("a", "b"), ("b", "c"), ("a", "bc")]
+    tok = toklab.load(Tokenizer(models.BPE(vocab, merges, unk_token="<unk>")))
+    assert unreachable_ids(tok._engine) == [vocab["abc"], vocab["cc"]]
+    assert "'abc', 'cc'" in finding(toklab.audit(tok), "unreachable-token").message
+    whole = Tokenizer(models.BPE(vocab, merges, unk_token="<unk>", ignore_merges=True))
+    assert unreachable_ids(toklab.load(whole)._engine) == []
+
+
+def test_unreachable_words_and_ranks():
+    import tiktoken
+
+    words = Tokenizer(models.WordLevel({"<unk>": 0, "tea": 1, "Tea": 2, "a b": 3}, "<unk>"))
+    words.normalizer, words.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    assert unreachable_ids(toklab.load(words)._engine) == [2, 3]
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b"x y": 257, b"xyz": 258}
+    encoding = tiktoken.Encoding("t", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens={})
+    assert unreachable_ids(toklab.load(encoding)._engine) == [257]
+
+
+def test_added_token_spacing(real):
+    found = finding(toklab.audit(real(T5).add_tokens(["zorb"])), "added-token-spacing")
+    assert found.example.startswith("'two zorbs' → 'two")
+    assert toklab.audit(real(GPT2).add_tokens(["zorb"])).findings == ()
+    assert toklab.audit(real(T5).add_special_tokens(["<sep>"])).findings == ()
+
+
+def test_several_tokenizers_and_one_that_does_not_load(tmp_path):
+    result = toklab.audit(["bytes", tmp_path / "absent"])
+    assert ([each.name for each in result.tokenizers], len(result.failures)) == (["bytes"], 1)
