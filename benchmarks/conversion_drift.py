@@ -1,10 +1,7 @@
 """How often a converted SentencePiece Unigram model gives other ids than the library.
 
-python benchmarks/conversion_drift.py CORPUS...
+python benchmarks/conversion_drift.py
 """
-
-import sys
-from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor
@@ -17,8 +14,8 @@ MODELS = [
 ]
 
 
-def main(paths: list[str]) -> None:
-    lines = [document.text for document in toklab.read_corpus([Path(path) for path in paths])]
+def main() -> None:
+    lines = [line for document in toklab.udhr("all") for line in document.text.split("\n")]
     for repo, name in MODELS:
         tok = toklab.load(SentencePieceProcessor(model_file=hf_hub_download(repo, name)))
         converted = tok.to_transformers()(lines, add_special_tokens=False)["input_ids"]
@@ -27,4 +24,4 @@ def main(paths: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

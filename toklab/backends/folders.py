@@ -102,6 +102,7 @@ def _read_engine(
         raise ToklabError(f"{file.name} is empty. Save or download it again.")
     if head.startswith(b"version https://git-lfs"):
         raise ToklabError(f"{file.name} is a Git LFS pointer, not the file. Run `git lfs pull`.")
+    suffix = file.suffix.lower()
     if file.name == layouts.ENCODING:
         from toklab.backends import openai
 
@@ -109,17 +110,17 @@ def _read_engine(
         return encoded, openai.usual_settings(encoded)
     if file.name == "vocab.json":
         return legacy.read_byte_pairs(file.parent, config), None
-    if file.suffix == ".tiktoken" or rank_files.looks_like_ranks(head):
+    if suffix == ".tiktoken" or rank_files.looks_like_ranks(head):
         return _read_ranks(file, folder, pattern), None
-    if file.suffix == ".json" or head.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b'{"'):
+    if suffix == ".json" or head.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b'{"'):
         return HuggingFaceEngine.from_json(read_text(file)), None
-    if file.suffix == ".txt":
+    if suffix == ".txt":
         return legacy.read_word_pieces(file, config), None
-    if file.suffix == ".vocab":
+    if suffix == ".vocab":
         from toklab.backends.monster.engine import MonsterEngine
 
         return MonsterEngine.from_bytes(file.read_bytes(), label=file.name), None
-    if file.suffix == ".spm" or ".model" in file.suffixes:
+    if suffix in (".spm", ".model") or ".model" in file.suffixes:
         if legacy.renumbers(file, config):
             return legacy.through_transformers(file.parent), None
         from toklab.backends.sentencepiece import SentencePieceEngine

@@ -46,7 +46,7 @@ def vocabulary_files(names: Iterable[str], place: str) -> tuple[str, ...]:
         if present.issuperset(layout):
             return layout
     for suffix in _SUFFIXES:
-        found = sorted(name for name in present if name.endswith(suffix))
+        found = sorted(name for name in present if name.lower().endswith(suffix))
         if len(found) > 1:
             raise ToklabError(f"{place} holds several vocabularies ({', '.join(found)}). Name one.")
         if found:

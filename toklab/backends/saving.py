@@ -20,7 +20,7 @@ from toklab.findings import Finding
 
 _SAMPLED_TOKENS = 4000
 _TOKENS_A_TEXT = 8
-# A converted Unigram model differs on about one line in a thousand. This many means a fault.
+# A converted Unigram model differs on a line in a thousand at most. This many means a fault.
 _MOST_UNIGRAM_DRIFT = 0.05
 
 
