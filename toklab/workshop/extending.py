@@ -12,15 +12,17 @@ from toklab.backends.huggingface import HuggingFaceEngine
 from toklab.backends.sources import load
 from toklab.backends.spellings import BYTE_TOKEN, read_bytes
 from toklab.backends.tokenizer import Tokenizer
+from toklab.corpus import Corpus
 from toklab.errors import ToklabError, notice
 from toklab.progress import Progress, tracking
 from toklab.tokens import is_whole
 from toklab.workshop.continuing import learn
-from toklab.workshop.reading import Stretches, count_words
+from toklab.workshop.reading import Stretches, TooLittleText, count_words
 from toklab.workshop.recipes import check_count
 from toklab.workshop.training import corpus_to_learn
 from toklab.workshop.vocabulary import Draft, as_hugging_face
 
+_MORE = "Give more text, or lower min_frequency (--min-frequency)."
 _REMEDY = "To give it new tokens, use add_tokens (toklab add-tokens)."
 
 
@@ -42,14 +44,23 @@ def extend(
     >>> [token.bytes for token in tok.tokenize("slow")]
     [b's', b'low']
     """
+    base, source = load(tokenizer), corpus_to_learn(corpus)
+    tok = continued(base, source, new_tokens, min_frequency, progress)
+    gained = tok.vocab_size - base.vocab_size
+    if gained < new_tokens:
+        notice(f"{source.name} yields only {gained:,} of the {new_tokens:,} new tokens. {_MORE}")
+    return tok.with_name(name or f"{base.name}+{gained}")
+
+
+def continued(
+    base: Tokenizer, corpus: Corpus, new_tokens: int, min_frequency: int, progress: Progress
+) -> Tokenizer:
     wanted = check_count("new_tokens", new_tokens, 1)
     least = max(check_count("min_frequency", min_frequency, 0), 1)
-    base = load(tokenizer)
-    engine = extensible(base)
+    engine = _extensible(base)
     draft = Draft(engine)
-    source = corpus_to_learn(corpus)
     with tracking(progress, "Reading") as advance:
-        texts = Stretches(source, draft.added, advance)
+        texts = Stretches(corpus, draft.added, advance)
         counts = count_words(texts, _word_cutter(engine), engine.backend.normalizer)
     with tracking(progress, "Learning", unit=" tokens") as advance:
         advance(0, wanted)
@@ -59,19 +70,16 @@ def extend(
             draft.merges += [merge] if merge else []
             advance(draft.size - engine.size, wanted)
     gained = draft.size - engine.size
-    remedy = "Give more text, or lower min_frequency (--min-frequency)."
     if not gained:
-        raise ToklabError(
-            f"{base.name} has nothing to learn from {source.name}: no pair of its tokens occurs "
-            f"{least} times within a word there. {remedy}"
+        raise TooLittleText(
+            f"{base.name} has nothing to learn from {corpus.name}: no pair of its tokens occurs "
+            f"{least} times within a word there. {_MORE}"
         )
-    if gained < wanted:
-        notice(f"{source.name} yields only {gained:,} of the {wanted:,} new tokens. {remedy}")
     step = f"Extended by {gained:,} tokens, by continuing its BPE training on {texts}."
-    return base._edited(step, engine=draft.engine()).with_name(name or f"{base.name}+{gained}")
+    return base._edited(step, engine=draft.engine())
 
 
-def extensible(tok: Tokenizer) -> HuggingFaceEngine:
+def _extensible(tok: Tokenizer) -> HuggingFaceEngine:
     """The tokenizer as a list of merges to append to, or the reason why it has none."""
     if tok.model not in ("BPE", "bytes"):
         raise ToklabError(
@@ -99,7 +107,9 @@ def _word_cutter(engine: HuggingFaceEngine) -> Any:
     if own is not None and not space:
         return own
     space = space or " "
-    word = rf"{space}*(?:[\p{{L}}\p{{M}}\x{{200C}}\x{{200D}}]+|[^{space}\s\p{{L}}\p{{M}}\p{{N}}]+)|."
+    word = (
+        rf"{space}*(?:[\p{{L}}\p{{M}}\x{{200C}}\x{{200D}}]+|[^{space}\s\p{{L}}\p{{M}}\p{{N}}]+)|."
+    )
     last = pre_tokenizers.Split(Regex(word), "isolated")
     return last if own is None else pre_tokenizers.Sequence([own, last])
 

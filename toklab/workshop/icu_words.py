@@ -28,7 +28,7 @@ def spaced(texts: Iterable[str]) -> Iterator[str]:
 
 
 def pre_tokenizer(vocabulary: Iterable[str]) -> pre_tokenizers.PreTokenizer:
-    """Cuts by ICU's rules for spaced scripts, and by the listed words where the rules fall short."""
+    """Cuts by ICU's rules for spaced scripts, and by known words where the rules fall short."""
     by_rule = _keeping(_BY_RULE)
     listed = sorted(
         word
@@ -59,7 +59,7 @@ def _longest(words: list[str]) -> str:
 
 
 def _one_of(branches: list[tuple[str, str]]) -> str:
-    """Alternatives are tried one by one, so thousands of first characters are sorted into ranges."""
+    """Alternatives are tried one by one, so thousands of first characters go into ranges."""
     if len(branches) <= _MAX_BRANCHES:
         return "|".join(first + rest for first, rest in branches)
     step = -(-len(branches) // _MAX_BRANCHES)

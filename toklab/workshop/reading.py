@@ -20,6 +20,10 @@ _LINE_END = re.compile(r"(?<=\S)[\r\n]")
 _SPEAKERS = ("system", "developer", "user", "assistant", "thought")
 
 
+class TooLittleText(ToklabError):
+    """There is nothing to learn from, or nothing unseen to measure on."""
+
+
 class Stretches:
     """The text between `markers`, in stretches that are short enough to encode at once."""
 
@@ -45,7 +49,7 @@ class Stretches:
                 self._advance(reading.done, reading.total)
                 reported = self.characters + self.documents + _STRETCH
         if blank:
-            raise ToklabError(
+            raise TooLittleText(
                 f"The corpus {self.corpus.name!r} has no text to learn from: its documents are "
                 "empty, or hold only spaces and special tokens. Give it some words."
             )

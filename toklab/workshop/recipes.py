@@ -9,10 +9,12 @@ from typing import Any
 import tokenizers
 from tokenizers import decoders, models, pre_tokenizers, trainers
 
+from toklab.backends import specs
 from toklab.backends.huggingface import HuggingFaceEngine
+from toklab.backends.rank_patterns import PATTERNS
 from toklab.errors import ToklabError, unknown_choice
 from toklab.workshop import icu_words
-from toklab.workshop.reading import count_words, run_trainer
+from toklab.workshop.reading import TooLittleText, count_words, run_trainer
 from toklab.workshop.vocabulary import Draft
 
 MODELS = {
@@ -23,10 +25,7 @@ MODELS = {
 }
 WORD_RULES = ("whitespace", "icu")
 MAX_VOCABULARY = 10_000_000
-
-
-class TooSmall(ToklabError):
-    """The size leaves no room beside what the vocabulary must hold."""
+_FILLER_STEP = 0.0001
 
 
 def check_count(name: str, value: Any, least: int, most: int = MAX_VOCABULARY) -> int:
@@ -83,16 +82,19 @@ class Recipe:
     def smallest(self, alphabet: list[str]) -> int:
         return len({*self.special_tokens, *alphabet}) + (self.model == "wordlevel")
 
-    def fit(self, texts: Iterable[str], alphabet: list[str], size: int) -> HuggingFaceEngine:
+    def check_size(self, alphabet: list[str], size: int) -> None:
         if size < self.smallest(alphabet):
             held = {"wordlevel": "a word", "bpe": "the 256 bytes"}.get(
                 self.model, f"{len(alphabet):,} tokens for the characters of this corpus"
             )
-            raise TooSmall(
+            raise ToklabError(
                 f"vocab_size is {size:,}, and a {MODELS[self.model]} vocabulary must hold "
                 f"{len(self.special_tokens):,} special tokens and {held}. "
                 f"Give {self.smallest(alphabet):,} or more."
             )
+
+    def fit(self, texts: Iterable[str], alphabet: list[str], size: int) -> HuggingFaceEngine:
+        self.check_size(alphabet, size)
         backend, trainer = self._untrained(alphabet, size)
         backend.pre_tokenizer = self._pre_tokenizer()
         run_trainer(backend, trainer, self._prepared(texts))
@@ -101,12 +103,12 @@ class Recipe:
             entry for entry in spec["added_tokens"] if entry["content"] in self.special_tokens
         ]
         if self.model == "wordlevel" and len(spec["model"]["vocab"]) == len(self.special_tokens):
-            raise ToklabError(
+            raise TooLittleText(
                 f"No word of the corpus occurs {self.min_frequency} times, so the vocabulary "
                 "would be empty. Give more text, or lower min_frequency (--min-frequency)."
             )
         if self.model == "unigram":
-            spec["model"]["vocab"] = self._within(spec["model"]["vocab"], size)
+            spec["model"]["vocab"] = self._within(self._settled(spec["model"]["vocab"]), size)
         return self._finished(spec)
 
     def shrunk(self, engine: HuggingFaceEngine, size: int) -> HuggingFaceEngine:
@@ -121,7 +123,10 @@ class Recipe:
 
     def _pre_tokenizer(self) -> Any:
         if self.model == "bpe":
-            return pre_tokenizers.ByteLevel(add_prefix_space=False)
+            # GPT-2's pattern would cut Hindi or Thai words at every vowel sign; this one does not.
+            words = pre_tokenizers.Split(tokenizers.Regex(PATTERNS["o200k"]), "isolated")
+            as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+            return pre_tokenizers.Sequence([words, as_bytes])
         if self.model == "unigram":
             return pre_tokenizers.Metaspace(prepend_scheme="first")
         if self.model == "wordpiece":
@@ -154,6 +159,20 @@ class Recipe:
         backend = tokenizers.Tokenizer(models.WordLevel(unk_token=self.unknown))
         return backend, trainers.WordLevelTrainer(**options)
 
+    def _settled(self, pieces: list[list[Any]]) -> list[list[Any]]:
+        """Unigram's pieces without what differs from run to run.
+
+        The trainer sums in threads, and scores the characters that it pruned a step apart from
+        the lowest score upward, in hash order.
+        """
+        special, learnt = pieces[: len(self.special_tokens)], pieces[len(self.special_tokens) :]
+        lowest = min(score for _, score in learnt)
+        for entry in learnt:
+            steps = (entry[1] - lowest) / _FILLER_STEP
+            filler = len(entry[0]) == 1 and abs(steps - round(steps)) < 1e-5
+            entry[1] = round(lowest if filler else entry[1], 6)
+        return special + sorted(learnt, key=lambda entry: (-entry[1], entry[0]))
+
     def _within(self, pieces: list[list[Any]], size: int) -> list[list[Any]]:
         """The trainer overshoots when the characters nearly fill the vocabulary."""
         spare = [p for p, _ in pieces if len(p) > 1 and p not in self.special_tokens]
@@ -164,4 +183,4 @@ class Recipe:
         if self.words == "icu":
             words = spec["model"]["vocab"].keys() - set(self.special_tokens)
             spec["pre_tokenizer"] = json.loads(icu_words.pre_tokenizer(words).__getstate__())
-        return HuggingFaceEngine.from_json(json.dumps(spec, ensure_ascii=False))
+        return HuggingFaceEngine.from_json(specs.dump(spec))
