@@ -1,0 +1,105 @@
+"""Conversations in their several dialects, as role and content messages."""
+
+import ast
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from toklab.corpus.documents import RowError
+from toklab.tokens import well_formed
+
+Message = dict[str, Any]
+
+_ROLES = {
+    "human": "user",
+    "gpt": "assistant",
+    "chatgpt": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "observation": "tool",
+    "function_response": "tool",
+    **{role: role for role in ("system", "developer", "user", "assistant", "tool")},
+}
+_KEYS = {"from": "role", "role": "role", "value": "content", "content": "content"}
+
+
+def read_messages(value: Any) -> list[Message]:
+    """A list of messages, or a JSON string of one, with every field but the empty ones kept."""
+    turns = _parsed(value, "conversation")
+    if not isinstance(turns, list):
+        raise RowError(f"the conversation is a {type(turns).__name__}, not a list of messages.")
+    return [_message(turn, number) for number, turn in enumerate(turns, 1)]
+
+
+def read_tools(value: Any) -> list[Any] | None:
+    if is_missing(value) or (isinstance(value, str) and not value.strip()):
+        return None
+    tools = _parsed(value, "list of tools")
+    return (tools if isinstance(tools, list) else [tools]) if tools else None
+
+
+def plain_text(messages: list[Message]) -> str:
+    """What was said, a message after another. Roles and tool calls are the template's business."""
+    pieces = []
+    for message in messages:
+        content = message["content"]
+        for part in content if isinstance(content, list) else [content]:
+            pieces.append(part.get("text") if isinstance(part, dict) else part)
+    return "\n".join(piece for piece in pieces if piece and isinstance(piece, str))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether `value` is None or one of the ways in which pandas spells it."""
+    return (
+        value is None
+        or (isinstance(value, float) and value != value)
+        or type(value).__name__ in ("NAType", "NaTType")
+    )
+
+
+def _message(turn: Any, number: int) -> Message:
+    if isinstance(turn, str) and turn.startswith("{"):
+        turn = _parsed(turn, f"message {number}")
+    if not isinstance(turn, dict):
+        raise RowError(f"message {number} is a {type(turn).__name__}, not a role and a content.")
+    message = {_KEYS.get(str(k).lower(), k): v for k, v in turn.items() if v is not None}
+    role, content = message.pop("role", None), message.pop("content", None)
+    if not isinstance(role, str) or not role:
+        raise RowError(f"message {number} has no 'role' or 'from'.")
+    if role == "function_call" and isinstance(content, str):
+        calls = read_tools(content) or []
+        message["tool_calls"] = [{"type": "function", "function": call} for call in calls]
+        role, content = "assistant", ""
+    if content is None and not message.keys() & {"tool_calls", "function_call"}:
+        raise RowError(f"message {number} has no 'content' or 'value'.")
+    if not isinstance(content, str | list | None):
+        content = json.dumps(content, ensure_ascii=False, default=str)
+    return {"role": _ROLES.get(role.lower(), role), "content": content or "", **message}
+
+
+def _parsed(value: Any, what: str) -> Any:
+    try:
+        return _plain(_from_string(value, what) if isinstance(value, str) else value)
+    except RecursionError as error:
+        raise RowError(f"the {what} is nested too deeply.") from error
+
+
+def _from_string(text: str, what: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        try:  # DataFrame.to_csv writes a list in Python's notation
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, MemoryError):
+            raise RowError(f"the {what} is not valid JSON ({error}).") from error
+
+
+def _plain(value: Any) -> Any:
+    """A copy made of dicts, lists and well-formed strings, whatever containers it came in."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
