@@ -65,7 +65,7 @@ def test_what_would_harm_the_server_is_refused(upload, words):
         ({"t.zip": zipped({"a.bin": "x"})}, "holds 0 files"),
         ({"t.zip": zipped({"tokenizer.json": " " * 3_000_000})}, "unpacks to 3.0 MB"),
         ({"t.json": words(*map(str, range(200)))}, "201 tokens"),
-        ({"t.json": words(model=vast)}, "4,000,000,00"),
+        ({"t.json": words(model=vast)}, "4000000000"),
         ({"t.json": words(**splitting("(?:q+)+(?:q+)+$"))}, "nested repetition|retry-limit"),
         (
             {"t.json": words(normalizer={"type": "Sequence", "normalizers": [doubling] * 12})},

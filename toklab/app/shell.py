@@ -3,7 +3,6 @@
 import json
 import os
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import gradio as gr
@@ -26,7 +25,11 @@ TABS = {
     "special": "Special tokens",
     "workshop": "Workshop",
 }
-TABS = {name: label for name, label in TABS.items() if find_spec(f"toklab.app.{name}")}
+for _name in list(TABS):
+    try:
+        import_module(f"toklab.app.{_name}")
+    except ImportError as _error:
+        print(f"Skipping the tab {TABS.pop(_name)}: {_error}")
 
 _THEME_ICON = (
     '<svg viewBox="0 0 20 20" width="18" height="18" aria-hidden="true"><circle cx="10" cy="10" '

@@ -116,7 +116,9 @@ class Tab:
         # Without the queue a keystroke is one request, and `always_last` keeps replies in order.
         return gr.on(
             self._changes(handler) + listed(also), call, handler.components, outputs,
-            queue=False, trigger_mode="always_last", api_name=self._named(function), **PRIVATE,
+            queue=False, trigger_mode="always_last", api_name=self._named(function),
+            api_visibility="private", show_progress="minimal",
+            show_progress_on=[output for output in outputs if isinstance(output, gr.HTML)],
         )  # fmt: skip
 
     def on(
