@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizer
 
 import toklab
 from tests.monster import small
+from tests.support.loopback_hub import LoopbackHub
 
 TEXT = "Hello, the CATS sat on é猫"
 
@@ -116,6 +117,18 @@ print(json.dumps([ids, hf.decode(ids), len(hf.tokenize(" hello" * 40_000))]))
     paths = {"PYTHONPATH": str(tmp_path / "absent"), "HF_MODULES_CACHE": str(tmp_path / "modules")}
     expected = tok.add_tokens(["zorb"]).encode("Hello zorb")
     assert python(code, folder, **paths) == [expected, "Hello zorb", 40_000]
+
+
+def test_the_folder_opens_from_the_hub(tok, tmp_path):
+    code = """
+import json, sys
+from transformers import AutoTokenizer
+hf = AutoTokenizer.from_pretrained("alice/monster", trust_remote_code=True)
+print(json.dumps(hf.encode(sys.argv[1], add_special_tokens=False)))
+"""
+    with LoopbackHub(tmp_path / "hub") as hub:
+        hub.seed("alice/monster", tok.save(tmp_path / "saved").folder)
+        assert python(code, TEXT, **hub.env()) == tok.encode(TEXT)
 
 
 def test_toklab_runs_none_of_the_folder_s_code(tok, tmp_path):

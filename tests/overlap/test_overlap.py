@@ -12,7 +12,7 @@ from tests.overlap.vocabularies import HOSTILE, words
 from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR
 from toklab import ToklabError
 from toklab.analysis.overlap_scripts import scripts_of
-from toklab.views.overlap_charts import MEASURES, heat_map
+from toklab.views.overlap_charts import MEASURES
 
 
 @pytest.mark.parametrize(
@@ -106,15 +106,17 @@ def test_a_failure_stands_beside_the_rest(tmp_path):
 
 
 def test_names_and_tokens_stay_text():
-    result = toklab.overlap({HOSTILE: words(HOSTILE, "a"), "b": words("a")})
+    result = toklab.overlap({HOSTILE: words(HOSTILE, "a"), "b": words("a")}, ["a"])
     assert "<img" not in result.to_html()
     assert "&lt;img" in result.to_html()
-    assert all("<img" not in str(heat_map(result, measure).to_dict()) for measure in MEASURES)
+    assert all("<img" not in str(result.plot(measure).to_dict()) for measure in MEASURES)
 
 
 def test_the_heat_map_reads_row_in_column():
     result = toklab.overlap({"x": words("a", "b", "c", "d"), "y": words("a")})
-    assert [list(row) for row in heat_map(result, "a_in_b").data[0].z] == [[None, 0.25], [1, None]]
+    assert [list(row) for row in result.plot("a_in_b").data[0].z] == [[None, 0.25], [1, None]]
+    with pytest.raises(ToklabError, match="needs a corpus"):
+        result.plot("weighted_a_in_b")
 
 
 def test_the_command(cli, tmp_path):

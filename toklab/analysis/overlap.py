@@ -15,7 +15,6 @@ from toklab.analysis.overlap_results import (
     ScriptShare,
     Vocabulary,
 )
-from toklab.analysis.overlap_scripts import scripts_of
 from toklab.analysis.overlap_union import Union, union_of
 from toklab.backends import cutting
 from toklab.backends.engine import Engine
@@ -56,7 +55,7 @@ def overlap(tokenizers: Any, corpus: Any = None, *, progress: Progress = True) -
         for used, ids in zip(uses, union.ids, strict=True)
     ]
     alone = union.has.sum(axis=0) == 1
-    scripts, lengths = scripts_of(union.pieces), list(map(len, union.pieces))
+    scripts, lengths = union.scripts, list(map(len, union.pieces))
     return Overlap(
         tuple(
             _vocabulary(tok, has, alone, used)

@@ -10,6 +10,7 @@ from toklab.results import Result
 
 if TYPE_CHECKING:
     import pandas as pd
+    import plotly.graph_objects as go
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,12 @@ class Overlap(Result):
                 )  # fmt: skip
         raise ToklabError(f"A pair is two different tokenizers, and both were {a!r}.")
 
+    def plot(self, measure: str = "jaccard") -> "go.Figure":
+        """A Plotly heat map of jaccard, a_in_b, shared, same_id or weighted_a_in_b."""
+        from toklab.views.overlap_charts import heat_map
+
+        return heat_map(self, measure)
+
     def __repr__(self) -> str:
         return f"<Overlap of {', '.join(self.tokenizers)}>"
 
@@ -145,7 +152,7 @@ class Overlap(Result):
 def _frame(rows: Sequence[Any], row_type: Any) -> "pd.DataFrame":
     import pandas as pd
 
-    nullable = {float | None: "float64", int | None: "Int64"}
+    nullable: dict[Any, str] = {float | None: "float64", int | None: "Int64"}
     columns = fields(row_type)
     frame = pd.DataFrame([vars(row) for row in rows], columns=[field.name for field in columns])
     return frame.astype(

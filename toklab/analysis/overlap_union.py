@@ -3,13 +3,15 @@
 import threading
 import weakref
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from toklab.analysis.overlap_scripts import scripts_of
 from toklab.backends.engine import Engine
 
 _KEPT = 3
-_lock = threading.RLock()  # a finaliser may run while it is held
+_lock = threading.Lock()
 _recent: dict[tuple[int, ...], "Union"] = {}
 
 
@@ -34,32 +36,27 @@ class Union:
         self.has = np.zeros((len(engines), len(row_of)), bool)
         for has, own in zip(self.has, self.rows, strict=True):
             has[own] = True
-        self._texts: list[str] | None = None
 
-    @property
+    @cached_property
+    def scripts(self) -> list[str]:
+        return scripts_of(self.pieces)
+
+    @cached_property
     def texts(self) -> list[str]:
         r"""Each piece as text, with bytes that are no whole character as `\xNN`."""
-        if self._texts is None:
-            self._texts = [piece.decode(errors="backslashreplace") for piece in self.pieces]
-        return self._texts
+        return [piece.decode(errors="backslashreplace") for piece in self.pieces]
 
 
 def union_of(engines: Sequence[Engine]) -> Union:
     """The Union of `engines`. The last few are kept for as long as their engines live."""
     key = tuple(map(id, engines))
-    with _lock:
+    with _lock:  # held while building, so that two who ask at once share the work
         union = _recent.pop(key, None)
-    if union is None:
-        union = Union(engines)
-        for engine in engines:
-            weakref.finalize(engine, _forget, key)
-    with _lock:
+        if union is None:
+            union = Union(engines)
+            for engine in engines:
+                weakref.finalize(engine, _recent.pop, key, None)
         _recent[key] = union
         for stale in list(_recent)[:-_KEPT]:
-            _forget(stale)
+            _recent.pop(stale, None)
     return union
-
-
-def _forget(key: tuple[int, ...]) -> None:
-    with _lock:
-        _recent.pop(key, None)

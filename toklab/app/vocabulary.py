@@ -88,8 +88,9 @@ def _measure(
 ) -> tuple[Any, ...]:
     by_use, trouble = measure == _BY_USE, ""
     wanted = corpus if by_use else None
-    shown = visitor.memory.get("overlap")
-    if not shown or shown.names != names or (by_use and shown.corpus != wanted):
+    shown: Any = visitor.memory.get("overlap")
+    stale = not shown or shown.names != names or shown.result.failures
+    if stale or (by_use and shown.corpus != wanted):
         sources = visitor.sources(names)
         try:
             result = overlap(sources, wanted and wanted.read(), progress=progress)

@@ -15,7 +15,7 @@ RULE = (
     "Tokens match when they stand for the same bytes in running text, however each vocabulary "
     "spells them. Special tokens and markers are left out."
 )
-UPSET_LEAD = "Each bar counts the tokens that the marked tokenizers have and the others lack."
+UPSET_LEAD = "An UpSet plot: a bar counts the tokens that the marked tokenizers alone have."
 
 _TERMINAL_SCRIPTS = 10
 _LENGTH_BANDS = {"1": 1, "2": 2, "3": 3, "4–5": 5, "6–7": 7, "8–11": 11, "12–15": 15}
@@ -72,9 +72,10 @@ def vocabularies_table(result: Overlap) -> Table:
     size: Counter[str] = Counter()
     for share in result.length_rows:
         size[share.tokenizer] += share.length * share.tokens
+    short = short_names(result.tokenizers)
     rows = [
         [
-            v.tokenizer,
+            Cell(v.tokenizer, text=one_line(short[v.tokenizer])),
             v.model,
             v.tokens,
             v.unique,

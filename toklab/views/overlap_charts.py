@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from toklab.analysis.overlap_results import Intersection, Overlap
-from toklab.errors import unknown_choice
+from toklab.errors import ToklabError, unknown_choice
 from toklab.views import page, plots
 from toklab.views.page import escape
 from toklab.views.tables import formatted, one_line
@@ -26,7 +27,13 @@ MEASURES = {
 }
 
 _UPSET_ROWS = 15
-_COLOURED_SCRIPTS = len(plots.COLOURS) - 1
+# Paler than the tokenizers' colours, so as not to be taken for them. Dark ink reads on each.
+_SCRIPT_COLOURS = (
+    "#8fc6c9", "#ecc57f", "#b7a9e6", "#eba59d", "#aecb8c", "#93b8e8", "#e3a9d2", "#c9ab8a",
+    "#d9db86", "#b4bac2",
+)  # fmt: skip
+_COLOURED_SCRIPTS = len(_SCRIPT_COLOURS) - 1
+_HEAT = ((0.0, "#eaf4f3"), (1.0, "#3f9fa8"))
 _LONGEST = 20
 
 
@@ -36,6 +43,8 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
 
     if measure not in MEASURES:
         raise unknown_choice("measure", measure, MEASURES)
+    if measure.startswith("weighted") and result.corpus is None:
+        raise ToklabError(f"{measure} needs a corpus. Give one: overlap(tokenizers, corpus).")
     names, counted = result.tokenizers, measure in ("shared", "same_id")
     labels = [plots.label(name) for name in plots.short_names(names).values()]
     values = [
@@ -45,15 +54,16 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
     texts = [["" if v is None else plots.label(formatted(v, spec)) for v in row] for row in values]
     places = list(range(len(names)))
     heat = go.Heatmap(
-        z=values, x=places, y=places, text=texts, texttemplate="%{text}", textfont={"size": 13},
+        z=values, x=places, y=places, text=texts, texttemplate="%{text}",
+        textfont={"size": 13, "color": "#0d1013"},
         customdata=[[f"{a} and {b}" for b in labels] for a in labels],
         hovertemplate=f"%{{customdata}}<br>{MEASURES[measure][0]}: %{{text}}<extra></extra>",
-        hoverongaps=False, colorscale=plots.SHARE, showscale=False, xgap=3, ygap=3, zmin=0,
+        hoverongaps=False, colorscale=_HEAT, showscale=False, xgap=3, ygap=3, zmin=0,
         zmax=max(filter(None, (v for row in values for v in row)), default=1),
     )  # fmt: skip
     axis = {
         "tickvals": places, "ticktext": [_wrapped(n) for n in plots.short_names(names).values()],
-        "showgrid": False, "zeroline": False, "showline": False, "fixedrange": True,
+        "showgrid": False, "zeroline": False, "showline": False, "fixedrange": True, "ticks": "",
     }  # fmt: skip
     return plots.figure(
         [heat],
@@ -64,8 +74,6 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
 
 
 def _wrapped(name: str) -> str:
-    from textwrap import wrap
-
     return "<br>".join(map(plots.label, wrap(one_line(name), 15, max_lines=3, placeholder="…")))
 
 
@@ -126,7 +134,7 @@ def script_bars(result: Overlap) -> str:
     """A stacked bar for each tokenizer."""
     leading = leading_scripts(result)
     shown = leading[:_COLOURED_SCRIPTS] + [REST] * (len(leading) > _COLOURED_SCRIPTS)
-    colours = {script: plots.colour(place) for place, script in enumerate(shown)}
+    colours = dict(zip(shown, _SCRIPT_COLOURS, strict=False))
     short, lines = plots.short_names(result.tokenizers), []
     for vocabulary in result.vocabulary_rows:
         counts: Counter[str] = Counter()
@@ -154,6 +162,7 @@ def _segment(script: str, tokens: int, total: int, colour: str) -> str:
     share = tokens / total
     label = escape(f"{script}: {tokens:,} tokens, {formatted(share, '.1%')}")
     figure = formatted(share, ".0%") if share >= 0.1 else ""
+    figure = f"{script} {figure}" if share >= 0.35 else figure
     return (
         f'<span role="img" title="{label}" aria-label="{label}" '
         f'style="flex:{share * 1000:.2f} 0 0;background:{colour}">{escape(figure)}</span>'

@@ -37,7 +37,8 @@ class _Origins:
         counts = np.ones(len(self._arrays()[0]), np.int64)
         for start, end, _ in edits:
             counts[start:end] = 0
-        inserted, shift = [], 0
+        inserted: list[int] = []
+        shift = 0
         for start, end, replacement in edits:
             counts[start] += len(replacement)
             if start == end:

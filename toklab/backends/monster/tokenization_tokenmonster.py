@@ -116,7 +116,7 @@ class TokenMonsterTokenizer(PreTrainedTokenizer):
         return [self._names[token_id] for token_id in self._codec.encode(text)]
 
     def _convert_token_to_id(self, token: str) -> int | None:
-        return self._ids.get(token, self._ids.get(self.unk_token))
+        return self._ids.get(token if token in self._ids else self.unk_token)
 
     def _convert_id_to_token(self, index: int) -> str | None:
         return self._names.get(index)
