@@ -1,0 +1,198 @@
+"""The before and after of an operation."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from toklab.tokens import Kind, Token
+from toklab.views import coverage, page, tables
+from toklab.views.changes_tables import (
+    counted,
+    metrics_table,
+    moves_table,
+    sentences,
+    settings_table,
+)
+from toklab.views.comparison import folded
+from toklab.workshop.changed_texts import TextChange
+from toklab.workshop.changes import Changes, TokenChange
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.text import Text
+
+_CHIPS, _WORDS = 60, 20
+
+
+def html(result: Changes) -> str:
+    parts = [_summary(result)]
+    if table := metrics_table(result):
+        parts.append(
+            page.section(table.title, tables.html(table, titled=False), lead=result.method)
+        )
+    elif result.method:
+        parts.append(page.note(result.method, "plain"))
+    if result.coverage:
+        parts.append(coverage.html(result.coverage, result.embedding_rows))
+    if result.examples:
+        examples = "".join(_example(example) for example in result.examples)
+        parts.append(
+            page.section(_examples_title(result), f'<div class="tl-changes">{examples}</div>')
+        )
+    for title, tokens in (("Tokens added", result.added), ("Tokens removed", result.removed)):
+        if tokens:
+            parts.append(page.section(title, _chips(tokens), lead=_span(tokens)))
+    if table := moves_table(result):
+        parts.append(page.section(table.title, tables.html(table, titled=False)))
+    if table := settings_table(result):
+        body = tables.html(table, titled=False)
+        fresh = result.before is None
+        parts.append(
+            page.section(table.title, folded("Roles and template", body) if fresh else body)
+        )
+    parts.append(_audit(result))
+    return "".join(parts)
+
+
+def terminal(result: Changes) -> "RenderableType":
+    from rich.console import Group
+    from rich.text import Text
+
+    names = result.after if result.before is None else f"{result.before} → {result.after}"
+    figures = ", ".join(f"{value} {label}" for value, label in _stats(result))
+    lines = (page.inert(line) for line in (*result.steps, *sentences(result)))
+    blocks: list[RenderableType] = [
+        Text.assemble((page.inert(names), "bold"), f": {figures}\n", "\n".join(lines))
+    ]
+    method = Text(page.inert(result.method), "dim")
+    if table := metrics_table(result):
+        blocks.append(Group(tables.terminal(table), method))
+    elif result.method:
+        blocks.append(method)
+    if result.coverage:
+        blocks.append(coverage.terminal(result.coverage))
+    if result.examples:
+        blocks.append(Group(Text(_examples_title(result), "bold"), *map(_lines, result.examples)))
+    for title, tokens in (("Tokens added", result.added), ("Tokens removed", result.removed)):
+        if tokens:
+            shown = " ".join(page.visible_text(token.text) for token in tokens[:_WORDS])
+            more = " …" * (len(tokens) > _WORDS)
+            blocks.append(Text.assemble((title, "bold"), f": {_span(tokens)}\n{shown}{more}"))
+    shown_tables = (moves_table(result), result.before is not None and settings_table(result))
+    blocks += [tables.terminal(table) for table in shown_tables if table]
+    audit = Text.assemble(("Audit", "bold"), f": {_audit_lead(result)}")
+    blocks.append(Group(audit, page.finding_text(result.findings)) if result.findings else audit)
+    return Group(*(part for block in blocks for part in (block, Text())))
+
+
+def _stats(result: Changes) -> list[tuple[str, str]]:
+    if result.before is None:
+        return [(f"{len(result.added):,}", "tokens")]
+    stats = [(f"{len(result.added):,}", "added"), (f"{len(result.moved):,}", "ids changed")]
+    return stats + [(f"{len(result.removed):,}", "removed")] * bool(result.removed)
+
+
+def _summary(result: Changes) -> str:
+    steps = "".join(f'<p class="tl-muted">{page.escape(step)}</p>' for step in result.steps)
+    facts = "".join(f"<li>{page.escape(sentence)}</li>" for sentence in sentences(result))
+    if count := len(result.new_findings):
+        facts += f"<li>The audit has {counted(count, 'new finding')}, at the end.</li>"
+    aside = "".join(page.stat(*figure) for figure in _stats(result))
+    return page.card(result.after, f'{steps}<ul class="tl-changes-facts">{facts}</ul>', aside=aside)
+
+
+def _span(tokens: Sequence[TokenChange]) -> str:
+    first, last = (t.old_id if t.new_id is None else t.new_id for t in (tokens[0], tokens[-1]))
+    ids = f"id {first}" if first == last else f"ids {first} to {last}"
+    return f"{counted(len(tokens), 'token')}, with {ids}."
+
+
+def _chips(tokens: Sequence[TokenChange]) -> str:
+    chips = "".join(
+        page.chip(
+            t.text, colour=n, kind=t.kind, title=f"id {t.old_id if t.new_id is None else t.new_id}"
+        )
+        for n, t in enumerate(tokens[:_CHIPS])
+    )
+    if (rest := len(tokens) - _CHIPS) > 0:
+        chips += f'<span class="tl-muted tl-changes-rest">and {rest:,} more</span>'
+    return f'<div class="tl-chips">{chips}</div>'
+
+
+def _examples_title(result: Changes) -> str:
+    return "How it cuts text" if result.before is None else "Texts that changed"
+
+
+def _sides(example: TextChange) -> list[tuple[str, tuple[Token, ...]]]:
+    if example.decoded_before is None:
+        return [("", example.after)]
+    return [("Before", example.before), ("After", example.after)]
+
+
+def _shown(example: TextChange, tokens: Sequence[Token]) -> list[tuple[str, Kind]]:
+    """Parts of characters are shown together, as the text that they make."""
+    shown = []
+    for partial, run in groupby(tokens, lambda token: token.kind is Kind.PARTIAL):
+        if partial:
+            shown.append((page.piece_text(b"".join(token.bytes for token in run)), Kind.PARTIAL))
+            continue
+        for token in run:
+            unknown = token.kind is Kind.UNKNOWN
+            text = (
+                example.text[token.start : token.end] if unknown else page.piece_text(token.bytes)
+            )
+            shown.append((text, token.kind))
+    return shown
+
+
+def _decoding(example: TextChange) -> str:
+    if example.decoded_before in (None, example.decoded_after):
+        return ""
+    return f"Decoded as {example.decoded_before!r}, and now as {example.decoded_after!r}."
+
+
+def _example(example: TextChange) -> str:
+    rows = ""
+    for label, tokens in _sides(example):
+        pieces = enumerate(_shown(example, tokens))
+        chips = "".join(page.chip(text, colour=n, kind=kind) for n, (text, kind) in pieces)
+        rows += (
+            f'<span class="tl-muted">{label} <b>{len(tokens):,}</b>{"" if label else " tokens"}'
+            f'</span><div class="tl-chips" dir="{page.direction(example.text)}">{chips}</div>'
+        )
+    decoding = page.note(_decoding(example), "warning") if _decoding(example) else ""
+    group = page.escape(example.group or "Test text")
+    return f'<div class="tl-changes-text"><h4>{group}</h4>{rows}{decoding}</div>'
+
+
+def _lines(example: TextChange) -> "Text":
+    from rich.text import Text
+
+    lines = [Text(tables.one_line(example.group or "Test text"), "dim")]
+    for label, tokens in _sides(example):
+        chips = (
+            Text(page.visible_text(text) + "?" * (kind is Kind.UNKNOWN), page.token_style(n))
+            for n, (text, kind) in enumerate(_shown(example, tokens))
+        )
+        lines.append(Text(f"  {label:<6} {len(tokens):>3}  ") + Text("|").join(chips))
+    if decoding := _decoding(example):
+        lines.append(Text(f"  {page.inert(decoding)}", "yellow"))
+    return Text("\n").join(lines)
+
+
+def _audit_lead(result: Changes) -> str:
+    lead = counted(len(result.findings), "finding") if result.findings else "No findings"
+    if result.before is not None and result.findings:
+        lead += f"; new: {', '.join(result.new_findings) or 'none'}"
+    if result.resolved_findings:
+        lead += f"; gone: {', '.join(finding.code for finding in result.resolved_findings)}"
+    return f"{lead}."
+
+
+def _audit(result: Changes) -> str:
+    new = [finding for finding in result.findings if finding.code in result.new_findings]
+    old = [finding for finding in result.findings if finding not in new]
+    body = page.finding_list(new)
+    if old:
+        body += folded(f"{counted(len(old), 'finding')} that it had before", page.finding_list(old))
+    return page.section("Audit", body, lead=_audit_lead(result))

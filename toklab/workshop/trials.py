@@ -1,0 +1,111 @@
+"""Train or extend on a whole corpus, and still have held-out figures to show for it.
+
+Unless other text is given, the figures come from a stand-in: a second tokenizer, made the same way
+without the documents that it is measured on.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from toklab.backends.presets import Tokens
+from toklab.backends.tokenizer import Tokenizer
+from toklab.corpus import Corpus, read_corpus, udhr
+from toklab.progress import Advance, Progress, tracking
+from toklab.workshop.changes import Evidence
+from toklab.workshop.coverage import corpora, measure
+from toklab.workshop.extending import continued, extend
+from toklab.workshop.holdout import Split, hold_out
+from toklab.workshop.merging import Merge, merge
+from toklab.workshop.reading import TooLittleText
+from toklab.workshop.recipes import MAX_VOCABULARY
+from toklab.workshop.training import make_recipe, train, trained
+
+NO_EVIDENCE = Evidence(None, "")
+
+
+def train_with_evidence(
+    corpus: Any,
+    held_out: Any = None,
+    *,
+    model: str,
+    vocab_size: int,
+    min_frequency: int,
+    special_tokens: Tokens | None,
+    words: str,
+    name: str | None,
+    progress: Progress = True,
+) -> tuple[Tokenizer, Evidence]:
+    recipe = make_recipe(model, min_frequency, special_tokens, words)
+    with corpora(corpus, held_out) as (source, given):
+        tok = train(
+            source, model=model, vocab_size=vocab_size, min_frequency=min_frequency,
+            special_tokens=special_tokens, words=words, name=name, progress=progress,
+        )  # fmt: skip
+        sizes = [vocab_size, min(2 * vocab_size, MAX_VOCABULARY)][: 1 + recipe.nested]
+        try:
+            with tracking(progress, "Measuring") as advance:
+                split = hold_out(source, given, advance)
+                curve, engines = measure(recipe, split, sizes, advance, ladder=True)
+        except TooLittleText as error:
+            return tok, _excused(error)
+        stand_in = None if given else trained(engines[vocab_size], tok.name)
+        return tok, replace(_evidence(split, stand_in), coverage=curve)
+
+
+def extend_with_evidence(
+    base: Tokenizer,
+    corpus: Any,
+    held_out: Any = None,
+    *,
+    new_tokens: int,
+    min_frequency: int,
+    name: str | None,
+    progress: Progress = True,
+) -> tuple[Tokenizer, Evidence]:
+    """Without `held_out`, the UDHR joins the part set aside, to show what other languages pay."""
+    with corpora(corpus, held_out) as (source, given):
+        tok = extend(
+            base, source, new_tokens=new_tokens, min_frequency=min_frequency, name=name,
+            progress=progress,
+        )  # fmt: skip
+        try:
+            with tracking(progress, "Measuring") as advance:
+                split = hold_out(source, given, advance)
+                if given:
+                    return tok, _evidence(split, None)
+                stand_in = continued(base, split.train, new_tokens, min_frequency, advance)
+                with suppress(TooLittleText):
+                    split = _with_others(split, hold_out(source, udhr(), advance).test)
+        except TooLittleText as error:
+            return tok, _excused(error)
+        return tok, _evidence(split, stand_in)
+
+
+def merge_in_steps(inputs: list[Tokenizer], source: Any, *, progress: Advance) -> Merge:
+    """`merge`, for a caller that runs its work with a progress callback."""
+    progress(0, None)
+    return merge(inputs, source=source)
+
+
+def _evidence(split: Split, stand_in: Tokenizer | None) -> Evidence:
+    method = f"Held out: {split.description}."
+    if stand_in:
+        method += " The figures and examples are those of a copy made without them."
+    return Evidence(split.test, method, held_out=True, stand_in=stand_in)
+
+
+def _excused(error: TooLittleText) -> Evidence:
+    """The tokenizer is made; that it cannot be measured must not lose it."""
+    return Evidence(None, f"There are no held-out figures. {error}")
+
+
+def _with_others(split: Split, others: Corpus) -> Split:
+    groups = defaultdict(list)
+    for document in split.test:
+        groups[document.group].append(document.text)
+    for document in others:
+        groups[f"{document.group} ({others.name})"].append(document.text)
+    test = replace(read_corpus(groups), name=split.test.name, credit=others.credit)
+    return Split(split.train, test, f"{split.description}, and the {others.name}")
