@@ -268,3 +268,10 @@ def test_an_unknown_character_is_no_injection(real):
     rendering = toklab.chat(real(XLMR), [say("user", "\U00013000")], template="plain")[0]
     assert real(XLMR).special_tokens["<unk>"] in rendering.ids
     assert "injected-special" not in codes(rendering)
+
+
+@pytest.mark.parametrize("source", [CHATML, "chatml", "roles", "plain"])
+def test_late_turns_of_a_long_conversation_cost_what_early_ones_do(source, small):
+    turns = render(small, ONE_TURN * 60, source).turns
+    costs = [(turn.role, turn.content, turn.overhead, turn.trained) for turn in turns[-120:]]
+    assert costs == costs[:2] * 60

@@ -39,12 +39,11 @@ def test_sound_tokenizers_come_out_clean(source, real):
     assert toklab.audit(real(source)).findings == ()
 
 
-def test_other_families_come_out_clean(data):
-    for file in (
-        "vocabularies/mistral-v1.model",
-        "tokenmonster/vocabs/english-8000-balanced-v1.vocab",
-    ):
-        assert toklab.audit(data / file).findings == ()
+def test_other_families(data):
+    assert toklab.audit(data / "vocabularies/mistral-v1.model").findings == ()
+    monster = toklab.load(data / "tokenmonster/vocabs/english-8000-balanced-v1.vocab")
+    assert monster.decode(monster.encode("a\x00b")) == "ab"
+    assert codes(toklab.audit(monster)) == {"missing-bytes"}
 
 
 @pytest.mark.parametrize("model", ["wordlevel", "bpe", "unigram", "wordpiece"])

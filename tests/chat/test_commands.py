@@ -60,7 +60,7 @@ def test_chat_prints_turns_and_keeps_escapes_inert(cli, folder):
         (["-m", "user: Hi", "--template", "absent.jinja"], "Cannot read"),
         (["-m", "user: Hi", "--template", "{% if %}"], "syntax error at line 1"),
         (["-m", "user: Hi", "--template", "plain", "--var", "x"], "NAME=VALUE"),
-        ([__file__], "line 1, column 3"),
+        ([__file__], "test_commands.py, line 3, column 1"),
     ],
 )
 def test_chat_fails_with_one_message(arguments, said, cli):

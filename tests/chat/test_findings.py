@@ -174,3 +174,24 @@ def test_default_system_prompt(smol, template):
     assert "default-system-prompt" not in codes(render(smol, WITH_SYSTEM))
     for name in ("llama3", "cohere", "glm4moe", "qwen3", "deepseekv3", "gemma3", "phi3"):
         assert "default-system-prompt" not in codes(render(smol, ASK, template(name)))
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ("{% generation %}{{ m.content }}{% endgeneration %}{{ eos_token }}", "stop token"),
+        ("{{ m.content }}{% generation %}{{ eos_token }}{% endgeneration %}", "misses"),
+        ("{% generation %}{{ m.content }}{{ eos_token }}{% endgeneration %}", "user's message"),
+    ],
+)
+def test_misplaced_generation_tag(reply, said, small):
+    others = reply if "user" in said else "{{ m.content }}"
+    source = f"{{% for m in messages %}}{{% if m.role == 'assistant' %}}{reply}{{% else %}}{others}"
+    result = toklab.audit(small, template=source + "{% endif %}{% endfor %}")
+    assert said in finding(result, "misplaced-generation-tag").message
+
+
+@pytest.mark.parametrize("name", ["gemma3", "llama3", "qwen2_5", "qwen3"])
+def test_the_training_templates_place_their_tags_well(name, small, template):
+    result = toklab.audit(small, template=template(f"{name}_training"))
+    assert "misplaced-generation-tag" not in codes(result)

@@ -187,3 +187,13 @@ def test_an_interrupted_render_leaves_no_stale_reply():
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
     assert render("bytes", ASK, ECHO).text == "Tea?"
+
+
+def test_in_a_notebook_kernel():
+    import nbformat
+    from nbclient import NotebookClient
+
+    cell = f"import toklab; toklab.chat('bytes', {ASK!r}, template='plain')"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
+    [output] = NotebookClient(notebook, startup_timeout=180).execute().cells[0].outputs
+    assert "tl-chat-user" in output.data["text/html"]

@@ -38,7 +38,8 @@ def template_findings(setup: Setup, tool_setup: Setup) -> Iterator[Finding]:
     job = plain._replace(messages=messages)
     [whole] = setup.render([job])
     if not isinstance(whole, Refusal):
-        yield from checks.unstable(lay_out(setup, job, whole), setup.engine.align(whole.text))
+        layout = lay_out(setup, job, whole, budget=PROBE_BUDGET)
+        yield from checks.unstable(layout, setup.engine.align(whole.text))
 
 
 def _unsupported(setup: Setup, job: Job, what: str, if_dropped: Severity) -> Iterator[Finding]:

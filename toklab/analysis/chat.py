@@ -9,7 +9,7 @@ from typing import Any
 
 from toklab.analysis import chat_checks as checks
 from toklab.analysis.chat_input import conversation, template_variables
-from toklab.analysis.chat_layout import Layout, lay_out
+from toklab.analysis.chat_layout import BUDGET, Layout, lay_out
 from toklab.analysis.chat_profile import pad_is_eos, profile, split_markers
 from toklab.analysis.chat_results import Chat, ChatToken, Rendering, Source, Turn
 from toklab.analysis.chat_setup import PIPED_MARKER, Setup, choose_setup, refusal_text
@@ -76,6 +76,7 @@ def chat(
 
     renderings, failures = [], list(loaded.failures)
     broken: dict[str, Refusal] = {}
+    budget = max(BUDGET / (len(loaded.tokenizers) * len(templates)), 1)
     for tokenizer in loaded.tokenizers:
         for label, choice in templates:
             try:
@@ -91,7 +92,7 @@ def chat(
                 whole = broken.get(setup.source) or setup.render([job])[0]
                 if isinstance(whole, Refusal) and whole.cause != "raised":
                     broken[setup.source] = whole
-                renderings.append(render_conversation(setup, job, whole, safe=safe))
+                renderings.append(render_conversation(setup, job, whole, safe=safe, budget=budget))
             except ToklabError as error:
                 failures.append(Failure(tokenizer.name, str(error)))
     if not renderings:
@@ -122,7 +123,7 @@ def _labelled(template: Templates) -> list[tuple[str | None, TemplateSource | No
 
 
 def render_conversation(
-    setup: Setup, job: Job, whole: Rendered | Refusal, *, safe: bool = False
+    setup: Setup, job: Job, whole: Rendered | Refusal, *, safe: bool = False, budget: float = BUDGET
 ) -> Rendering:
     """Everything there is to say about `whole`, which is what `setup` made of `job`."""
     empty = Rendering(setup.tokenizer.name, setup.label)
@@ -130,7 +131,7 @@ def render_conversation(
         finding = checks.refused(setup, job, whole)
         return replace(empty, findings=(finding,), error=finding.message, error_line=whole.line)
     engine, known = setup.engine, profile(setup)
-    layout = lay_out(setup, job, whole)
+    layout = lay_out(setup, job, whole, budget=budget)
     parsed = alignment = engine.align(whole.text)
     found = remaining = injections(engine, whole, parsed)
     if safe and found:

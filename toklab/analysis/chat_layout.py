@@ -3,16 +3,19 @@
 Both follow from rendering each beginning of the conversation and comparing it with the whole.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from toklab.analysis.chat_setup import Setup, refusal_text
 from toklab.backends.rendering.jobs import Job, Refusal, Rendered
 from toklab.tokens import Span
 
-_BUDGET = 10.0  # CPU seconds for all the beginnings of one conversation
+BUDGET = 10.0  # CPU seconds for all the beginnings of one conversation
+_STUDIED_MESSAGES = 24  # later turns are taken to close as these do, which costs no render
 _ANCHOR = 40
 
 
@@ -23,7 +26,7 @@ class Beginning(NamedTuple):
     prompted: bool
 
     def of(self, job: Job) -> Job:
-        return Job(job.messages[: self.size], job.tools, self.prompted)
+        return Job(job.messages, job.tools, self.prompted, size=self.size)
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -36,20 +39,21 @@ def assistant_turns(job: Job) -> list[int]:
     return [at for at, message in enumerate(job.messages) if message["role"] == "assistant"]
 
 
-def _beginnings(job: Job, *, every_turn: bool) -> list[Beginning]:
-    """Those around each assistant turn, which the mask needs, and then the others if asked."""
+def lay_out(
+    setup: Setup, job: Job, whole: Rendered, *, mask_only: bool = False, budget: float = BUDGET
+) -> "Layout":
+    """With `mask_only`, no more is rendered than the assistant mask needs."""
     around = [
         beginning
         for at in assistant_turns(job)
         for beginning in (Beginning(at, True), Beginning(at + 1, False), Beginning(at, False))
     ]
-    others = [Beginning(at + 1, False) for at in range(len(job.messages))] if every_turn else []
-    return [beginning for beginning in dict.fromkeys(around + others) if beginning.size]
-
-
-def lay_out(setup: Setup, job: Job, whole: Rendered, *, mask_only: bool = False) -> "Layout":
-    wanted = [] if mask_only and setup.tagged else _beginnings(job, every_turn=not mask_only)
-    outcomes = setup.render([beginning.of(job) for beginning in wanted], budget=_BUDGET)
+    wanted = [] if setup.tagged else around
+    if not mask_only:
+        each = [Beginning(at + 1, False) for at in range(len(job.messages))]
+        wanted = wanted + [part for part in around + each if part.size <= _STUDIED_MESSAGES]
+    wanted = [beginning for beginning in dict.fromkeys(wanted) if beginning.size]
+    outcomes = setup.render([beginning.of(job) for beginning in wanted], budget=budget)
     return Layout(setup, job, whole, dict(zip(wanted, outcomes, strict=True)))
 
 
@@ -101,6 +105,8 @@ class Layout:
             raise _Unsound("the assistant speaks first, so no prompt shows where its turn begins")
         for beginning in (Beginning(at, True), Beginning(at + 1, False)):
             if isinstance(refusal := self.earlier[beginning], Refusal):
+                if refusal.cause == "limit":
+                    raise _Unsound(f"at message {at}, {refusal.message}")
                 raise _Unsound(
                     f"the first {beginning.size} message(s) do not render alone. "
                     + refusal_text(refusal).rstrip(".")
@@ -113,12 +119,16 @@ class Layout:
         if end is None:
             raise _Unsound(f"the text of message {at} changes once another turn follows it")
         first, last = self.extents.get(at, (start, start))
-        if prompt == self.text_of(at) and self._is_header(text[start:first]):
+        if prompt == self.text_of(at) and text[start:first].strip():
             raise _Unsound("the template has no generation prompt to show where a turn begins")
+        runs = self.whole.runs
+        inside = slice(
+            bisect_right(runs, start, key=attrgetter("end")),
+            bisect_left(runs, end, key=attrgetter("start")),
+        )
         foreign = any(
-            run.start < end and run.end > start and (run.source, run.number) != ("message", at)
-            for run in self.whole.runs
-            if run.source != "variable"
+            run.source != "variable" and (run.source, run.number) != ("message", at)
+            for run in runs[inside]
         )
         if foreign or first < start or last > end:
             raise _Unsound(f"the template moves text into or out of the turn of message {at}")
@@ -128,9 +138,6 @@ class Layout:
         if opener and not closes_turns and at + 1 < len(self.job.messages):
             return start, opener.end()  # the model stops by opening the next turn
         return start, max(last, len(text[:end].rstrip()))
-
-    def _is_header(self, text: str) -> bool:
-        return "assistant" in text.lower() or bool(self.setup.marker.search(text))
 
     def _stable_end(self, size: int) -> int | None:
         """Where the first `size` messages end, if later turns leave their text as it is."""
@@ -159,6 +166,15 @@ class Layout:
             ends[-1] = len(text)
         return [min(self._preamble_end(following, ends), ends[0]), *ends]
 
+    @cached_property
+    def _closings(self) -> dict[str, str]:
+        """What follows a message of each role, as far as its turn goes."""
+        return {
+            self.job.messages[at]["role"]: self.whole.text[last:end]
+            for at, (_, last) in self.extents.items()
+            if at < _STUDIED_MESSAGES and (end := self._stable_end(at + 1)) and end >= last
+        }
+
     def _turn_end(self, at: int, limit: int) -> int:
         """`limit` is where the text of a later message begins."""
         text, end = self.whole.text, self._stable_end(at + 1)
@@ -167,6 +183,9 @@ class Layout:
             return end
         if not last or last > limit:
             return 0
+        usual = self._closings.get(self.job.messages[at]["role"])
+        if at >= _STUDIED_MESSAGES and usual is not None and text.startswith(usual, last, limit):
+            return last + len(usual)
         anchor = text[max(last - _ANCHOR, self.extents[at][0]) : last]
         _, found, closing = (self.text_of(at + 1) or "").rpartition(anchor)
         if found and not closing.strip():

@@ -85,7 +85,7 @@ def _profile(key: _Key) -> Profile:
         if isinstance(whole, Rendered):
             said = {run.number for run in whole.runs if run.source == "message"}
             if len(said) == len(job.messages):
-                return _studied(lay_out(setup, job, whole))
+                return _studied(lay_out(setup, job, whole, budget=PROBE_BUDGET))
     return Profile()
 
 
@@ -101,6 +101,7 @@ def _studied(layout: Layout) -> Profile:
     ]
     findings = (
         *_wrong_stop(setup, ending, between),
+        *_misplaced_tags(layout),
         *checks.unstable(layout, setup.engine.align(text)),
     )
     prompt = None if layout.job.tools else _default_prompt(layout, text[:first])
@@ -131,6 +132,31 @@ def _wrong_stop(setup: Setup, ending: str, between: str) -> Iterator[Finding]:
         f"{problem} Generation that waits for EOS will run on.",
         checks.quoted(_TURNS[1][1] + between),
         remedy,
+    )
+
+
+def _misplaced_tags(layout: Layout) -> Iterator[Finding]:
+    """Only the last turn is judged: a template may rightly train on no other."""
+    if not layout.setup.tagged:
+        return
+    text, generated = layout.whole.text, layout.whole.generated
+    covered = {at for start, end in generated for at in range(start, end)}
+    stop = layout.setup.marker.search(text, layout.extents[3][1])
+    if not covered.issuperset(range(*layout.extents[3])):
+        problem = "misses the assistant's reply"
+    elif not covered.isdisjoint(range(*layout.extents[2])):
+        problem = "covers the user's message"
+    elif stop and stop.start() not in covered:
+        problem = f"leaves out the stop token {stop[0]}, so the model does not learn to stop"
+    else:
+        return
+    yield Finding(
+        "misplaced-generation-tag",
+        "warning",
+        f"The assistant mask {problem}.",
+        f"trained on: {[text[start:end] for start, end in generated]}"[:200],
+        "Put the reply and its stop token, and no more, inside {% generation %}. Keep the tag out "
+        "of macros and {% set %} blocks, where transformers misplaces it.",
     )
 
 

@@ -79,7 +79,7 @@ class SpecialTokens(Result):
         """A row for each role, other token or numbered range of each tokenizer."""
         from pandas import DataFrame
 
-        rows = []
+        rows: list[tuple[Any, ...]] = []
         for column in self.tokenizers:
             for role, piece in column.roles.items():
                 rows.append((column.name, role, piece.text, piece.id, 1, piece.text, piece.id))

@@ -80,8 +80,9 @@ def build(tab: Tab) -> None:
 
 
 def _code(label: str, language: str, name: str, *, lines: int, value: str = "") -> Any:
+    most = lines * 5 // 2
     return gr.Code(
-        value, language=language, label=label, lines=lines, max_lines=lines * 5 // 2, wrap_lines=True,
+        value, language=language, label=label, lines=lines, max_lines=most, wrap_lines=True,
         interactive=True, buttons=["copy"], elem_id=name,
     )  # fmt: skip
 

@@ -40,7 +40,7 @@ app.messages = (element, props, watch) => {
     save();
     draw();
     const boxes = element.querySelectorAll(".tl-message > div > textarea:last-of-type");
-    (boxes[Math.min(focus(), boxes.length - 1)] ?? element.querySelector(".tl-add")).focus();
+    (boxes[Math.min(focus(), boxes.length - 1)] ?? element.querySelector(".tl-another")).focus();
   };
 
   function row(message, at) {
@@ -106,7 +106,7 @@ app.messages = (element, props, watch) => {
       make("header", {}, make("b", {}, "Conversation"), make("div", { role: "group" }, rows, json)),
       ...(asJson
         ? [Object.assign(whole, { className: "tl-json", dir: "ltr" })]
-        : [make("div", { className: "tl-rows" }, ...messages.map(row)), button("Add message", null, add, "tl-button tl-add")]),
+        : [make("div", { className: "tl-rows" }, ...messages.map(row)), button("Add message", null, add, "tl-button tl-another")]),
     );
   }
 

@@ -21,6 +21,7 @@ class Job(NamedTuple):
     add_generation_prompt: bool = False
     continue_final_message: bool | str = False
     trace: bool = False  # also find where the text came from
+    size: int | None = None  # render only this many of the messages
 
 
 class Run(NamedTuple):
@@ -70,7 +71,7 @@ def render(
             done, spent = done + 1, spent + CPU_SECONDS
             yield Refusal("limit", str(stop))
     for _ in jobs[done:]:
-        yield Refusal("limit", f"rendering it turn by turn took more than {budget:g} seconds")
+        yield Refusal("limit", f"the renders had together taken more than {budget:.3g} seconds")
 
 
 def render_one(template: str, job: Job, variables: Mapping[str, Any]) -> Rendered | Refusal:

@@ -15,7 +15,7 @@ from typing import Any
 from markupsafe import Markup
 
 OWN = "\0"
-RUN = re.compile(r"(.)\1*", re.DOTALL)
+RUN = re.compile(r"(.)\1*+", re.DOTALL)
 _DIFF_LIMIT = 2_000
 _FILLER = r"""(?:[\s"',:]|[Tt]rue|[Ff]alse|null|None)*+"""
 _OPENING = re.compile(_FILLER + r"([\[{(])")

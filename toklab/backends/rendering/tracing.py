@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
 
-from jinja2 import Environment
+from jinja2 import Environment, TemplateError
 from jinja2.nodes import EvalContext
 from jinja2.runtime import Context
 
@@ -63,7 +63,10 @@ class TracedTemplate:
         """The stretches of `text`, the real rendering, that came from `variables`."""
         self._owners, self._fields = Owners(), [("template", 0, "")]
         claimed = {name: self._claim_variable(name, value) for name, value in variables.items()}
-        again = concat(self._template.generate(**claimed))
+        try:
+            again = concat(self._template.generate(**claimed))
+        except (TemplateError, TypeError, ValueError, LookupError):  # the real render did not fail
+            again = self._owners.located(text, [claimed["tools"], claimed["messages"]])
         if not str.startswith(again, text):  # the template read the clock or drew a random number
             again = self._owners.located(text, [again]) if len(again) != len(text) else again
         return [

@@ -19,7 +19,7 @@ from transformers.utils import chat_template_utils
 from toklab.backends.rendering.processes import HEADER, MEMORY_BYTES, TOO_MUCH_MEMORY
 from toklab.backends.rendering.tracing import TracedTemplate
 
-OUTPUT_CHARACTERS = 1_000_000  # beyond eight times the size of the input
+OUTPUT_CHARACTERS = 250_000  # beyond eight times the size of the input
 _MESSAGE_CHARACTERS = 500
 _ORPHAN_CPU_SECONDS = 30
 
@@ -52,15 +52,16 @@ class _Compiled:
         return self.traced.runs(self.variables, text)
 
 
-_compile = chat_template_utils._cached_compile_jinja_template
+_compile = chat_template_utils._compile_jinja_template
 _compiled = chat_template_utils._compile_jinja_template = lru_cache(maxsize=32)(_Compiled)
 
 
 def _answer(source: str, variables: dict[str, Any], job: tuple[Any, ...]) -> dict[str, Any]:
-    messages, tools, add_generation_prompt, continue_final_message, trace = job
+    messages, tools, add_generation_prompt, continue_final_message, trace, size = job
+    messages = messages[:size]
     try:
         compiled = _compiled(source)
-        compiled.limit = OUTPUT_CHARACTERS + 8 * len(pickle.dumps((job, variables)))
+        compiled.limit = OUTPUT_CHARACTERS + 8 * len(repr((messages, tools, variables)))
         (text,), (generated,) = chat_template_utils.render_jinja_template(
             conversations=[messages],
             tools=tools,
