@@ -21,6 +21,7 @@ MODES = ("text", "regex", "id")
 _ID_RANGE = re.compile(r"(\d{1,12})(?:[-–](\d{1,12}))?")
 _THOUSANDS = re.compile(r"\s*\d{1,3}(?:[,_]\d{3})+\s*")
 _SPACE_SPELLINGS = str.maketrans({"Ġ": " ", "▁": " ", "·": " ", "Ċ": "\n", "↵": "\n"})
+_RECURSION = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?\d|&|P[>&])")
 _MAX_PATTERN = 500
 _MAX_REPEATS = 20_000
 _PER_TOKEN_SECONDS = 5e-6  # what an instant pattern costs, which is not held against it
@@ -196,6 +197,11 @@ def _compile(pattern: str) -> Any:
     if len(pattern) > _MAX_PATTERN or math.prod(max(int(n), 1) for n in counts) > _MAX_REPEATS:
         raise ToklabError(
             f"The regex is too large. Use up to {_MAX_PATTERN} characters and low counts in {{}}."
+        )
+    if _RECURSION.search(re.sub(r"#.*\n|\s", "", pattern)) or _RECURSION.search(pattern):
+        # It can take hundreds of megabytes well within the time limit.
+        raise ToklabError(
+            f"The regex {pattern!r} calls one of its own groups. Write the group out."
         )
     try:
         return regex.compile(pattern, cache_pattern=False)
