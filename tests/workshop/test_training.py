@@ -16,7 +16,8 @@ from toklab.workshop import icu_words
 from toklab.workshop.reading import turns
 
 MODELS = ["wordlevel", "bpe", "unigram", "wordpiece"]
-SPECIAL = ["<s>", "</s>", "<pad>", "<unk>", "<mask>", "<system>", "<user>", "<assistant>", "<thought>", "</thought>"]
+SPECIAL = ["<s>", "</s>", "<pad>", "<unk>", "<mask>"]
+SPECIAL += ["<system>", "<user>", "<assistant>", "<thought>", "</thought>"]
 CHAT = [
     {"role": "system", "content": "Be brief."},
     {"role": "user", "content": "Tea or coffee?"},
@@ -123,9 +124,9 @@ def test_what_is_learnt_is_what_the_template_writes_between_role_tokens():
 def test_the_template_emits_the_role_tokens_in_transformers():
     tok = toklab.train([{"messages": CHAT}] * 2)
     auto = tok.to_transformers()
-    assert (
-        auto.convert_ids_to_tokens(auto.apply_chat_template(CHAT)["input_ids"])
-        == ["<s>", "<system>", "Be", "brief", ".", "<user>", "Tea", "or", "coffee", "?", "<assistant>", "<thought>", "Coffee", "keeps", "them", "up", ".", "</thought>", "Tea", ".", "</s>"]
+    assert " ".join(auto.convert_ids_to_tokens(auto.apply_chat_template(CHAT)["input_ids"])) == (
+        "<s> <system> Be brief . <user> Tea or coffee ? <assistant> <thought> Coffee keeps them up "
+        ". </thought> Tea . </s>"
     )
     assert (auto.user_token, auto.thought_token, auto.pad_token) == ("<user>", "<thought>", "<pad>")
 
