@@ -37,7 +37,7 @@ class CorpusArguments:
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[CORPUS]...", help="Files, folders, globs or URLs; - is standard input."
+            metavar="CORPUS", help="Files, folders, globs or URLs; - is standard input."
         ),
     ] = None
     text_column: Annotated[

@@ -142,7 +142,7 @@ def _index() -> dict[str, Translation]:
         translations(),
         key=lambda t: (t.key not in _RENAMED or "(" in t.name, t.key.isdigit(), len(t.key), t.key),
     )
-    spellings = [(t.name, t) for t in ranked] + [(t.key, t) for t in ranked]
+    spellings = [(t.key, t) for t in ranked] + [(t.name, t) for t in ranked if len(t.name) > 3]
     spellings += [(name, by_key[key]) for key, names in _PREFERRED.items() for name in names]
     spellings += [(_heading(_lines()[key])["name"], by_key[key]) for key in _RENAMED]
     spellings += [(code, t) for t in ranked for code in (t.bcp47, t.iso639_3)]
@@ -168,8 +168,9 @@ def _chosen(languages: str | Iterable[str]) -> list[Translation]:
 
 def _translation(name: str) -> Translation:
     wanted, index = _folded(name), _index()
-    if wanted in index:
-        return index[wanted]
+    exact = [t for t in translations() if t.name == name.strip()]  # Ga is not ga, which is Irish
+    if exact or wanted in index:
+        return exact[0] if exact else index[wanted]
     if tagged := re.fullmatch(r"([a-z]{2,3})-([a-z]{2}|[a-z]{4})", wanted):
         plain = index.get(tagged[1])
         if plain and (len(tagged[2]) == 2 or _is_written_in(plain, tagged[2])):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from toklab.corpus.documents import Document, Options
 from toklab.corpus.groups import unpacked_name
 from toklab.corpus.passes import Part, Pass
-from toklab.errors import ToklabError
+from toklab.errors import ToklabError, notice
 
 _TYPICAL_COMPRESSION = 4
 
@@ -54,6 +54,13 @@ def start(corpus: Corpus) -> Pass:
         reading.skipped.report()
         if not any(reading.census.counts.values()):
             raise empty(corpus)
+        if reading.empty:
+            notice(
+                f"Rows with an empty text count as documents, and there are {reading.empty:,} "
+                f"(the first is {reading.first_empty})."
+            )
+        if corpus._options.group_column:
+            reading.census.warn_of_lookalikes()
         if corpus.parallel:
             reading.census.check_aligned()
 

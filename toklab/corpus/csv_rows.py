@@ -10,7 +10,7 @@ from typing import Any
 
 from toklab.corpus.decoding import Text
 from toklab.corpus.documents import Options, RowError
-from toklab.corpus.rows import TEXT_COLUMNS, find_column, needed_columns, no_column
+from toklab.corpus.rows import BLANK, TEXT_COLUMNS, find_column, needed_columns, no_column
 from toklab.errors import ToklabError
 
 _DELIMITERS = ",;\t|"
@@ -37,16 +37,17 @@ def table_rows(text: Text, delimiter: str, options: Options) -> Iterator[tuple[i
         if header.count(name) > 1:
             raise ToklabError(f"{text.label} has two columns called {name!r}. Rename one of them.")
     width = max(index for index, name in enumerate(header, 1) if name.strip())
+    spaced = opening[at][1].count(f"{delimiter} ") == len(header) - 1 > 0
     body = chain(opening[at + 1 :], lines)
     if delimiter == "\t" and _is_unquoted([line for _, line in opening[at:]]):
         records: Iterator[tuple[int, Any]] = ((n, line.split("\t")) for n, line in body)
     else:
-        records = _records(body, delimiter)
+        records = _records(body, delimiter, spaced)
     for line, cells in records:
         if isinstance(cells, RowError):
             yield line, cells
         elif not any(cell and not cell.isspace() for cell in cells):
-            continue
+            yield line, BLANK
         elif text.damaged and (problem := text.problem("".join(cells))):
             yield line, problem
         elif len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
@@ -116,7 +117,9 @@ def _is_unquoted(lines: list[str]) -> bool:
     return False
 
 
-def _records(lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, Any]]:
+def _records(
+    lines: Iterator[tuple[int, str]], delimiter: str, spaced: bool
+) -> Iterator[tuple[int, Any]]:
     """Each record's cells. After a broken quote, reading resumes on the following line."""
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
@@ -128,7 +131,9 @@ def _records(lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[tuple
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
+            ):
                 yield taken[0][0], [cell.replace(_RETURN, "\r") for cell in cells]
                 taken.clear()
         except csv.Error:

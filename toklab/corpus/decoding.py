@@ -39,13 +39,19 @@ def declared_encoding(head: bytes) -> str | None:
         if head.startswith(mark):
             return encoding
     zeros, fits = head.count(0), {}
-    if zeros and zeros * 200 >= len(head):
+    if zeros > 1 and zeros * 200 >= len(head) and not _is_ordinary_utf8(head):
         for encoding in ("utf-16-le", "utf-16-be"):
             text = _marked(head, encoding)
             if _MARK not in text and "\0" not in text and ("\n" in text or b"\n" not in head):
                 fits[encoding] = len(text.encode("ascii", "ignore"))
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best] * 2 >= zeros else None
+
+
+def _is_ordinary_utf8(head: bytes) -> bool:
+    """UTF-16 often passes for UTF-8, but then every other byte is a control character."""
+    controls = len(head) - len(head.translate(None, bytes(range(32)).replace(b"\n", b"")))
+    return controls * 3 < len(head) and _MARK not in _marked(head, "utf-8")
 
 
 def why_not_text(head: bytes) -> str | None:
@@ -89,7 +95,7 @@ def guess_encoding(sample: bytes, label: str, *, final: bool) -> str:
 class Text:
     """A file's text with \\n for line endings. Iterate it, or its `lines`, once.
 
-    A carriage return alone ends a line only in a file that has no line feeds.
+    A carriage return alone ends a line only in a file whose lines all end that way.
     """
 
     def __init__(
@@ -185,4 +191,6 @@ class Text:
 
 
 def ends_lines_with_returns(head: str) -> bool:
-    return "\n" not in head and "\r" in head[:-1]
+    first_line = head.partition("\n")[0]
+    mostly = head.count("\r") - head.count("\r\n") > head.count("\n")
+    return "\r" in first_line[:-1] and mostly and not head.endswith("\n")

@@ -80,6 +80,10 @@ class Options:
                     "shift_jis."
                 ) from error
 
+    @property
+    def groups_by_file(self) -> bool:
+        return not self.group_column and len(self.text_columns) < 2
+
     def arguments(self) -> tuple[str, ...]:
         """The same options as typed on the command line."""
         valued = [("--text-column", column) for column in self.text_columns] + [

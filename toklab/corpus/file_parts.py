@@ -45,7 +45,6 @@ class FilePart:
             raise ToklabError(f"{self.label} can be read only once. Save it as a file first.")
         self._used = True
         options, counts = reading.options, reading.census.counts
-        own_group = not options.group_column and len(options.text_columns) < 2
         with streams.opened(self.location, self.label) as file:
             found = self._documents(file, reading)
             first = next(found, None)
@@ -53,7 +52,7 @@ class FilePart:
                 yield first
                 yield from found
             elif self.span is None:
-                if own_group:
+                if options.groups_by_file:
                     counts.setdefault(self.group, 0)
                 if self.size != reading.total and not options.parallel and self.unit != "file":
                     notice(f"{self.label} holds no documents.")

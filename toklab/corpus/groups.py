@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from unicodedata import normalize
 
-from toklab.errors import ToklabError
+from toklab.errors import ToklabError, notice
 
 _PACKED = re.compile(r"\.(gz|xz|zst|zstd|bz2)$", re.IGNORECASE)
 _CODE = r"(en|eng)([-_]([a-z]{2}|latn))?"
@@ -38,7 +39,10 @@ def unpacked_name(path: str) -> str:
 
 
 def group_names(paths: Sequence[str]) -> list[str]:
-    """Each file's stem, with as much of its folder or suffix as tells it from the others."""
+    """Each file's stem, with as much of its folder or suffix as tells it from the others.
+
+    Only paths that are the same have the same name.
+    """
     spellings = [_spellings(path) for path in paths]
     names = [options[0] for options in spellings]
     rivals = defaultdict(list)
@@ -52,7 +56,7 @@ def group_names(paths: Sequence[str]) -> list[str]:
         levels = ([c[min(n, len(c) - 1)] for c in choices] for n in range(max(map(len, choices))))
         chosen = next(
             (row for row in levels if len(set(row)) == len(row) and taken.isdisjoint(row)),
-            [paths[index] for index in indices],
+            [options[0] for options in choices],
         )
         taken.update(chosen)
         for index, name in zip(indices, chosen, strict=True):
@@ -94,6 +98,18 @@ class Census:
         for group, count in later.counts.items():
             self.counts[group] = self.counts.get(group, 0) + count
 
+    def warn_of_lookalikes(self) -> None:
+        """Labels such as "en" and "EN" stay two groups, which is seldom what was meant."""
+        seen: dict[str, str] = {}
+        for group in self.counts:
+            twin = seen.setdefault(normalize("NFKC", group).casefold().rstrip("."), group)
+            if twin != group:
+                notice(
+                    f"The groups {twin!r} and {group!r} differ only in spelling. If they are one "
+                    "group, give them one label."
+                )
+                return
+
     def check_aligned(self) -> None:
         if len(self.counts) < 2:
             raise ToklabError(
@@ -122,8 +138,10 @@ class Census:
                 return
             if one != other:
                 blank, full = (first, second) if one < other else (second, first)
+                table = unpacked_name(self.files[blank]).lower().endswith((".csv", ".tsv"))
+                place = f"{'data row' if table else 'line'} {min(one, other) + earlier + 1}"
                 raise ToklabError(
-                    f"The groups are not aligned: line {min(one, other) + earlier + 1} is blank "
+                    f"The groups are not aligned: {place} is blank "
                     f"in {self.files[blank]} but not in {self.files[full]}. Fill it in, or remove "
                     "it so that the lines match."
                 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from toklab.corpus.decoding import Text
 from toklab.corpus.documents import Document, Options, RowError
-from toklab.corpus.rows import CONVERSATION_COLUMNS, TEXT_COLUMNS, find_column
+from toklab.corpus.rows import BLANK, CONVERSATION_COLUMNS, TEXT_COLUMNS, find_column
 from toklab.errors import ToklabError
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -34,6 +34,7 @@ def is_spread_out(head: str) -> bool:
 def line_rows(text: Text, first_line: int) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.lines(), first_line):
         if not line or line.isspace():
+            yield number, BLANK
             continue
         if text.damaged and (problem := text.problem(line)):
             yield number, problem

@@ -41,8 +41,6 @@ def file_parts(names: Sequence[Name], options: Options, *, literal: bool = False
     if len(files) < len(listed):
         notice("Some files were named more than once; each was read once.")
     groups = group_names([file.label if literal else _path_of(file) for file in files])
-    if literal:
-        groups = _numbered(groups)
     return [
         FilePart(
             location=file.location,
@@ -55,7 +53,7 @@ def file_parts(names: Sequence[Name], options: Options, *, literal: bool = False
             encoding=options.encoding,
             once=file.once,
         )
-        for file, group in zip(files, groups, strict=True)
+        for file, group in zip(files, _numbered(groups), strict=True)
     ]
 
 
@@ -72,6 +70,7 @@ def _printable(name: str) -> str:
 
 
 def _numbered(names: list[str]) -> list[str]:
+    """Uploads from different folders may have one name."""
     unique: dict[str, None] = {}
     for name in names:
         candidates = (f"{name} ({n})" if n > 1 else name for n in range(1, len(names) + 2))

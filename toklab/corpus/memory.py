@@ -39,7 +39,7 @@ class MemoryPart:
             elif count:
                 reading.done = before + self.size * document.line // count
             yield document
-        if document is None and not reading.options.group_column:
+        if document is None and reading.options.groups_by_file:
             reading.census.counts.setdefault(self.group, 0)
 
 

@@ -62,6 +62,7 @@ class Pass:
         self.census = Census()
         self.skipped = Skipped()
         self.lines = 0
+        self.empty, self.first_empty = 0, ""
         self._expanded = 0
         self._documents = self._read(parts, finish)
 

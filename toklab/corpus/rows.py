@@ -16,6 +16,9 @@ TEXT_COLUMNS = ("text", "content", *CONVERSATION_COLUMNS)
 Rows = Iterable[tuple[int, Any]]
 """Each row with its line. A RowError stands in for a row that could not be parsed."""
 
+BLANK = object()
+"""Stands in for an empty line or row, which is no document but matters to alignment."""
+
 _SERIALISED_MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](role|from|content|value)["']\s*:""")
 _ABSENT = object()
 _LISTED_COLUMNS = 12
@@ -73,13 +76,24 @@ def documents(
 ) -> Iterator[Document]:
     """The documents of `rows`, in `group` unless the options name columns that say otherwise."""
     options, counts = reading.options, reading.census.counts
+    aligned_by_row = options.parallel and file and options.groups_by_file
+    blanks = reading.census.blanks_of(group, file) if aligned_by_row else None
     for line, row in rows:
+        if row is BLANK:
+            if blanks is not None:
+                blanks.append(counts.get(group, 0))
+            continue
         try:
             found = _contents(row, options, group)
         except RowError as error:
             reading.reject(BadRow(file or group, true_line(line), str(error), counted_in))
             continue
         for name, text, messages, tools in found:
+            if not text and file and not messages:
+                reading.empty += 1
+                reading.first_empty = (
+                    reading.first_empty or f"{file}, {counted_in} {true_line(line)}"
+                )
             position = counts.get(name, 0)
             counts[name] = position + 1
             yield Document(text, name, position, file, line, messages, tools)
