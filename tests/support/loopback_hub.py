@@ -157,6 +157,7 @@ class LoopbackHub:
         monkeypatch.setattr(constants, "ENDPOINT", self.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(self.home / "hub"))
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(self.home / "assets"))
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(self.home / "token"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)

@@ -17,7 +17,7 @@ from toklab.views.tables import Cell, Column, Table, one_line
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_MOST_PANELS = 24
+MOST_PANELS = 24
 
 
 def html(result: Comparison) -> str:
@@ -108,7 +108,7 @@ def heat_html(result: Comparison, name: str) -> str:
 
 def bars_html(result: Comparison, name: str) -> str:
     """A panel for each group; with too many groups for that, one for the whole corpus."""
-    few = 1 < len(result.groups) <= _MOST_PANELS
+    few = 1 < len(result.groups) <= MOST_PANELS
     return plots_static.bars(metric_table(result, name, None if few else (None,)))
 
 

@@ -1,0 +1,102 @@
+"""The app as a folder that a Hugging Face Space, or any server, can run."""
+
+import shutil
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+import toklab
+from toklab.errors import ToklabError
+from toklab.files import new_folder
+from toklab.publish.upload import Destination, Uploaded
+
+_DISTRIBUTION = "tokenizer-lab"
+_PACKAGE = Path(toklab.__file__).resolve().parent
+_TEMPLATES = Path(__file__).parent / "templates"
+_HEADER = "# Written by `toklab space`."
+_TOP_FILES = ("README.md", "requirements.txt", "app.py", "LICENSE")
+
+
+def write_space(folder: Path, *, overwrite: bool = False) -> None:
+    """Front matter, pinned requirements, `app.py`, the licence and the package."""
+    target = folder.resolve()
+    if target == _PACKAGE.parent or target.is_relative_to(_PACKAGE):
+        raise ToklabError(f"{folder} holds toklab itself. Write the Space into another folder.")
+    try:
+        distribution = metadata.distribution(_DISTRIBUTION)
+        pins = [_pinned(Requirement(line)) for line in _needed(distribution)]
+    except metadata.PackageNotFoundError as error:
+        raise ToklabError(
+            f"{error.name} is not installed here, so the Space's requirements cannot be pinned. "
+            "Run `pip install .` in a clone of toklab first."
+        ) from error
+    front_page = (_TEMPLATES / "space.md").read_text(encoding="utf-8")
+    texts = {
+        "README.md": front_page.format(
+            gradio=metadata.version("gradio"),
+            python=f"{sys.version_info.major}.{sys.version_info.minor}",
+            toklab=toklab.__version__,
+        ),
+        "requirements.txt": "\n".join([_HEADER, *pins, ""]),
+        "app.py": 'from toklab.app import launch\n\nif __name__ == "__main__":\n    launch()\n',
+        "LICENSE": distribution.read_text("licenses/LICENSE"),
+    }
+    with new_folder(folder, overwrite=overwrite) as draft:
+        for name, text in texts.items():
+            if text:
+                (draft / name).write_text(text, encoding="utf-8", newline="\n")
+        for name, path in _package_files(_PACKAGE).items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, draft / name)
+
+
+def is_space(folder: Path) -> bool:
+    """Whether `write_space` made this folder."""
+    requirements = folder / "requirements.txt"
+    return requirements.is_file() and _HEADER.encode() in requirements.read_bytes()
+
+
+def push_space(folder: Path, repo_id: str, *, private: bool, overwrite: bool) -> Uploaded:
+    """Upload the Space's own files. Whatever else lies in the folder, a `.env` for one, stays."""
+    files = {name: folder / name for name in _TOP_FILES if (folder / name).is_file()}
+    try:
+        return Destination(repo_id, "space", None).commit(
+            files | _package_files(folder / "toklab"),
+            stale=lambda path: path.startswith("toklab/"),
+            message=f"Deploy toklab {toklab.__version__}",
+            private=private,
+            overwrite=overwrite,
+        )
+    except ToklabError as error:
+        raise ToklabError(f"{error} The Space stays saved in {folder}.") from None
+
+
+def _package_files(package: Path) -> dict[str, Path]:
+    found = {path.relative_to(package): path for path in sorted(package.rglob("*"))}
+    return {
+        f"toklab/{name.as_posix()}": path
+        for name, path in found.items()
+        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+
+
+def _needed(distribution: metadata.Distribution) -> list[str]:
+    return [line for line in distribution.requires or () if "extra ==" not in line]
+
+
+def _pinned(requirement: Requirement) -> str:
+    """The version installed here, or the newest that Gradio's extras allow.
+
+    Spaces install those extras beside the requirements, and a pin above their cap fails the build.
+    """
+    version = Version(Version(metadata.version(requirement.name)).public)
+    for other in map(Requirement, metadata.requires("gradio") or ()):
+        if other.name == requirement.name:
+            caps = [
+                Version(clause.version) for clause in other.specifier if clause.operator == "<="
+            ]
+            version = min([version, *caps])
+    return f"{requirement.name}{'[oauth]' * (requirement.name == 'gradio')}=={version}"
