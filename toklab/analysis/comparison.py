@@ -1,6 +1,6 @@
 """Compare tokenizers on a corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,10 +9,46 @@ from toklab.analysis.metrics import metric as declared
 from toklab.analysis.signature import Signature
 from toklab.errors import unknown_choice
 from toklab.findings import Failure
+from toklab.progress import Progress
 from toklab.results import Result
 
 if TYPE_CHECKING:
     import pandas as pd
+    import plotly.graph_objects as go
+
+
+def compare(
+    tokenizers: Any,
+    corpus: Any = None,
+    *,
+    words: str = "icu",
+    special: str | Collection[str] = "parse",
+    reference: str | None = None,
+    seed: int = 0,
+    engine: str = "auto",
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress = True,
+    **reading: Any,
+) -> "Comparison":
+    """Count every metric for each tokenizer on a corpus, by default the bundled UDHR.
+
+    `words` is "icu" or "whitespace". `special` is "parse", "text", or the special tokens to parse.
+    `reference` names the group of a parallel corpus that premiums are relative to; the default is
+    the English one. `seed` fixes the bootstrap. `engine="reference"` turns every fast path off.
+    `workers` limits the threads, and `scheduler` is a Dask client or a scheduler's address.
+    `progress` may be a function of the work done and the total; it cancels by raising. Other
+    options, such as `parallel`, `text_column` and `group_column`, are those of `read_corpus`.
+
+    >>> compare("bytes", ["Good day", "Bonjour"]).summary[["tokens", "words", "fertility"]]
+       tokens  words  fertility
+    0      15      3        5.0
+    """
+    from toklab.analysis.counting.comparing import Choices, run
+    from toklab.corpus import read_corpus
+
+    choices = Choices(words, special, reference, seed, engine, workers, scheduler)
+    return run(tokenizers, read_corpus(corpus, **reading), choices, progress)
 
 
 @dataclass(frozen=True)
@@ -160,6 +196,20 @@ class Comparison(Result):
         differing = [found for found in self.examples if found.tokens[a] != found.tokens[b]]
         differing.sort(key=lambda found: -abs(found.tokens[a] - found.tokens[b]))
         return tuple(differing[:10])
+
+    def plot(
+        self, metric: str = "fertility", *, kind: str = "bars", groups: Sequence[str] | None = None
+    ) -> "go.Figure":
+        """A Plotly figure: `bars` with their intervals, or a group × tokenizer `heatmap`."""
+        from toklab.views.comparison_plots import plot
+
+        return plot(self, metric, kind=kind, groups=groups)
+
+    def export(self, format: str, *, table: str = "summary") -> str:
+        """`summary`, `by_group` or one metric's table, as `markdown`, `latex` or `csv`."""
+        from toklab.views.comparison_tables import export_table
+
+        return export_table(self, format, table)
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.tokenizers)} on {self.signature.corpus.name}>"

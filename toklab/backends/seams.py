@@ -22,6 +22,7 @@ _LOCAL_NORMALIZERS = {
     "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "BertNormalizer", "Nmt",
     "Precompiled", "Prepend", "Strip",
 }  # fmt: skip
+_LOCAL_DECODERS = {"ByteLevel", "Metaspace", "WordPiece", "ByteFallback", "Fuse"}
 _SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
 _ANCHORS = "aexqzj"
 
@@ -57,14 +58,15 @@ def seams(engine: Engine) -> Seams | None:
     return _FOUND[engine]
 
 
-def steps(part: Step | None) -> list[Step]:
-    """A normalizer, pre-tokenizer or decoder of a `tokenizer.json` as a flat list."""
-    if part is None:
-        return []
-    if part.get("type") != "Sequence":
-        return [part]
-    members = part.get("normalizers") or part.get("pretokenizers") or part.get("decoders") or []
-    return [step for member in members for step in steps(member)]
+def decodes_by_piece(engine: Any) -> bool:
+    """Whether a text decodes to itself just if the parts between its seams do."""
+    decoder = engine.stages["decoder"] if engine.family == "Hugging Face" else []
+    return all(
+        step["type"] in _LOCAL_DECODERS
+        or (step["type"] == "Replace" and len(step["pattern"].get("String", "")) == 1)
+        or (step["type"] == "Strip" and not step["stop"])
+        for step in decoder
+    )
 
 
 def _seams(spaces: str, stops: str, fragile: Iterable[str]) -> Seams | None:
@@ -114,11 +116,10 @@ def _of_sentencepiece(engine: Any) -> Seams | None:
 
 
 def _of_hugging_face(engine: Any) -> Seams | None:
-    spec, normalizer = engine.spec, engine.backend.normalizer
-    normalizers, splitters = steps(spec.get("normalizer")), steps(spec.get("pre_tokenizer"))
-    if spec["model"].get("dropout") or not all(map(_is_local, normalizers)):
+    normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
+    if not all(map(_is_local, normalizers)):
         return None
-    normalize = normalizer.normalize_str if normalizers else str
+    normalize = engine.backend.normalizer.normalize_str if normalizers else str
     endings: set[str] = set()
     images: dict[str, str] = {}
 
@@ -126,7 +127,7 @@ def _of_hugging_face(engine: Any) -> Seams | None:
         image = _image(normalize, character)
         split, spelt = _follow(splitters, image, after_letter)
         if not split and spelt and character in " \n" and _merges_locally(engine, spelt):
-            endings.update(_before(spelt, spec["model"]["vocab"]))
+            endings.update(_before(spelt, engine.spec["model"]["vocab"]))
             split = True
         if split:
             images[character] = image
@@ -140,14 +141,14 @@ def _of_hugging_face(engine: Any) -> Seams | None:
     separates = bool(splitters) and splitters[0]["type"] in _SEPARATORS
     prefixes = any(s["type"] == "Metaspace" or s.get("add_prefix_space") for s in splitters)
     restarts = bool(kinds & {"Prepend", "Strip"}) or (prefixes and not separates)
-    for token in spec.get("added_tokens") or ():
-        forms = {token["content"]}
-        if token.get("normalized"):
-            forms.add(normalize(token["content"]) or token["content"])
-        if token.get("single_word") and any(f[0] in [*images, *images.values()] for f in forms):
+    for token in engine.backend.get_added_tokens_decoder().values():
+        forms = {token.content}
+        if token.normalized:
+            forms.add(normalize(token.content) or token.content)
+        if token.single_word and any(f[0] in [*images, *images.values()] for f in forms):
             return None
         endings |= _before([*images, *images.values()], forms)
-        if restarts or token.get("rstrip"):
+        if restarts or token.rstrip:
             endings |= {form[-1] for form in forms}
     if not normalizers or (separates and not endings and not kinds & {"Prepend", "Replace"}):
         return _seams(spaces, stops, endings)

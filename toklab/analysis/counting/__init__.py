@@ -1,0 +1,1 @@
+"""A pass over a corpus that yields integer counters, and the figures derived from them."""

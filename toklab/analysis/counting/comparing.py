@@ -1,0 +1,150 @@
+"""One comparison, from checked options to the signed result."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import icu4py
+
+import toklab
+from toklab.analysis.comparison import Comparison
+from toklab.analysis.counting import running
+from toklab.analysis.counting.bootstrap import REPLICATES
+from toklab.analysis.counting.deriving import Figures, reference_group
+from toklab.analysis.counting.planning import ENGINES, Job
+from toklab.analysis.counting.tally import Tally
+from toklab.analysis.counting.words import RULES
+from toklab.analysis.signature import CorpusSignature, Signature, TokenizerSignature
+from toklab.backends.sources import load_all
+from toklab.backends.tokenizer import Tokenizer
+from toklab.corpus import Corpus, Document, start
+from toklab.corpus.spooling import is_replayable
+from toklab.errors import ToklabError, unknown_choice
+from toklab.findings import Failure
+from toklab.progress import Advance, Progress, tracking
+
+_LIBRARIES = {
+    "Hugging Face": "tokenizers",
+    "tiktoken": "tiktoken",
+    "SentencePiece": "sentencepiece",
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    words: str
+    special: Any
+    reference: str | None
+    seed: int
+    engine: str
+    workers: int | None
+    scheduler: Any
+
+    def check(self, corpus: Corpus) -> None:
+        if self.words not in RULES:
+            raise unknown_choice("word rule", self.words, RULES)
+        if self.engine not in ENGINES:
+            raise unknown_choice("engine", self.engine, ENGINES)
+        if not isinstance(self.seed, int):
+            raise ToklabError(f"seed={self.seed!r} is not a whole number. Give one, such as 0.")
+        if self.workers is not None and not (isinstance(self.workers, int) and self.workers > 0):
+            raise ToklabError(f"workers={self.workers!r} cannot count anything. Give 1 or more.")
+        if self.reference is not None and not corpus.parallel:
+            raise ToklabError(
+                f"The reference group {self.reference!r} needs a parallel corpus. If the groups "
+                "are translations of one another, add parallel=True (--parallel)."
+            )
+
+
+def run(sources: Any, corpus: Corpus, choices: Choices, progress: Progress) -> Comparison:
+    choices.check(corpus)
+    tokenizers, failures = load_all(sources)
+    job = Job(
+        tuple(tokenizer._engine for tokenizer in tokenizers),
+        tuple(tokenizer._allowed(choices.special) for tokenizer in tokenizers),
+        choices.words,
+        choices.engine,
+    )
+    with tracking(progress, "Comparing") as advance:
+        if choices.scheduler is None:
+            tally = _count_here(job, corpus, choices.workers or running.cores(), advance)
+        else:
+            from toklab.analysis.counting.cluster import count_on_cluster
+
+            tally = count_on_cluster(job, corpus, choices.scheduler, advance)
+
+    failed = [Failure(tokenizers[i].name, why) for i, why in sorted(tally.failures.items())]
+    counted = {i: tokenizer for i, tokenizer in enumerate(tokenizers) if i not in tally.failures}
+    if not counted:
+        raise ToklabError("\n".join(f"{f.tokenizer}: {f.message}" for f in (*failures, *failed)))
+    reference = reference_group(tally, choices.reference) if corpus.parallel else None
+    figures = Figures(tally, counted, choices.seed, reference)
+    return Comparison(
+        summary_rows=figures.summary,
+        group_rows=figures.by_group,
+        differences=tuple(figures.differences),
+        examples=figures.examples(),
+        notes=tuple(figures.notes(choices.words, choices.reference)),
+        signature=_signature(counted, corpus, tally, choices, reference),
+        failures=(*failures, *failed),
+    )
+
+
+def _count_here(job: Job, corpus: Corpus, workers: int, advance: Advance) -> Tally:
+    passes: list[Any] = []
+
+    def read() -> Iterable[Document]:
+        if passes and not is_replayable(corpus):
+            raise ToklabError(
+                f"A spot check found the fast path at odds with the reference, and {corpus.name} "
+                'cannot be read twice. Run again with engine="reference" (--engine reference).'
+            )
+        passes.append(start(corpus))
+        return passes[-1]
+
+    tally = running.count(
+        job, read, workers=workers, tick=lambda: advance(passes[-1].done, passes[-1].total)
+    )
+    advance(passes[-1].done, passes[-1].total)
+    return tally
+
+
+def _signature(
+    counted: Mapping[int, Tokenizer],
+    corpus: Corpus,
+    tally: Tally,
+    choices: Choices,
+    reference: str | None,
+) -> Signature:
+    tokenizers = tuple(
+        TokenizerSignature(
+            name=tokenizer.name,
+            source=tokenizer._origin.source,
+            revision=tokenizer._origin.revision,
+            hash=tokenizer._engine.fingerprint,
+            family=tokenizer.family,
+            model=tokenizer.model,
+            vocabulary=len(tokenizer._engine.ids),
+            engine="+".join(sorted(tally.engines[index])),
+        )
+        for index, tokenizer in counted.items()
+    )
+    used = sorted({_LIBRARIES[t.family] for t in tokenizers if t.family in _LIBRARIES})
+    libraries = {"icu": icu4py.icu_version} if choices.words == "icu" else {}
+    special = choices.special
+    return Signature(
+        toklab_version=toklab.__version__,
+        tokenizers=tokenizers,
+        corpus=CorpusSignature(
+            corpus.name, tally.corpus_hash(), corpus.parallel, corpus.credit or None
+        ),
+        words=choices.words,
+        special=special if isinstance(special, str) else tuple(sorted(special)),
+        reference=reference,
+        seed=choices.seed,
+        engine=choices.engine,
+        replicates=REPLICATES,
+        sampling="none",
+        libraries=libraries | {name: version(name) for name in used},
+    )

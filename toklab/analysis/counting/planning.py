@@ -1,0 +1,54 @@
+"""Decide which tokenizers may take the fast path, and in which lane."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from toklab.analysis.counting.lanes import Counter, Lane, PieceLane
+from toklab.backends.engine import Allowed, Engine
+from toklab.backends.seams import Seams, decodes_by_piece, seams
+
+ENGINES = ("auto", "reference")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to count with. `engine` is one of ENGINES."""
+
+    engines: tuple[Engine, ...]
+    allowed: tuple[Allowed, ...]
+    words: str
+    engine: str
+
+
+def plan(job: Job, *, fast: bool, distrusted: Collection[int] = ()) -> list[Lane]:
+    counters = [
+        Counter(index, *pair)
+        for index, pair in enumerate(zip(job.engines, job.allowed, strict=True))
+    ]
+    lanes: list[Lane] = []
+    if fast and job.engine == "auto":
+        lanes = _piece_lanes([c for c in counters if c.index not in distrusted], job.words)
+    placed = {counter.index for lane in lanes for counter in lane.counters}
+    return lanes + [Lane([c], None, job.words) for c in counters if c.index not in placed]
+
+
+def _piece_lanes(counters: Sequence[Counter], words: str) -> list[Lane]:
+    alike: dict[Seams, list[tuple[Counter, Seams]]] = {}
+    for counter in counters:
+        found = seams(counter.engine)
+        if found and " " in found.spaces and decodes_by_piece(counter.engine):
+            alike.setdefault(found._replace(stops=""), []).append((counter, found))
+    if not alike:
+        return []
+    try:
+        from toklab.analysis.counting.fast.pipeline import pipeline_for
+    except (ImportError, OSError):  # Numba is missing, or does not fit this NumPy or machine
+        return []
+    lanes: list[Lane] = []
+    for members in alike.values():
+        stops = set.intersection(*(set(found.stops) for _, found in members))
+        for counter, found in members:
+            counter.pipeline = pipeline_for(counter.engine, found.anchor)
+        shared = members[0][1]._replace(stops="".join(sorted(stops)))
+        lanes.append(PieceLane([counter for counter, _ in members], shared, words))
+    return lanes
