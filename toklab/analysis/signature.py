@@ -21,6 +21,7 @@ class CorpusSignature:
     hash: str  # of the groups and their texts in order, whatever file format held them
     parallel: bool
     credit: str | None = None
+    arguments: tuple[str, ...] | None = None  # what names it on a command line, if anything can
 
 
 @dataclass(frozen=True)

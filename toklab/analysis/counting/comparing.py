@@ -137,7 +137,11 @@ def _signature(
         toklab_version=toklab.__version__,
         tokenizers=tokenizers,
         corpus=CorpusSignature(
-            corpus.name, tally.corpus_hash(), corpus.parallel, corpus.credit or None
+            corpus.name,
+            tally.corpus_hash(),
+            corpus.parallel,
+            corpus.credit or None,
+            corpus._arguments,
         ),
         words=choices.words,
         special=special if isinstance(special, str) else tuple(sorted(special)),
