@@ -182,7 +182,7 @@ def test_an_interrupted_render_leaves_no_stale_reply():
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            jobs.render_one(HANGS, jobs.Job(ASK), {})
+            list(jobs.render(HANGS, [jobs.Job(ASK)], {}))
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)

@@ -198,8 +198,8 @@ class DatasetTally:
         for finding in checks.dropped(job, whole):
             if finding.code in PROBLEMS:
                 self._note(finding.code, document, finding.message)
-        if found := injections(layout.setup.engine, whole, alignment):
-            places = (f"{text} in {run.source} {run.number}" for text, run in found)
+        if found := injections(layout.setup, job, whole, alignment):
+            places = (f"{text} in {run.source} {run.number}" for text, run, *_ in found)
             self._note("injected-special", document, checks.listed(places))
         spans, reason = layout.trained_spans(closes_turns=closes_turns)
         if spans is None:

@@ -133,10 +133,10 @@ def render_conversation(
     engine, known = setup.engine, profile(setup)
     layout = lay_out(setup, job, whole, budget=budget)
     parsed = alignment = engine.align(whole.text)
-    found = remaining = injections(engine, whole, parsed)
+    found = remaining = injections(setup, job, whole, parsed)
     if safe and found:
-        alignment = guarded(engine, whole)
-        remaining = injections(engine, whole, alignment)
+        alignment = guarded(setup, whole, found)
+        remaining = injections(setup, job, whole, alignment)
     trained, reason = layout.trained_spans(closes_turns=known.closes_turns)
     tokens = _attributed(layout, alignment, trained)
 

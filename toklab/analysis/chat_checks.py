@@ -131,9 +131,9 @@ def injected(found: Sequence[Injection], *, defused: bool) -> Iterator[Finding]:
         return
     places = listed(
         f"the variable {run.part}" if run.source == "variable" else f"{run.source} {run.number}"
-        for _, run in found
+        for _, run, *_ in found
     )
-    tokens = listed(text for text, _ in found)
+    tokens = listed(injection.text for injection in found)
     if defused:
         message = f"Special-token text in {places} was encoded as plain text: {tokens}."
         remedy = "Encode the same way in training and in serving."

@@ -63,9 +63,10 @@ def parse_json(text: str, name: str) -> Any:
             value, position = decoder.raw_decode(text, blank.end())
             values.append(value)
     except json.JSONDecodeError as error:
+        near = text[max(error.pos - 12, 0) : error.pos + 12].strip()
         raise ToklabError(
-            f"{name}, line {error.lineno}, column {error.colno}: this is not valid JSON "
-            f"({error.msg})."
+            f"{name}, line {error.lineno}, column {error.colno}: this is not valid JSON near "
+            f"{near!r} ({error.msg}). JSON has double quotes, and no comments or trailing commas."
         ) from error
     except (ValueError, RecursionError) as error:
         raise ToklabError(f"{name} is nested too deeply or holds too long a number.") from error

@@ -51,6 +51,15 @@ class Setup:
         return re.compile(f"{marker_pattern(special).pattern}|{_MARKER.pattern}")
 
     @cached_property
+    def ordinary_markers(self) -> dict[int, str]:
+        """Added tokens that are not special but that the template writes, as DeepSeek's does."""
+        return {
+            token_id: text
+            for text, token_id in self.engine.added_tokens.items()
+            if _MARKER.fullmatch(text) and text in self.source
+        }
+
+    @cached_property
     def blanked(self) -> list[str]:
         """The roles that the template needs and the tokenizer lacks. They render as nothing."""
         return []

@@ -1,10 +1,12 @@
 """Carry what is known about a rendered text over to its tokens."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from toklab.analysis.chat_setup import Setup
 from toklab.backends.engine import Alignment, Engine
-from toklab.backends.rendering.jobs import Rendered, Run
+from toklab.backends.rendering.jobs import Job, Rendered, Run
 from toklab.tokens import Span
 
 
@@ -13,6 +15,8 @@ class Injection(NamedTuple):
 
     text: str
     run: Run
+    id: int
+    span: Span
 
 
 def token_runs(rendered: Rendered, spans: Sequence[Span]) -> list[Run | None]:
@@ -44,24 +48,38 @@ def overlapping(spans: Sequence[Span], regions: Sequence[Span]) -> list[bool]:
     return flags
 
 
-def injections(engine: Engine, rendered: Rendered, alignment: Alignment) -> list[Injection]:
-    special = [
+def injections(setup: Setup, job: Job, rendered: Rendered, alignment: Alignment) -> list[Injection]:
+    """An assistant may write the template's ordinary markers, such as `<think>`; no one else."""
+    engine = setup.engine
+    markers = [
         (token_id, span)
         for token_id, span in zip(alignment.ids, alignment.spans, strict=True)
-        if token_id in engine.special_ids
+        if token_id in engine.special_ids or token_id in setup.ordinary_markers
     ]
     found = []
-    runs = token_runs(rendered, [span for _, span in special])
-    for (token_id, span), run in zip(special, runs, strict=True):
-        text = rendered.text[slice(*_visible(rendered.text, span))]
-        if run and (token_id != engine.unknown_id or text in engine.special_tokens):
-            found.append(Injection(text, run))
+    runs = token_runs(rendered, [span for _, span in markers])
+    for (token_id, span), run in zip(markers, runs, strict=True):
+        visible = _visible(rendered.text, span)
+        text = rendered.text[slice(*visible)]
+        if run is None or (token_id == engine.unknown_id and text not in engine.special_tokens):
+            continue
+        replying = run.source == "message" and job.messages[run.number]["role"] == "assistant"
+        if token_id in engine.special_ids or not replying:
+            found.append(Injection(text, run, token_id, visible))
     return found
 
 
-def guarded(engine: Engine, rendered: Rendered) -> Alignment:
-    """The tokens when only the template may write special ones."""
-    return engine.align_guarded(rendered.text, [(run.start, run.end) for run in rendered.runs])
+def guarded(setup: Setup, rendered: Rendered, found: Sequence[Injection]) -> Alignment:
+    """The tokens when each of `found` is plain text."""
+    engine = setup.engine
+    if any(injection.id in setup.ordinary_markers for injection in found):
+        engine = _promoted(engine, tuple(setup.ordinary_markers.values()))
+    return engine.align_guarded(rendered.text, [injection.span for injection in found])
+
+
+@lru_cache(maxsize=2)
+def _promoted(engine: Engine, markers: tuple[str, ...]) -> Engine:
+    return engine.with_tokens(markers, special=True)
 
 
 def _visible(text: str, span: Span) -> Span:

@@ -75,7 +75,10 @@ def _named(text: str, token_id: int | None) -> str:
 
 def _pieces(pieces: Sequence[Piece]) -> Cell:
     shown, more = pieces[:_MOST_PIECES], " …" * (len(pieces) > _MOST_PIECES)
-    chips = "".join(_chip(p.text, p.id, p.kind, colour) for colour, p in enumerate(shown))
+    chips = "".join(
+        _chip(piece.text, piece.id, piece.kind, piece.text == "B" if piece.id is None else number)
+        for number, piece in enumerate(shown)
+    )
     return Cell(
         " ".join(_named(piece.text, piece.id) for piece in shown) + more,
         html=f'<div class="tl-specials-chips">{chips}{more}</div>',

@@ -74,11 +74,6 @@ def render(
         yield Refusal("limit", f"the renders had together taken more than {budget:.3g} seconds")
 
 
-def render_one(template: str, job: Job, variables: Mapping[str, Any]) -> Rendered | Refusal:
-    [outcome] = render(template, [job], variables)
-    return outcome
-
-
 def _outcome(reply: dict[str, Any]) -> Rendered | Refusal:
     if "cause" in reply:
         return Refusal(reply["cause"], well_formed(reply["message"]), reply["line"])

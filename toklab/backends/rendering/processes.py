@@ -54,7 +54,7 @@ class Renderer:
     def await_start(self) -> None:
         self.channel.settimeout(_START_SECONDS)
         try:
-            (pid,) = HEADER.unpack(self.channel.recv(HEADER.size, socket.MSG_WAITALL))
+            (pid,) = HEADER.unpack(self.channel.recv(HEADER.size))
             self.process = psutil.Process(pid)
             self.resident = self.process.memory_info().rss
         except (OSError, struct.error, psutil.Error) as error:
