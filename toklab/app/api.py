@@ -17,6 +17,8 @@ from toklab.errors import ToklabError
 from toklab.progress import Advance
 from toklab.results import Result
 
+ROUTES = ("tokenize", "compare", "chat")
+
 
 def build(visitors: Visitors, jobs: Jobs) -> None:
     def tokenize(

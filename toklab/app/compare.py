@@ -44,7 +44,7 @@ def build(tab: Tab) -> None:
         corpus = tab.corpus_picker()
     status, answer, stamp = tab.status(), tab.view(elem_id="tl-compare-answer"), hidden_text()
     with gr.Column(visible=False) as details:
-        tab.heading("One metric, closely")
+        tab.heading("By metric")
         with gr.Row(elem_classes="tl-controls"):
             labels = [(found.label, name) for name, found in METRICS.items() if found.better]
             metric = gr.Dropdown(labels, value="fertility", label="Metric", filterable=False)
@@ -84,8 +84,8 @@ def _downloads(tab: Tab, metric: Any) -> None:
     with gr.Row(equal_height=True):
         with tab.panel(min_width=300):
             with gr.Row(elem_classes="tl-fields"):
-                price = gr.Number(1, label="Price per million tokens", minimum=0, min_width=120)
-                window = gr.Number(128_000, label="Context window", minimum=1, min_width=120)
+                price = gr.Number(1, label="Price per million tokens", min_width=120)
+                window = gr.Number(128_000, label="Context window", min_width=120)
             report = gr.Button("Download the report", variant="primary")
         with tab.panel(min_width=300):
             with gr.Row(elem_classes="tl-fields"):

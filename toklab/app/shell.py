@@ -25,11 +25,6 @@ TABS = {
     "special": "Special tokens",
     "workshop": "Workshop",
 }
-for _name in list(TABS):
-    try:
-        import_module(f"toklab.app.{_name}")
-    except ImportError as _error:
-        print(f"Skipping the tab {TABS.pop(_name)}: {_error}")
 
 _THEME_ICON = (
     '<svg viewBox="0 0 20 20" width="18" height="18" aria-hidden="true"><circle cx="10" cy="10" '
@@ -49,7 +44,8 @@ def build(visitors: Visitors) -> Any:
                 js_on_load="toklabApp.header(element, () => trigger('input'))",
                 apply_default_css=False,
             )
-            if os.getenv("SPACE_ID") and os.getenv("OAUTH_CLIENT_ID"):
+            # Anywhere but on a Space, Gradio would sign every visitor in as the host.
+            if gr.utils.get_space() and os.getenv("OAUTH_CLIENT_ID"):
                 gr.LoginButton("Sign in", size="sm", scale=0, min_width=90)
         site = Site(blocks, picker.build(opening, visitors), visitors, Jobs(limits), opening)
         if trouble:
@@ -70,6 +66,9 @@ def build(visitors: Visitors) -> Any:
         )
         _watch_files(blocks, visitors)
         api.build(visitors, site.jobs)
+    for event in blocks.fns.values():
+        if event.api_name not in api.ROUTES:
+            event.api_visibility = "private"  # also those that Gradio adds by itself
     return blocks
 
 

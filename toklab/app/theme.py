@@ -60,7 +60,8 @@ _SHAPES = {
     "button_large_text_weight": "600", "button_large_radius": "8px", "button_medium_radius": "8px",
     "button_medium_text_size": "13.5px", "button_small_text_size": "13px",
     "button_small_radius": "7px", "button_small_padding": "5px 12px", "checkbox_shadow": "none",
-    "checkbox_label_text_size": "13.5px",
+    "checkbox_label_text_size": "13.5px", "checkbox_label_border_width": "0px",
+    "checkbox_label_padding": "4px 10px 4px 0", "checkbox_label_shadow": "none",
 }  # fmt: skip
 
 
@@ -71,17 +72,17 @@ def theme() -> Any:
     for token, variables in _COLOURS.items():
         for variable in variables:
             values[variable], values[f"{variable}_dark"] = tokens[token]
-    font = gr.themes.LocalFont  # these two ship inside Gradio
+    font = gr.themes.LocalFont  # Gradio ships these two; only these weights hold Latin
     return gr.themes.Base(
         primary_hue="teal",
         neutral_hue="stone",
         font=[
-            font("IBM Plex Sans", weights=(400, 600)),
+            font("IBM Plex Sans", weights=(400, 700)),
             "ui-sans-serif",
             "system-ui",
             "sans-serif",
         ],
-        font_mono=[font("IBM Plex Mono", weights=(400, 500)), "ui-monospace", "monospace"],
+        font_mono=[font("IBM Plex Mono", weights=(400, 700)), "ui-monospace", "monospace"],
     ).set(**values)
 
 

@@ -3,11 +3,13 @@
 import shutil
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from toklab.app.limits import MB, Limits
 from toklab.app.visitors import Visitor
 from toklab.backends.sources import Request
+from toklab.backends.tokenizer import Tokenizer
 from toklab.errors import ToklabError
 from toklab.tokens import parse_range
 
@@ -35,7 +37,10 @@ def add_upload(visitor: Visitor, files: list[Path], pattern: str = "", special: 
             pattern=pattern.strip() or None,
             special_tokens=[parse_range(text) for text in special.split()] or None,
         )
-        return visitor.keep(visitor.shelf.untrusted(request), _name(files))
+        loaded = visitor.shelf.untrusted(request)
+        history = (f"Loaded from {', '.join(file.name for file in files)}.",)
+        origin = replace(loaded._origin, source=None, history=history)  # no path of the server's
+        return visitor.keep(Tokenizer(loaded._engine, loaded._settings, origin), _name(files))
     except ToklabError as error:
         shutil.rmtree(folder, ignore_errors=True)
         message = str(error).replace(f"{folder}/", "").replace(str(folder), "the upload")

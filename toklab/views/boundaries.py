@@ -15,6 +15,8 @@ from toklab.views.runs import inside_clusters, running, runs
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+View = Literal["tokens", "ids", "both"]
+
 _MOST_DETAILS = 24
 _HUES = [f"tl-c{number}" for number in range(page.TOKEN_COLOURS)]
 _WARNINGS: dict[CellKind, page.Tone] = {CellKind.UNKNOWN: "warning", CellKind.LOST: "error"}
@@ -31,13 +33,15 @@ _KEYS = {
 }
 
 
-def html(
-    result: Boundaries,
-    *,
-    view: Literal["tokens", "ids", "both"] = "both",
-    window: Span | None = None,
-) -> str:
+def html(result: Boundaries, *, view: View = "both", window: Span | None = None) -> str:
     """`window` limits what is drawn to the cells that start in it; counts are for the whole."""
+    return cards(result, view=view, window=window) + differences(
+        result, *window or (0, len(result.text))
+    )
+
+
+def cards(result: Boundaries, *, view: View = "both", window: Span | None = None) -> str:
+    """Each tokenizer's reading, and a key."""
     start, end = window or (0, len(result.text))
     inside = inside_clusters(result.text, start, end)
     drawn = [
@@ -45,19 +49,17 @@ def html(
         for row in result.rows
     ]
     most = max(len(row.tokens) for row in result.rows) or 1
-    cards = []
+    boxes = []
     for place, (row, cells) in enumerate(zip(result.rows, drawn, strict=True)):
         body = _ids(row, cells) if view == "ids" else _text(result.text, row, cells)
         if view == "both" and row.tokens:
             body += f"<details><summary>Ids</summary><pre>{row.ids}</pre></details>"
         share = f"width:{len(row.tokens) / most:.1%};background:{plots.colour(place)}"
         bar = f'<div class="tl-boundaries-bar"><div style="{share}"></div></div>'
-        cards.append(page.card(row.tokenizer, bar + body, aside=_counts(row)))
+        boxes.append(page.card(row.tokenizer, bar + body, aside=_counts(row)))
     key = "" if view == "ids" else _key([cell for cells in drawn for cell in cells])
-    return (
-        f'<div class="tl-boundaries">{page.failure_notes(result.failures)}{page.grid(cards)}{key}'
-        f"{differences(result, start, end)}</div>"
-    )
+    failures = page.failure_notes(result.failures)
+    return f'<div class="tl-boundaries">{failures}{page.grid(boxes)}{key}</div>'
 
 
 def terminal(result: Boundaries) -> "RenderableType":

@@ -34,7 +34,7 @@ def differences(result: Boundaries, start: int, end: int) -> str:
         page.section(table.title, tables.html(table, titled=False), lead=lead)
         for table, lead in zip((listed, agreement_table(result)), leads, strict=True)
     )
-    return f'<div class="tl-boundaries-differences">{sections}</div>'
+    return f'<div class="tl-boundaries tl-boundaries-differences">{sections}</div>'
 
 
 def agreement_table(result: Boundaries) -> Table:

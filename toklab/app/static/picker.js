@@ -18,7 +18,7 @@ const SKELETON = `
   </form>
   <div class="tl-upload">
     <button type="button" class="tl-button">Upload…</button>
-    <span>tokenizer.json, .model, .tiktoken, .vocab or a zip</span>
+    <span>.json, .model, .tiktoken, .vocab or a zip</span>
     <input type="file" aria-label="Tokenizer files" multiple hidden>
   </div>
 </div>
