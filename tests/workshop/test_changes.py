@@ -70,7 +70,7 @@ def test_t5_keeps_its_special_tokens(real, cli, tmp_path):
 def test_t5_shows_that_an_added_word_moves_spaces(real):
     changes = toklab.diff(real(T5), real(T5).add_tokens(["zorb"]), TEXTS)
     first = changes.examples[0]
-    assert (first.decoded_before, first.decoded_after) == ("two zorbs", "twozorb s")
+    assert (first.before.decoded, first.after.decoded) == ("two zorbs", "twozorb s")
     assert "added-token-spacing" in changes.new_findings
     assert "twozorb s" in changes.to_html()
 

@@ -58,7 +58,7 @@ def test_given_text_loses_what_was_learnt_from_however_it_was_cut():
 
 @pytest.mark.parametrize("model", ["wordlevel", "bpe", "unigram", "wordpiece"])
 def test_each_point_is_a_real_training_at_that_size(model):
-    learn, held, sizes = ENGLISH[:20], ENGLISH[20:], [290, 330]
+    learn, held, sizes = ENGLISH[:20], ENGLISH[20:], [270, 280]
     result = toklab.coverage(learn, model=model, held_out=held, sizes=sizes, min_frequency=1)
     trained = [toklab.train(learn, model=model, vocab_size=n, min_frequency=1) for n in sizes]
     expected = toklab.compare(trained, held).summary

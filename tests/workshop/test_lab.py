@@ -118,7 +118,7 @@ def test_a_file_as_windows_saves_it(encoding, tmp_path):
         ("tokenizers.both", 'tokenizers."../both"', "serve as a folder"),
         ("tokenizers.both", "tokenizers.Words", "more than case"),
         ("tokenizers.both", "tokenizers.1.5b", "needs quotes"),
-        ("[tokenizers.both]", "[tokenizers.both", "not valid TOML.*line 30"),
+        ("[tokenizers.both]", "[tokenizers.both", "not valid TOML.*line 29"),
         (LAB, "", "names no tokenizer"),
     ],
     ids=lambda value: value[:20],

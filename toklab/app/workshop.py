@@ -1,6 +1,7 @@
 """The Workshop tab: make a tokenizer, see whether it is better, and take it away."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
@@ -55,7 +56,7 @@ def build(tab: Tab) -> None:
     taken = _taking(tab)
 
     follow = [inputs["add"][0], taken]  # these turn to each new tokenizer
-    work = {
+    work: dict[str, tuple[Callable[..., steps.Done], str]] = {
         "train": (steps.train, "Training"),
         "add": (steps.add, "Adding"),
         "extend": (steps.extend, "Extending"),

@@ -1,10 +1,10 @@
 """The before and after of an operation."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING
 
-from toklab.tokens import Kind, Token
+from toklab.findings import Finding
+from toklab.tokens import Kind
 from toklab.views import coverage, page, tables
 from toklab.views.changes_tables import (
     counted,
@@ -14,7 +14,7 @@ from toklab.views.changes_tables import (
     settings_table,
 )
 from toklab.views.comparison import folded
-from toklab.workshop.changed_texts import TextChange
+from toklab.workshop.changed_texts import Cut, TextChange
 from toklab.workshop.changes import Changes, TokenChange
 
 if TYPE_CHECKING:
@@ -80,8 +80,8 @@ def terminal(result: Changes) -> "RenderableType":
             blocks.append(Text.assemble((title, "bold"), f": {_span(tokens)}\n{shown}{more}"))
     shown_tables = (moves_table(result), result.before is not None and settings_table(result))
     blocks += [tables.terminal(table) for table in shown_tables if table]
-    audit = Text.assemble(("Audit", "bold"), f": {_audit_lead(result)}")
-    blocks.append(Group(audit, page.finding_text(result.findings)) if result.findings else audit)
+    audit = Text.assemble(("Audit", "bold"), f"\n{_audit_lead(result)}")
+    blocks.append(Group(audit, page.finding_text(new)) if (new := _new(result)) else audit)
     return Group(*(part for block in blocks for part in (block, Text())))
 
 
@@ -123,41 +123,25 @@ def _examples_title(result: Changes) -> str:
     return "How it cuts text" if result.before is None else "Texts that changed"
 
 
-def _sides(example: TextChange) -> list[tuple[str, tuple[Token, ...]]]:
-    if example.decoded_before is None:
+def _sides(example: TextChange) -> list[tuple[str, Cut]]:
+    if example.before is None:
         return [("", example.after)]
     return [("Before", example.before), ("After", example.after)]
 
 
-def _shown(example: TextChange, tokens: Sequence[Token]) -> list[tuple[str, Kind]]:
-    """Parts of characters are shown together, as the text that they make."""
-    shown = []
-    for partial, run in groupby(tokens, lambda token: token.kind is Kind.PARTIAL):
-        if partial:
-            shown.append((page.piece_text(b"".join(token.bytes for token in run)), Kind.PARTIAL))
-            continue
-        for token in run:
-            unknown = token.kind is Kind.UNKNOWN
-            text = (
-                example.text[token.start : token.end] if unknown else page.piece_text(token.bytes)
-            )
-            shown.append((text, token.kind))
-    return shown
-
-
 def _decoding(example: TextChange) -> str:
-    if example.decoded_before in (None, example.decoded_after):
+    if example.before is None or example.before.decoded == example.after.decoded:
         return ""
-    return f"Decoded as {example.decoded_before!r}, and now as {example.decoded_after!r}."
+    return f"Decoded as {example.before.decoded!r}, and now as {example.after.decoded!r}."
 
 
 def _example(example: TextChange) -> str:
     rows = ""
-    for label, tokens in _sides(example):
-        pieces = enumerate(_shown(example, tokens))
+    for label, cut in _sides(example):
+        pieces = enumerate(cut.pieces)
         chips = "".join(page.chip(text, colour=n, kind=kind) for n, (text, kind) in pieces)
         rows += (
-            f'<span class="tl-muted">{label} <b>{len(tokens):,}</b>{"" if label else " tokens"}'
+            f'<span class="tl-muted">{label} <b>{len(cut.ids):,}</b>{"" if label else " tokens"}'
             f'</span><div class="tl-chips" dir="{page.direction(example.text)}">{chips}</div>'
         )
     decoding = page.note(_decoding(example), "warning") if _decoding(example) else ""
@@ -169,28 +153,33 @@ def _lines(example: TextChange) -> "Text":
     from rich.text import Text
 
     lines = [Text(tables.one_line(example.group or "Test text"), "dim")]
-    for label, tokens in _sides(example):
+    for label, cut in _sides(example):
         chips = (
             Text(page.visible_text(text) + "?" * (kind is Kind.UNKNOWN), page.token_style(n))
-            for n, (text, kind) in enumerate(_shown(example, tokens))
+            for n, (text, kind) in enumerate(cut.pieces)
         )
-        lines.append(Text(f"  {label:<6} {len(tokens):>3}  ") + Text("|").join(chips))
+        lines.append(Text(f"  {label:<6} {len(cut.ids):>3}  ") + Text("|").join(chips))
     if decoding := _decoding(example):
         lines.append(Text(f"  {page.inert(decoding)}", "yellow"))
     return Text("\n").join(lines)
 
 
 def _audit_lead(result: Changes) -> str:
-    lead = counted(len(result.findings), "finding") if result.findings else "No findings"
-    if result.before is not None and result.findings:
-        lead += f"; new: {', '.join(result.new_findings) or 'none'}"
-    if result.resolved_findings:
-        lead += f"; gone: {', '.join(finding.code for finding in result.resolved_findings)}"
-    return f"{lead}."
+    codes = {
+        "Found" if result.before is None else "New": result.new_findings,
+        "As before": [f.code for f in result.findings if f.code not in result.new_findings],
+        "Gone": [finding.code for finding in result.resolved_findings],
+    }
+    lead = " ".join(f"{label}: {', '.join(found)}." for label, found in codes.items() if found)
+    return lead or "No findings."
+
+
+def _new(result: Changes) -> list[Finding]:
+    return [finding for finding in result.findings if finding.code in result.new_findings]
 
 
 def _audit(result: Changes) -> str:
-    new = [finding for finding in result.findings if finding.code in result.new_findings]
+    new = _new(result)
     old = [finding for finding in result.findings if finding not in new]
     body = page.finding_list(new)
     if old:

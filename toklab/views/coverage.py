@@ -35,7 +35,7 @@ def _lead(result: Coverage) -> str:
     return (
         f"The share of {result.words:,} held-out words that a {result.model} vocabulary holds as "
         f"one token, on {result.held_out}."
-        + f" The training text yields no more than {last:,} tokens."
+        + f" Without that text, the corpus yields no more than {last:,} tokens."
         * result.exhausted
     )
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 
 from toklab.backends.probes import PROBES
 from toklab.backends.tokenizer import Tokenizer
 from toklab.corpus import Corpus
-from toklab.tokens import Token
+from toklab.tokens import Kind
 
-_DOCUMENTS_A_GROUP = 1_000
+_DOCUMENTS_A_GROUP = 2_000
 _CHARACTERS_A_DOCUMENT = 5_000
 _CHARACTERS = 2_000_000
 _EXAMPLES = 6
@@ -18,15 +18,25 @@ _LEAD, _EXCERPT = 20, 70
 
 
 @dataclass(frozen=True)
+class Cut:
+    """A text's ids, what they decode to, and its tokens to show, each as text and a kind.
+
+    Tokens that are parts of characters show together, and an unknown one shows what it covers.
+    """
+
+    ids: tuple[int, ...]
+    decoded: str
+    pieces: tuple[tuple[str, Kind], ...]
+
+
+@dataclass(frozen=True)
 class TextChange:
-    """A text, or the part of one that differs, with its tokens and what they decode to."""
+    """A text, or the part of one that differs."""
 
     text: str
     group: str | None  # None for a test text of toklab's own
-    before: tuple[Token, ...]
-    after: tuple[Token, ...]
-    decoded_before: str | None
-    decoded_after: str
+    before: Cut | None
+    after: Cut
 
 
 @dataclass(frozen=True)
@@ -47,8 +57,8 @@ def changed_texts(
     markers = [text for text in after.special_tokens if text not in before.special_tokens]
     own = [f"two {word}s" for word in words[:50]] + [f"one{marker}two" for marker in markers[:1]]
     groups: dict[str | None, list[str]] = {None: [*own, *PROBES]}
-    for group, text in _sample(corpus):
-        groups.setdefault(group, []).append(text)
+    for name, text in _sample(corpus):
+        groups.setdefault(name, []).append(text)
     tallies, garbled, recut = [], [], []
     for group, texts in groups.items():
         old, new = (tok._engine.encode_batch(texts) for tok in (before, after))
@@ -108,8 +118,18 @@ def _window(text: str, at: int) -> str:
 def _example(
     before: Tokenizer | None, after: Tokenizer, group: str | None, text: str
 ) -> TextChange:
-    old, new = before.tokenize(text) if before else [], after.tokenize(text)
-    decoded = before.decode(token.id for token in old) if before else None
-    return TextChange(
-        text, group, tuple(old), tuple(new), decoded, after.decode(token.id for token in new)
-    )
+    return TextChange(text, group, _cut(before, text) if before else None, _cut(after, text))
+
+
+def _cut(tok: Tokenizer, text: str) -> Cut:
+    tokens = tok.tokenize(text)
+    pieces: list[tuple[str, Kind]] = []
+    for kind, run in groupby(tokens, lambda token: token.kind):
+        if kind is Kind.UNKNOWN:
+            pieces += [(text[token.start : token.end], kind) for token in run]
+            continue
+        parts = [token.bytes for token in run]
+        parts = [b"".join(parts)] if kind is Kind.PARTIAL else parts
+        pieces += [(part.decode(errors="backslashreplace"), kind) for part in parts]
+    ids = tuple(token.id for token in tokens)
+    return Cut(ids, tok.decode(ids), tuple(pieces))

@@ -131,7 +131,9 @@ def diff(
 def describe(
     old: Tokenizer | None, new: Tokenizer, evidence: Evidence, progress: Progress
 ) -> Changes:
-    comparison, tallies, examples = None, (), ()
+    comparison = None
+    tallies: tuple[Tally, ...] = ()
+    examples: tuple[TextChange, ...] = ()
     if (corpus := evidence.corpus) is not None:
         measured = evidence.stand_in or new
         sides = {BEFORE: old, AFTER: measured} if old else {AFTER: measured}

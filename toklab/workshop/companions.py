@@ -82,8 +82,7 @@ def _renumber(
                 notice(f"The new tokenizer lacks the token of {key} ({value}), so it is unset.")
     for key, token_id in reassigned.items():
         listed = config.get(key)
-        several = isinstance(listed, list)
-        config[key] = list(dict.fromkeys([token_id, *listed])) if several else token_id
+        config[key] = [*dict.fromkeys([token_id, *listed])] if type(listed) is list else token_id
 
 
 def _write(path: Path, content: Any) -> None:

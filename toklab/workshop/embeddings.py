@@ -106,8 +106,8 @@ def resize_embeddings(
                 done += written
                 advance(done, total)
     having = sum(donor.own >= 0 for donor in donors)
-    counts = (int(np.sum(which)) for which in (having == 1, having > 1, having == 0))
-    return Resized(folder, base.rows, rows, *counts, tensors=tuple(replacements))  # type: ignore[misc]
+    copied, combined = int(np.sum(having == 1)), int(np.sum(having > 1))
+    return Resized(folder, base.rows, rows, copied, combined, rows - copied - combined, (*shapes,))
 
 
 def check_blend(count: int, weights: Sequence[float] | None, method: str) -> list[float]:

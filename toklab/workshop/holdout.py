@@ -17,6 +17,8 @@ SHARE = 0.1
 _MOST_CHARACTERS = 1_000_000
 _LONGEST_DOCUMENT = 100_000
 
+_Entry = tuple[int, int, int, str, str]  # minus the rank, number in the corpus, key, group, text
+
 
 class Split(NamedTuple):
     """What to learn from, what to measure on, and the latter in words."""
@@ -39,7 +41,7 @@ def _set_aside(corpus: Corpus, advance: Advance) -> Split:
 
     Copies of a held-out document leave the training too, and so do its translations.
     """
-    lowest: list[tuple[int, int, int, str, str]] = []  # a heap, with the highest rank on top
+    lowest: list[_Entry] = []  # a heap, with the highest rank on top
     kept: set[int] = set()
     held = characters = documents = 0
     for documents, document in enumerate(_read(corpus, advance), 1):
@@ -56,7 +58,8 @@ def _set_aside(corpus: Corpus, advance: Advance) -> Split:
             kept.remove(key)
             held -= len(text)
     ranked = sorted(lowest, reverse=True)
-    chosen, held = [], 0
+    chosen: list[_Entry] = []
+    held = 0
     for entry in ranked:
         if held >= SHARE * characters and entry[0] != chosen[-1][0]:
             break

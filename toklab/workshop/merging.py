@@ -67,6 +67,7 @@ class _Input:
     tok: Tokenizer
     engine: HuggingFaceEngine
     draft: Draft
+    rows: int
     unused: list[str]
     contributed: int = 0
 
@@ -76,14 +77,15 @@ class _Input:
             engine = as_hugging_face(tok._engine)
         except ToklabError as error:
             raise ToklabError(f"{tok.name} cannot be merged. {error} {checks.REMEDY}") from error
-        draft, rows = Draft(engine), tok._origin.model_rows
+        draft = Draft(engine)
         # Tokens that the user has just added are wanted, although the model has no rows for them.
         as_shipped = tok._origin.source is not None
-        return cls(tok, engine, draft, draft.cut_at(rows) if rows and as_shipped else [])
+        rows = (tok._origin.model_rows if as_shipped else None) or engine.size
+        return cls(tok, engine, draft, rows, draft.cut_at(rows))
 
     @property
     def unused_ids(self) -> set[int]:
-        return set(map(self.engine.backend.token_to_id, self.unused))
+        return {token_id for token_id in self.engine.ids if token_id >= self.rows}
 
 
 def merge(

@@ -29,7 +29,11 @@ _FILLER_STEP = 0.0001
 
 
 def check_count(name: str, value: Any, least: int, most: int = MAX_VOCABULARY) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         raise ToklabError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
     return int(value)
 

@@ -39,7 +39,7 @@ def new_rows(
         ids = np.arange(start, min(start + step, len(first.own)))
         values = np.zeros((len(donors), len(ids), width))
         present = np.stack([donor.own[ids] >= 0 for donor, _ in donors])
-        fresh = np.flatnonzero(~present.any(axis=0))
+        fresh = np.flatnonzero(~present.any(axis=0)).tolist()
         for index, (donor, tensor) in enumerate(donors):
             values[index, present[index]] = tensor.rows(donor.rows, donor.own[ids][present[index]])
             cut = [place for place in fresh if donor.pieces.get(start + place)]
