@@ -16,9 +16,16 @@ Model = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _UNKNOWN_PENALTY = 10.0
 
 
-def compile_model(kind: str, spec: dict[str, Any]) -> Model | None:
+def has_kernel(engine: Any) -> bool:
+    if engine.model != "BPE":
+        return engine.unknown_id is not None
+    model = engine.backend.model
+    return not (model.continuing_subword_prefix or model.end_of_word_suffix)
+
+
+def compile_model(kind: str, spec: dict[str, Any]) -> Model:
     build = {"BPE": _bpe, "WordPiece": _word_piece, "Unigram": _unigram, "WordLevel": _word_level}
-    return build[kind](spec) if kind in build else None
+    return build[kind](spec)
 
 
 def _table(entries: int) -> np.ndarray:
@@ -50,9 +57,7 @@ def _whole_words(vocabulary: dict[str, int]) -> Model:
     return _run(kernels.whole_words, *_trie(list(vocabulary), list(vocabulary.values())))
 
 
-def _word_level(spec: dict[str, Any]) -> Model | None:
-    if spec.get("unk_token") not in spec["vocab"]:
-        return None
+def _word_level(spec: dict[str, Any]) -> Model:
     look_up, unknown = _whole_words(spec["vocab"]), spec["vocab"][spec["unk_token"]]
 
     def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -63,27 +68,21 @@ def _word_level(spec: dict[str, Any]) -> Model | None:
     return model
 
 
-def _word_piece(spec: dict[str, Any]) -> Model | None:
+def _word_piece(spec: dict[str, Any]) -> Model:
     vocabulary, prefix = spec["vocab"], spec["continuing_subword_prefix"]
-    if spec["unk_token"] not in vocabulary:
-        return None
     later = {token[len(prefix) :]: n for token, n in vocabulary.items() if token.startswith(prefix)}
     trie = _trie([*vocabulary, *later], [*vocabulary.values(), *later.values()], len(later))
     unknown, longest = vocabulary[spec["unk_token"]], spec["max_input_chars_per_word"]
     return _run(kernels.word_piece, *trie, unknown, min(longest, 2**62))
 
 
-def _unigram(spec: dict[str, Any]) -> Model | None:
-    if spec.get("unk_id") is None:
-        return None
+def _unigram(spec: dict[str, Any]) -> Model:
     scores = np.fromiter(map(itemgetter(1), spec["vocab"]), np.float64)
     trie = _trie(list(map(itemgetter(0), spec["vocab"])), range(len(scores)))
     return _run(kernels.unigram, *trie, scores, float(scores.min() - _UNKNOWN_PENALTY))
 
 
-def _bpe(spec: dict[str, Any]) -> Model | None:
-    if spec.get("continuing_subword_prefix") or spec.get("end_of_word_suffix"):
-        return None
+def _bpe(spec: dict[str, Any]) -> Model:
     vocabulary = spec["vocab"]
     pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in spec["merges"])
     named = chain.from_iterable((left, right, left + right) for left, right in pairs)
