@@ -1,0 +1,186 @@
+import logging
+import re
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+from transformers import AutoTokenizer
+
+import toklab
+from tests.support.loopback_hub import ALICE, BOB, READ_ONLY, LoopbackHub
+from tests.support.resources import SMOL
+from toklab import ToklabError, ToklabWarning
+
+TEXTS = ["the cat sat on the mat", "the dog sat on the cat", "a bird"]
+
+
+@pytest.fixture(scope="module")
+def tok():
+    return toklab.train(TEXTS, min_frequency=1).add_special_tokens(["<b>|</b>"])
+
+
+def push(tok, repo_id="alice/tok", **options):
+    return tok.push_to_hub(repo_id, corpus=TEXTS, **options)
+
+
+def kept_folder(error):
+    return Path(re.search(r"stays saved in (.*)\.$", str(error))[1])
+
+
+def test_one_commit_to_a_private_repo_loads_back_through_transformers(hub, tok):
+    pushed = push(tok, "tok")
+    assert (pushed.repo_id, pushed.url) == ("alice/tok", f"{hub.url}/alice/tok")
+    assert hub.repo("alice/tok").private
+    assert len(hub.repo("alice/tok").commits) == 1
+    assert set(hub.files("alice/tok")) == {".gitattributes", *pushed.files}
+    loaded = AutoTokenizer.from_pretrained("alice/tok")
+    text = "the <b>|</b> cat flew"
+    assert loaded.encode(text, add_special_tokens=False) == tok.encode(text)
+    assert loaded.chat_template == tok.chat_template
+
+
+def test_the_command_pushes_a_real_tokenizer_by_lfs_and_the_cards_snippet_runs(real, tmp_path):
+    smol = real(SMOL).add_special_tokens(["<tool>"])
+    smol.save(tmp_path / "smol")
+    with LoopbackHub(tmp_path) as hub:
+
+        def python(*arguments):
+            done = subprocess.run(
+                [sys.executable, *arguments], env=hub.env(ALICE), capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stderr
+            assert ALICE not in done.stdout + done.stderr
+            return done.stdout
+
+        said = python("-m", "toklab", "push", "-t", tmp_path / "smol", "alice/smol", "--public")
+        card = hub.files("alice/smol")["README.md"].decode()
+        printed = python("-c", re.search(r"```python\n(.*?)```", card, re.DOTALL)[1])
+    assert f"Pushed to the public repo alice/smol: {hub.url}/alice/smol" in said
+    assert hub.blobs
+    assert not hub.repo("alice/smol").private
+    assert printed.startswith(f"{smol.encode('Hello, world!')}\nHello, world!\n")
+    assert "<|im_start|>user\nHello!<|im_end|>" in printed
+    assert str(tmp_path) not in card
+    assert SMOL in card
+
+
+def test_the_card_holds_the_history_and_measured_figures_as_text(tok):
+    card = push(tok, dry_run=True, license="Apache-2.0").card
+    assert ModelCard(card).data.license == "apache-2.0"
+    html = MarkdownIt("commonmark").enable("table").render(ModelCard(card).text)
+    assert html.count("<li>") >= len(tok._origin.history) > 1
+    assert "<td" in html
+    assert "&lt;b&gt;|&lt;/b&gt;</td>" in html
+    assert "<b>" not in html
+    assert "| Whole corpus | 14 | 1.000 " in card
+
+
+def test_a_dry_run_needs_no_token_and_sends_nothing(hub, tok, tmp_path):
+    pushed = push(tok, dry_run=True, token=False, folder=tmp_path / "copy")
+    assert hub.requests == []
+    assert {file.name for file in pushed.folder.iterdir()} == set(pushed.files)
+    assert "nothing was sent" in str(pushed)
+
+
+def test_replacing_needs_the_flag_and_removes_only_stale_tokenizer_files(hub, tok):
+    stale = ["vocab.json", "merges.txt", "special_tokens_map.json", "added_tokens.json"]
+    stale += ["tokenmonster.vocab", "additional_chat_templates/tool_use.jinja", "tekken.json"]
+    others = {"model.safetensors": b"weights", "README.md": b"My model", "v1/vocab.json": b"{}"}
+    hub.seed("alice/tok", dict.fromkeys(stale, "old") | others, private=True)
+    before = hub.files("alice/tok")
+    with pytest.raises(ToklabError, match=r"already exists.*overwrite=True"):
+        push(tok)
+    assert hub.files("alice/tok") == before
+
+    with pytest.warns(ToklabWarning, match="TOKENIZER.md"):
+        pushed = push(tok, overwrite=True)
+    assert sorted(pushed.removed) == sorted(stale)
+    assert set(hub.files("alice/tok")) == {".gitattributes", *others, *pushed.files}
+    assert others.items() <= hub.files("alice/tok").items()
+    assert toklab.load("alice/tok").encode(TEXTS[0]) == tok.encode(TEXTS[0])
+
+
+def test_a_pull_request_leaves_main_alone(hub, tok):
+    hub.seed("bob/tok", {"tokenizer.json": "old"})
+    pushed = push(tok, "bob/tok", create_pr=True)
+    assert pushed.url == f"{hub.url}/bob/tok/discussions/1"
+    assert hub.files("bob/tok")["tokenizer.json"] == b"old"
+    assert toklab.load("bob/tok@refs/pr/1").vocab_size == tok.vocab_size
+    with pytest.raises(ToklabError, match="no repo alice/none"):
+        push(tok, "alice/none", create_pr=True)
+
+
+def test_an_existing_public_repo_is_not_passed_off_as_private(hub, tok):
+    hub.seed("alice/tok")
+    with pytest.warns(ToklabWarning, match="stays public"):
+        assert not push(tok).private
+
+
+@pytest.mark.parametrize(
+    ("token", "fault", "message"),
+    [
+        (False, None, "needs a Hub token"),
+        ("", None, "needs a Hub token"),
+        ("hf_two words", None, "holds spaces"),
+        ("hf_" + "x" * 34, None, r"rejected the token \(HTTP 401\)"),
+        (READ_ONLY, None, r"no permission to write to alice/tok \(HTTP 403\)"),
+        (BOB, None, r"no permission to write to alice/tok \(HTTP 403\)"),
+        (ALICE, (429, "/create"), r"rate limit was reached \(HTTP 429\)"),
+        (ALICE, (429, "/preupload/"), r"rate limit was reached \(HTTP 429\)"),
+        (ALICE, (403, "PUT /lfs"), "HTTP 403"),
+        (ALICE, (500, "/commit/"), "HTTP 500"),
+        (ALICE, ("drop", ""), "connection to the Hub failed"),
+        (ALICE, ("drop", "PUT /lfs"), "connection to the Hub failed"),
+        (ALICE, ("drop", "/commit/"), "connection to the Hub failed"),
+    ],
+)
+def test_a_failure_is_explained_and_the_work_stays_saved(hub, tok, caplog, token, fault, message):
+    hub.lfs_threshold = 100
+    if fault:
+        hub.fail(*fault)
+    with caplog.at_level(logging.DEBUG), pytest.raises(ToklabError, match=message) as raised:
+        push(tok, token=token)
+    assert {request.token for request in hub.requests} <= {token, None}
+    told = "".join(traceback.format_exception(raised.value)) + caplog.text
+    assert not re.search(r"hf_\w{30}", told + "".join(request.path for request in hub.requests))
+
+    hub.faults.clear()
+    push(toklab.load(kept_folder(raised.value)))
+    assert toklab.load("alice/tok").encode(TEXTS[1]) == tok.encode(TEXTS[1])
+
+
+def test_a_second_try_may_use_the_same_folder_but_never_spoils_another(hub, tok, tmp_path):
+    with pytest.raises(ToklabError) as raised:
+        push(tok, "bob/tok", folder=tmp_path / "copy")
+    assert kept_folder(raised.value) == tmp_path / "copy"
+    push(tok, folder=tmp_path / "copy")
+    (tmp_path / "copy" / "README.md").write_text("My own words")
+    with pytest.raises(ToklabError, match="is not empty"):
+        push(tok, "alice/other", folder=tmp_path / "copy")
+
+
+def test_a_token_that_strayed_into_the_history_does_not_reach_the_card(tok):
+    strayed = tok.add_tokens([ALICE])
+    assert ALICE not in push(strayed, dry_run=True).card
+
+
+@pytest.mark.parametrize("repo_id", ["", "a/b/c", "my repo", "../x", ALICE, None])
+def test_a_bad_repo_id_is_refused_before_any_request(hub, tok, repo_id):
+    with pytest.raises(ToklabError, match="repo id") as raised:
+        push(tok, repo_id)
+    assert ALICE not in str(raised.value)
+    assert hub.requests == []
+
+
+def test_the_command_reports_a_missing_token_in_one_line(hub, cli, monkeypatch):
+    monkeypatch.delenv("HF_TOKEN")
+    failed = cli("push", "-t", "bytes", "alice/bytes")
+    assert (failed.code, failed.err.count("\n")) == (1, 1)
+    assert "hf auth login" in failed.err
+    dry = cli("push", "-t", "bytes", "alice/bytes", "--dry-run")
+    assert dry.code == 0
+    assert "## Measurements" in dry.out

@@ -1,0 +1,62 @@
+"""`toklab push`: publish a tokenizer to the Hugging Face Hub."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toklab.cli.options import LabFile, Pattern, Sources, chosen_one
+from toklab.cli.output import write
+
+
+def command(
+    repo_id: Annotated[str, typer.Argument(help="The repo on the Hub, as user/name.")],
+    sources: Sources = None,
+    lab: LabFile = None,
+    pattern: Pattern = None,
+    private: Annotated[
+        bool, typer.Option("--private/--public", help="Who can see a repo that is created.")
+    ] = True,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the tokenizer of a repo that has one.")
+    ] = False,
+    create_pr: Annotated[
+        bool, typer.Option("--create-pr", "--pr", help="Open a pull request instead.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the files and the card, and send nothing.")
+    ] = False,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Keep a copy of the files here."),
+    ] = None,
+    corpus: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--corpus", metavar="PATH", help="Measure the card's figures on this. Repeatable."
+        ),
+    ] = None,
+    license: Annotated[
+        str | None, typer.Option(metavar="ID", help="The card's licence, such as apache-2.0.")
+    ] = None,
+    message: Annotated[
+        str | None, typer.Option("--message", "-m", help="The commit message.")
+    ] = None,
+) -> None:
+    """Publish a tokenizer and its model card to the Hub. Sign in with `hf auth login` first."""
+    from toklab.corpus import read_files
+    from toklab.publish.hub import push
+
+    pushed = push(
+        chosen_one(sources, lab, pattern),
+        repo_id,
+        private=private,
+        overwrite=overwrite,
+        create_pr=create_pr,
+        dry_run=dry_run,
+        folder=folder,
+        corpus=read_files(corpus) if corpus else None,
+        license=license,
+        message=message,
+    )
+    write(f"{pushed}\n\n{pushed.card}" if dry_run else str(pushed))

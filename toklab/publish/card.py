@@ -1,0 +1,131 @@
+"""The model card: what a tokenizer is, how it was made, how it measures and how to use it."""
+
+import json
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import toklab
+from toklab.analysis.comparison import Comparison
+from toklab.analysis.metrics import METRICS
+from toklab.analysis.verdict import listed
+from toklab.backends.tokenizer import Tokenizer
+from toklab.views.comparison import corpus_line
+from toklab.views.comparison_tables import LOSS_NOTE, cautions, metric_cell, metric_column
+from toklab.views.export import markdown_text, to_markdown
+from toklab.views.tables import Column, Table, one_line
+
+if TYPE_CHECKING:
+    from toklab.backends.saving import Saved
+
+MARK = "<!-- This card was written by toklab. -->"
+
+_MEASURES = ("tokens", "fertility", "bytes_per_token", "lost_share", "round_trip")
+_MOST_ROWS = 40
+_FOLDERS = re.compile(r"(?<![^\s'\"(])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+")
+
+
+def model_card(
+    tok: Tokenizer, repo_id: str, saved: "Saved", measured: Comparison, license: str | None
+) -> str:
+    front = ["library_name: transformers", "tags:", "  - tokenizer", "  - toklab"]
+    front += [f"  - {tok.model.lower()}"]
+    front += [f"license: {json.dumps(license.lower())}"] if license else []
+    steps = [f"{n}. {markdown_text(_pathless(s))}" for n, s in enumerate(tok._origin.history, 1)]
+    caveats = [f"- {markdown_text(_pathless(finding.message))}" for finding in saved.findings]
+    blocks = [
+        "\n".join(["---", *front, "---"]),
+        f"# {markdown_text(repo_id.rpartition('/')[2])}",
+        _facts(tok),
+        "## Usage",
+        _usage(tok, repo_id, saved),
+        *(["## How it was made", "\n".join(steps)] if steps else []),
+        "## Measurements",
+        _measurements(measured),
+        *(["## Special tokens", _special_tokens(tok)] if tok.special_tokens else []),
+        *(["## Caveats", "\n".join(caveats)] if caveats else []),
+        MARK,
+    ]
+    return "\n\n".join(block.strip("\n") for block in blocks) + "\n"
+
+
+def _pathless(text: str) -> str:
+    """A card is public, and where a file lay on its author's machine is not."""
+    return _FOLDERS.sub("", text)
+
+
+def _facts(tok: Tokenizer) -> str:
+    model = "byte-level" if tok.model == "bytes" else tok.model
+    rows = [
+        ["Tokens", f"{tok.base_size:,} base and {tok.added_size:,} added"],
+        ["Embedding rows needed", f"{tok.vocab_size:,}"],
+        ["Chat template", "yes" if tok.chat_template else "no"],
+        ["Maximum length", f"{tok.model_max_length:,}" if tok.model_max_length else "not set"],
+        ["Padding side", tok.padding_side],
+        ["Truncation side", tok.truncation_side],
+    ]
+    return (
+        f"A {model} tokenizer with {tok.base_size + tok.added_size:,} tokens, published with "
+        f"toklab {toklab.__version__}.\n\n"
+        + to_markdown(Table("", [Column("Property"), Column("Value")], rows))
+    )
+
+
+def _usage(tok: Tokenizer, repo_id: str, saved: "Saved") -> str:
+    config = json.loads((saved.folder / "tokenizer_config.json").read_bytes())
+    trust = ", trust_remote_code=True" * ("auto_map" in config)
+    lines = [
+        "from transformers import AutoTokenizer",
+        "",
+        f'tokenizer = AutoTokenizer.from_pretrained("{repo_id}"{trust})',
+        'ids = tokenizer.encode("Hello, world!", add_special_tokens=False)',
+        f"print(ids)  # {tok.encode('Hello, world!')}",
+        "print(tokenizer.decode(ids))",
+    ]
+    if tok.chat_template:
+        lines += [
+            "",
+            'messages = [{"role": "user", "content": "Hello!"}]',
+            "print(tokenizer.apply_chat_template(messages, tokenize=False))",
+        ]
+    return "\n".join(["```python", *lines, "```"])
+
+
+def _measurements(measured: Comparison) -> str:
+    shown = [METRICS[name] for name in _MEASURES]
+    groups = measured.group_rows[:_MOST_ROWS] if len(measured.groups) > 1 else ()
+    rows = [*measured.summary_rows, *groups]
+    table = Table(
+        "",
+        [Column("Text"), *map(metric_column, shown)],
+        [
+            [
+                "Whole corpus" if row.group is None else _pathless(row.group),
+                *(metric_cell(measured, row, declared) for declared in shown),
+            ]
+            for row in rows
+        ],
+        [LOSS_NOTE] * any(row.lossy for row in rows) + cautions(measured, _MEASURES),
+    )
+    signature = measured.signature
+    unnamed = tuple(replace(signed, name="this") for signed in signature.tokenizers)
+    scope = f" The first {_MOST_ROWS} groups are shown." * (len(measured.groups) > _MOST_ROWS)
+    return "\n\n".join([
+        markdown_text(
+            f"Measured on {_pathless(corpus_line(measured))}. Brackets hold 95% intervals.{scope}"
+        ),
+        to_markdown(table).rstrip(),
+        "\n".join(f"- {declared.label}: {declared.definition}" for declared in shown[1:]),
+        f"    {one_line(_pathless(str(replace(signature, tokenizers=unnamed))))}",
+        markdown_text(signature.corpus.credit or ""),
+    ])  # fmt: skip
+
+
+def _special_tokens(tok: Tokenizer) -> str:
+    roles: dict[str, list[str]] = {}
+    for role, text in tok.roles.items():
+        roles.setdefault(text, []).append(role)
+    ordered = sorted(tok.special_tokens.items(), key=lambda item: (item[0] not in roles, item[1]))
+    rows = [[text, number, listed(roles.get(text, []))] for text, number in ordered[:_MOST_ROWS]]
+    more = [f"There are {len(ordered) - _MOST_ROWS:,} more."] * (len(ordered) > _MOST_ROWS)
+    return to_markdown(Table("", [Column("Token"), Column("Id", "d"), Column("Role")], rows, more))
