@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from toklab.analysis.comparison import Comparison
 from toklab.analysis.metrics import LOSS_LIMIT
 
-_NAMED = 8
+_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _overall(comparison: Comparison) -> str:
     span = f"The 95% interval, {_percent(found.low)} to {_percent(found.high)},"
     if found.supported:
         return f"{sentence} {span} supports that."
-    return f"{sentence} {span} includes no difference, so this corpus does not settle it."
+    return f"{sentence} {span} includes zero, so this corpus does not settle it."
 
 
 def _groups_won(won: Sequence[Lead], total: int) -> str:
@@ -102,7 +102,7 @@ def _groups_won(won: Sequence[Lead], total: int) -> str:
     winners = won[0].cheapest
     if not winners:
         return f"No tokenizer keeps the text of {groups(won)}, so none is the cheapest there."
-    where = f"all {total:,} groups" if len(won) == total > _NAMED else groups(won)
+    where = f"all {total:,} groups" if len(won) == total > _NAMED + 1 else groups(won)
     sentence = (
         f"{listed(winners)} {'tie as' if len(winners) > 1 else 'is the'} cheapest for {where}"
     )
@@ -119,14 +119,12 @@ def _groups_won(won: Sequence[Lead], total: int) -> str:
     sentences = [sentence + "."]
     supported = [found for found in raced if found.supported]
     if doubtful := [found for found in won if found.supported is False]:
-        sentences.append(
-            f"For {groups(doubtful)} the 95% interval includes no difference, so that lead may be "
-            "chance."
-        )
+        scope = "The" if len(won) == 1 else f"For {groups(doubtful)} the"
+        sentences.append(f"{scope} 95% interval includes zero, so that lead may be chance.")
     if untested := [found for found in won if found.saving and found.supported is None]:
         sentences.append(f"There are too few documents for an interval in {groups(untested)}.")
     if supported:
-        scope = "the rest" if doubtful or untested else "each lead" if raced[1:] else "that"
+        scope = "each other lead" if doubtful or untested else "each lead" if raced[1:] else "that"
         sentences.append(f"The 95% interval supports {scope}.")
     if alone := [found for found in won if found.runner_up is None and found.lossy]:
         sentences.append(f"No other tokenizer keeps the text of {groups(alone)}.")

@@ -100,8 +100,8 @@ def summary_html(result: Comparison) -> str:
     return tables.html(replace(table, title=corpus_line(result), notes=[key, *table.notes]))
 
 
-def heat_html(result: Comparison, name: str) -> str:
-    table = metric_table(result, name)
+def heat_html(result: Comparison, name: str, groups: Sequence[str] | None = None) -> str:
+    table = metric_table(result, name, groups)
     key = f"{table.title}. The deeper the shade, the worse the figure; bold is a group's best."
     return tables.html(replace(table, notes=[key, *table.notes]), titled=False)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_BAR_GROUPS = 40
 
-_LONGEST_LABEL = 22
+_LONGEST_LABEL = 28
 _LOSS_KEY = f"{LOSSY} loses over {LOSS_LIMIT:.0%} of the text"
 
 
@@ -74,7 +74,7 @@ def _places(names: Sequence[str]) -> dict[str, Any]:
     shown = cut if len(set(cut)) == len(cut) else names
     return {
         "tickvals": list(range(len(names))), "ticktext": [plots.label(name) for name in shown],
-        "showgrid": False, "zeroline": False, "fixedrange": True,
+        "ticks": "", "showgrid": False, "zeroline": False, "fixedrange": True,
     }  # fmt: skip
 
 
@@ -95,8 +95,9 @@ def _bars(table: Table, declared: Metric, title: str) -> "go.Figure":
             go.Bar(
                 name=plots.label(column.label) + LOSSY * any(lossy),
                 orientation="h", x=[cell.value for cell in cells], y=places, width=0.76 / count,
-                marker={"color": colour, "pattern": pattern, "line": {"color": colour}},
-                error_x={"array": above, "arrayminus": below, "color": plots.INK, "thickness": 1.3,
+                marker={"color": plots.tint(colour), "pattern": pattern,
+                        "line": {"color": colour, "width": 1}},
+                error_x={"array": above, "arrayminus": below, "color": colour, "thickness": 1.6,
                          "width": 2.5, "visible": any(cell.interval for cell in cells)},
                 hovertext=[_hover(table, row, index) for row in rows], hoverinfo="text",
                 legendgroup=str(index),
@@ -110,16 +111,25 @@ def _bars(table: Table, declared: Metric, title: str) -> "go.Figure":
                 legendgroup=str(index),
             )
         )  # fmt: skip
+    axis = _places([str(row[0].value) for row in rows]) | {"range": [len(rows) - 0.5, -0.5]}
+    if len(rows) == 1:  # the bars can carry their names, and the group's goes under them
+        marks = [LOSSY * (cell.mark == "lossy") for cell in rows[0][1:]]
+        named = _places([column.label for column in table.columns[1:]])["ticktext"]
+        axis |= {
+            "ticktext": [name + mark for name, mark in zip(named, marks, strict=True)],
+            "tickvals": [trace.y[0] for trace in traces],
+        }
+        title = f"{plots.label(str(rows[0][0].value))}<br>{title}"
     reach = max((x for note in notes for x in note.x), default=0) or 1
     return plots.figure(
         traces + notes,
         barmode="overlay",
-        height=150 + len(rows) * (count * (16 if rows[1:] else 28) + 10),
+        height=(150 if rows[1:] else 110) + len(rows) * (count * (16 if rows[1:] else 28) + 10),
         legend={"tracegroupgap": 0},
-        margin={"r": 44},
-        showlegend=True,
+        margin={"r": 44, "t": 32 if rows[1:] else 8},
+        showlegend=len(rows) > 1,
         xaxis={"title": title, "range": [0, reach * 1.04], "tickformat": _ticks(declared)},
-        yaxis=_places([str(row[0].value) for row in rows]) | {"range": [len(rows) - 0.5, -0.5]},
+        yaxis=axis,
     )
 
 

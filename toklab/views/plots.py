@@ -35,6 +35,12 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def tint(shade: str) -> str:
+    """A colour of `COLOURS`, clear enough that a line of the full colour shows on it."""
+    red, green, blue = bytes.fromhex(shade[1:])
+    return f"rgba({red}, {green}, {blue}, 0.55)"
+
+
 def label(text: str) -> str:
     """`text` such that Plotly shows it as it is: no tags, TeX or `%{field}` lookups."""
     return escape(one_line(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")

@@ -100,7 +100,8 @@ def cell_text(cell: Cell, column: Column) -> str:
 
 
 def interval_text(cell: Cell, column: Column) -> str:
-    return "–".join(formatted(end, column.format) for end in cell.interval or ())
+    ends = [formatted(end, column.format) for end in cell.interval or ()]
+    return (" to " if ends and ends[0].startswith("-") else "–").join(ends)
 
 
 def html(table: Table, *, titled: bool = True) -> str:

@@ -1,0 +1,169 @@
+import csv
+import io
+import json
+import re
+import shlex
+from html import unescape
+
+import pytest
+
+import toklab
+from tests.support.resources import GPT2, SMOL, T5
+from toklab import ToklabError
+
+ATTACK = "<script>alert(1)</script>"
+CORPUS = {"English": ["aa b", "aa aa"], "=Other": ["é é é", "é é é é"]}
+CHAPTERS = [
+    "Metrics", "Plots", "Cost and context", "Vocabulary overlap", "Token boundaries",
+    "Special tokens", "Chat templates", "Audit findings", "Definitions", "Credits", "Signature",
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def pair():
+    chatty = toklab.load("bytes").add_tokens(["aa"]).add_special_tokens([ATTACK])
+    return {"bytes": "bytes", ATTACK: chatty.with_chat_template("chatml")}
+
+
+@pytest.fixture(scope="module")
+def report(pair):
+    corpus = toklab.read_corpus(CORPUS, parallel=True)
+    return toklab.report(pair, corpus, price={"bytes": 2, ATTACK: 4}, window=900, title=ATTACK)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for group, texts in {"en": CORPUS["English"], "my texts": CORPUS["=Other"]}.items():
+        (tmp_path / f"{group}.txt").write_text("\n".join(texts), encoding="utf-8")
+    return tmp_path
+
+
+def command_in(page):
+    line = unescape(re.search(r'tl-report-command">(.*?)</pre>', page, re.DOTALL)[1])
+    return shlex.split(line.replace("\\\n", " "))[1:]
+
+
+def test_the_page_opens_with_the_answer_and_has_every_part(report, tmp_path):
+    page = report.save(tmp_path / "r.html").read_text(encoding="utf-8")
+    assert re.findall("<h2>(.*?)</h2>", page) == CHAPTERS
+    assert page.index("is the cheapest") < page.index("<h2>")
+    assert ATTACK not in page
+    assert not re.search(r'(src|href)="(?!#|data:)|url\((?!.?data:)|@import', page)
+    assert "For CORPUS, name the files" in page
+
+
+def test_cost_and_context_follow_from_the_counts(report):
+    other = report.costs.set_index(["tokenizer", "group"]).loc["bytes", "=Other"]
+    assert other.tokens == 19
+    assert other.cost == pytest.approx(19 * 2 / 1e6)
+    assert other.cost_per_million_words == pytest.approx(2 * 19 / 7)
+    assert other.window_words == pytest.approx(900 * 7 / 19)
+    assert other.window_characters == pytest.approx(900 * 12 / 19)
+    assert other.window_reference_words == pytest.approx(900 * 4 / 19)
+    assert list(report.costs.price) == [2, 2, 4, 4]
+
+
+def test_json_reopens_and_draws_the_same_page(report):
+    reopened = toklab.load_result(report.to_json())
+    assert reopened == report
+    assert reopened.to_html() == report.to_html()
+    stored = json.loads(report.to_json())
+    assert stored["comparison"]["summary"] == json.loads(report.comparison.to_json())["summary"]
+    del stored["comparison"]["summary"]
+    with pytest.raises(ToklabError, match="damaged report"):
+        toklab.load_result(json.dumps(stored))
+
+
+def test_a_saved_result_takes_a_new_price_and_keeps_the_rest(report):
+    repriced = toklab.report(report, price=1)
+    assert set(repriced.costs.price) == {1}
+    assert set(repriced.costs.window) == {900}
+    assert repriced.overlap == report.overlap
+    bare = toklab.report(report.comparison)
+    assert bare.verdict == report.verdict
+    assert "made from a saved comparison" in bare.to_html()
+    with pytest.raises(ToklabError, match="needs a price or a window"):
+        bare.export("csv", table="costs")
+
+
+@pytest.mark.parametrize("table", ["by_group", "cheapest", "costs", "fertility"])
+def test_a_group_that_starts_with_an_equals_sign_stays_text_in_csv(report, table):
+    cells = {
+        cell for row in csv.reader(io.StringIO(report.export("csv", table=table))) for cell in row
+    }
+    assert "'=Other" in cells
+    assert "=Other" not in cells
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"price": -1}, {"price": "2"}, {"price": float("nan")}, {"window": 0}, {"window": 1.5},
+     {"price": {"bytez": 1}}],
+)  # fmt: skip
+def test_a_bad_price_or_window_is_refused_before_the_corpus_is_read(given):
+    texts = iter(["a"])
+    with pytest.raises(ToklabError, match=next(iter(given))):
+        toklab.report("bytes", texts, **given)
+    assert list(texts) == ["a"]
+
+
+@pytest.mark.parametrize("corpus", [[" "], [""], {"a": ["x"], "b": [""]}])
+def test_a_corpus_without_words_still_draws(pair, corpus):
+    made = toklab.report(pair, corpus, price=0, window=10)
+    assert not re.search(r">\s*(nan|inf|None)\b", made.to_html())
+    assert toklab.load_result(made.to_json()) == made
+
+
+def test_the_printed_command_repeats_the_report(cli, here):
+    arguments = ["-t", "bytes", "en.txt", "my texts.txt", "--parallel", "--words", "whitespace"]
+    arguments += ["--seed", "7", "--price", "$2.50", "--window", "128k", "--title", "It's mine"]
+    done = cli("report", *arguments, "--example", "a b", "-o", "out/first.html")
+    assert done.code == 0
+    assert "bytes needs 28 tokens" in done.out
+    first = (here / "out/first.html").read_text(encoding="utf-8")
+    assert "128,000 tokens" in first
+    assert cli(*command_in(first)).code == 0
+    assert (here / "report.html").read_text(encoding="utf-8") == first
+
+
+def test_the_command_redraws_saved_json_without_the_tokenizers_or_corpus(cli, here):
+    toklab.load("bytes").save(here / "mine")
+    for kind in ("compare", "report"):
+        (here / f"{kind}.json").write_text(cli(kind, "-t", "mine", "en.txt", "--json").out, "utf-8")
+    assert not (here / "report.html").exists()
+    assert cli("report", "-t", "mine", "en.txt", "-o", "live.html").code == 0
+    (here / "mine").rename(here / "gone")
+    (here / "en.txt").unlink()
+    assert cli("report", "--from", "report.json").code == 0
+    assert (here / "report.html").read_bytes() == (here / "live.html").read_bytes()
+    assert cli("report", "compare.json", "--window", "9", "--tables", "tables").code == 0
+    assert {"costs.csv", "summary.tex", "by_group.md"} <= {f.name for f in here.glob("tables/*")}
+    assert "would be lost" in cli("report", "compare.json", "-o", "compare.json").err
+
+
+def test_a_tokenizer_that_fails_is_named_in_the_page_and_the_exit_status(cli, here):
+    done = cli("report", "-t", "bytes", "-t", "./absent.json", "en.txt")
+    assert done.code == 1
+    assert done.err.count("error:") == 1
+    assert "./absent.json" in (here / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("price", ["2,50", "cheap", "-1", ""])
+def test_a_price_that_could_be_misread_is_refused(cli, here, price):
+    assert "is not a number" in cli("report", "-t", "bytes", f"--price={price}").err
+
+
+def test_t5_is_not_the_answer_for_thai(real):
+    gpt2, smol, t5 = map(real, (GPT2, SMOL, T5))
+    made = toklab.report([gpt2, smol, t5], toklab.udhr(["en", "th"]), price=1)
+    thai = [document.text for document in toklab.udhr("th")]
+    counts = {tok.name: sum(len(tok.encode(text)) for text in thai) for tok in (gpt2, smol, t5)}
+    assert min(counts, key=counts.get) == T5
+    text = " ".join(made.verdict)
+    assert re.search(rf"{SMOL} is the cheapest for[^.]* Thai", text)
+    assert f"{1 - counts[SMOL] / counts[GPT2]:.1%}" in text
+    assert re.search(rf"{T5} loses text: 9\d\.\d% of Thai", text)
+    assert "pad-is-eos" in made.export("markdown", table="findings")
+    assert "36,960" in made.export("latex", table="overlap")
+    assert f"{GPT2}@{gpt2._origin.revision}" in command_in(made.to_html())
