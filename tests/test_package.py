@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -27,3 +28,14 @@ def test_every_public_name_resolves_and_is_explained():
         assert getattr(toklab, name).__name__ == name
         assert getattr(toklab, name).__doc__
     assert not hasattr(toklab, "nothing")
+
+
+def test_a_console_without_unicode_gets_escapes_not_a_traceback():
+    run = subprocess.run(
+        [sys.executable, "-m", "toklab", "show", "-t", "bytes"],
+        input="喝 tea".encode(),
+        capture_output=True,
+        env={**os.environ, "PYTHONIOENCODING": "ascii"},
+    )
+    assert (run.returncode, run.stderr) == (0, b"")
+    assert rb"\u559d" in run.stdout

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,6 +90,9 @@ def load_all(sources: Any) -> Loaded:
     if not named:
         raise ToklabError('No tokenizer was given. Name at least one, such as "bytes".')
     if sum(not isinstance(source, Tokenizer) for _, source in named) > 1:
+        # Threads that import a package and its submodule at once can each see the other's half.
+        for module in ("folders", "hub", "openai"):
+            import_module(f"toklab.backends.{module}")
         pool = ThreadPoolExecutor(8)  # downloads overlap
         try:
             outcomes = list(pool.map(_attempt, named))

@@ -1,10 +1,10 @@
 """The `toklab` command: one module a command, each importing its work only when it runs."""
 
+import io
 import os
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -44,9 +44,8 @@ def build() -> typer.Typer:
     )
     for panel, names in _COMMANDS.items():
         for name in names:
-            if find_spec(f"toklab.cli.{name.replace('-', '_')}"):
-                module = import_module(f"toklab.cli.{name.replace('-', '_')}")
-                program.command(name, rich_help_panel=panel)(module.command)
+            module = import_module(f"toklab.cli.{name.replace('-', '_')}")
+            program.command(name, rich_help_panel=panel)(module.command)
     return program
 
 
@@ -57,6 +56,8 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An expected failure is one message and exit status 1."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack most of Unicode
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
