@@ -47,6 +47,8 @@ def compare(
     from toklab.analysis.counting.comparing import Choices, run
     from toklab.corpus import read_corpus
 
+    for option in reading.keys() - read_corpus.__kwdefaults__.keys():
+        raise unknown_choice("option", option, compare.__kwdefaults__ | read_corpus.__kwdefaults__)
     choices = Choices(words, special, reference, seed, engine, workers, scheduler)
     return run(tokenizers, read_corpus(corpus, **reading), choices, progress)
 

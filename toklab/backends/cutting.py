@@ -22,24 +22,24 @@ class Chunk(NamedTuple):
     anchor: str
 
 
-def chunks(engine: Engine, text: str, size: int = CHUNK_CHARACTERS) -> Iterator[Chunk]:
-    """`text` in parts of about `size` characters; a ToklabError if one is over the limit."""
-    for chunk in cut(seams(engine), text, size):
+def chunks(engine: Engine, text: str) -> Iterator[Chunk]:
+    """`text` in parts of about CHUNK_CHARACTERS; a ToklabError if one is over the limit."""
+    for chunk in cut(seams(engine), text):
         check_length(engine, chunk.text)
         yield chunk
 
 
-def cut(found: Seams | None, text: str, size: int) -> Iterator[Chunk]:
+def cut(found: Seams | None, text: str) -> Iterator[Chunk]:
     start, anchor = 0, ""
     if found:
         candidates = _candidates(found)
-        position = size
+        position = CHUNK_CHARACTERS
         while match := candidates.search(text, position):
             position = match.start()
             if text[position - 1] in solid() and text[position - 1] not in found.fragile:
                 yield Chunk(start, text[start:position], anchor)
                 start, anchor = position, found.anchor
-                position += size
+                position += CHUNK_CHARACTERS
             else:
                 position += 1
     yield Chunk(start, text[start:], anchor)

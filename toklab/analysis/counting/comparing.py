@@ -1,8 +1,10 @@
 """One comparison, from checked options to the signed result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 import icu4py
@@ -13,13 +15,13 @@ from toklab.analysis.counting import running
 from toklab.analysis.counting.bootstrap import REPLICATES
 from toklab.analysis.counting.deriving import Figures, reference_group
 from toklab.analysis.counting.planning import ENGINES, Job
+from toklab.analysis.counting.rereading import Rereading
 from toklab.analysis.counting.tally import Tally
 from toklab.analysis.counting.words import RULES
 from toklab.analysis.signature import CorpusSignature, Signature, TokenizerSignature
 from toklab.backends.sources import load_all
 from toklab.backends.tokenizer import Tokenizer
-from toklab.corpus import Corpus, Document, start
-from toklab.corpus.spooling import is_replayable
+from toklab.corpus import Corpus
 from toklab.errors import ToklabError, unknown_choice
 from toklab.findings import Failure
 from toklab.progress import Advance, Progress, tracking
@@ -70,9 +72,7 @@ def run(sources: Any, corpus: Corpus, choices: Choices, progress: Progress) -> C
         if choices.scheduler is None:
             tally = _count_here(job, corpus, choices.workers or running.cores(), advance)
         else:
-            from toklab.analysis.counting.cluster import count_on_cluster
-
-            tally = count_on_cluster(job, corpus, choices.scheduler, advance)
+            tally = _count_elsewhere(job, corpus, choices.scheduler, advance)
 
     failed = [Failure(tokenizers[i].name, why) for i, why in sorted(tally.failures.items())]
     counted = {i: tokenizer for i, tokenizer in enumerate(tokenizers) if i not in tally.failures}
@@ -92,22 +92,22 @@ def run(sources: Any, corpus: Corpus, choices: Choices, progress: Progress) -> C
 
 
 def _count_here(job: Job, corpus: Corpus, workers: int, advance: Advance) -> Tally:
-    passes: list[Any] = []
-
-    def read() -> Iterable[Document]:
-        if passes and not is_replayable(corpus):
-            raise ToklabError(
-                f"A spot check found the fast path at odds with the reference, and {corpus.name} "
-                'cannot be read twice. Run again with engine="reference" (--engine reference).'
-            )
-        passes.append(start(corpus))
-        return passes[-1]
-
-    tally = running.count(
-        job, read, workers=workers, tick=lambda: advance(passes[-1].done, passes[-1].total)
-    )
-    advance(passes[-1].done, passes[-1].total)
+    with closing(Rereading(corpus, keep=job.engine == "auto")) as reading:
+        tally = running.count(
+            job, reading.read, workers=workers, tick=lambda: advance(*reading.progress)
+        )
+        advance(*reading.progress)
     return tally
+
+
+def _count_elsewhere(job: Job, corpus: Corpus, scheduler: Any, advance: Advance) -> Tally:
+    if not find_spec("distributed"):
+        raise ToklabError(
+            'A scheduler needs Dask. In the toklab folder, run: pip install ".[cluster]"'
+        )
+    from toklab.analysis.counting.cluster import count_on_cluster
+
+    return count_on_cluster(job, corpus, scheduler, advance)
 
 
 def _signature(

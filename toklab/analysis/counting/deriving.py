@@ -1,6 +1,7 @@
 """From a tally to the rows, intervals and notes of a comparison."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
@@ -20,8 +21,8 @@ from toklab.analysis.counting.tally import (
 )
 from toklab.analysis.metrics import LOSS_LIMIT, METRICS, Counts, ratio
 from toklab.backends.tokenizer import Tokenizer
-from toklab.corpus import english_group
-from toklab.errors import unknown_choice
+from toklab.corpus import english_group, udhr
+from toklab.errors import ToklabError, unknown_choice
 from toklab.tokens import Kind
 
 _FINELY_CUT_SHARE = 0.1
@@ -36,6 +37,9 @@ def reference_group(tally: Tally, asked: str | None) -> str:
         return asked
     if alike := [name for name in tally.groups if name.casefold() == asked.casefold()]:
         return alike[0]
+    with suppress(ToklabError):
+        if (language := next(iter(udhr([asked]))).group) in tally.groups:
+            return language
     raise unknown_choice("reference group", asked, tally.groups)
 
 

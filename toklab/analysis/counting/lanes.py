@@ -38,9 +38,12 @@ class Counter:
 
     def measure(self, texts: Texts, words: Words, anchor: str) -> Measured:
         parts, left = [], np.arange(len(texts))
-        if self.pipeline:
-            parts.append(self.pipeline.encode(texts))
-            left = np.delete(left, parts[0].chosen)
+        if pipeline := self.pipeline:
+            try:
+                parts.append(pipeline.encode(texts))
+                left = np.delete(left, parts[0].chosen)
+            except Exception:  # whatever a kernel refuses, the reference can still count
+                self.pipeline = None
         if len(left):
             parts.append(encode_on_reference(self.engine, self.allowed, anchor, texts, left))
         return measure(texts, words, parts, self.engine.unknown_id)
@@ -141,7 +144,7 @@ class Lane:
         """A huge document, a window at a time."""
         self._seams = self._seams or seams(self.counters[0].engine)
         held: list[cutting.Chunk] = []
-        for chunk in cutting.cut(self._seams, text, cutting.CHUNK_CHARACTERS):
+        for chunk in cutting.cut(self._seams, text):
             for counter in self.counters:
                 try:
                     cutting.check_length(counter.engine, chunk.text)

@@ -1,13 +1,13 @@
 """Count a stream of documents on this machine's cores."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
 
-from toklab.analysis.counting.batches import Batch, batches
+from toklab.analysis.counting.batches import Batch
 from toklab.analysis.counting.lanes import Counter, Lane, Window
 from toklab.analysis.counting.measuring import ALTERED, TOKENS, encode_on_reference, measure
 from toklab.analysis.counting.planning import Job, plan
@@ -24,7 +24,6 @@ from toklab.analysis.counting.tally import (
 )
 from toklab.analysis.counting.texts import Texts
 from toklab.analysis.counting.words import find_words
-from toklab.corpus import Document
 from toklab.errors import ToklabError
 
 FAST_FROM_BYTES = 600_000
@@ -42,14 +41,14 @@ def cores() -> int:
 
 
 def count(
-    job: Job, read: Callable[[], Iterable[Document]], *, workers: int, tick: Callable[[], None]
+    job: Job, read: Callable[[], Iterator[Batch]], *, workers: int, tick: Callable[[], None]
 ) -> Tally:
     """`read` starts a pass; it is called again if a spot check fails. `tick` cancels by raising."""
     distrusted: set[int] = set()
     while True:
         pool = ThreadPoolExecutor(workers, "toklab-count")
         try:
-            tally = _count(job, batches(read()), distrusted, pool, tick)
+            tally = _count(job, read(), distrusted, pool, tick)
         except _Mismatch as mismatch:
             distrusted.update(mismatch.args)
         else:

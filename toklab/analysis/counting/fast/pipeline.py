@@ -10,7 +10,15 @@ import numpy as np
 
 from toklab.analysis.counting.fast import kernels
 from toklab.analysis.counting.fast.models import Model, compile_model, has_kernel
-from toklab.analysis.counting.fast.stages import MARK, SPACE, Normalizer, Stage, Symbols, splitter
+from toklab.analysis.counting.fast.stages import (
+    IN_WORDS,
+    MARK,
+    SPACE,
+    Normalizer,
+    Stage,
+    Symbols,
+    splitter,
+)
 from toklab.analysis.counting.measuring import Encoded
 from toklab.analysis.counting.texts import (
     Texts,
@@ -93,11 +101,14 @@ class Pipeline:
         if normalizers:
             self._normalizer = Normalizer(engine.backend.normalizer, normalizers, anchor)
             markers |= {engine.backend.normalizer.normalize_str(marker) for marker in markers}
+        if writing == "late":
+            markers.add("<0x")  # a token spelt like a byte would be decoded as that byte
         self._markers = marker_pattern(frozenset(markers - {""}))
         self._unknown = engine.unknown_id if writing == "words" else None
         self._cleans_up = any(step.get("cleanup") for step in engine.stages["decoder"])
         isolates = any(step["type"] == "BertPreTokenizer" for step in splitters)
-        self._awkward = points_of("▁" if writing != "words" else "" if isolates else "#'")
+        awkward = {"bytes": "", "words": "" if isolates else "#'"}.get(writing, "▁" + IN_WORDS)
+        self._awkward = points_of(awkward)
         # These treat the start of a text in a way of their own, so first pieces are left to them.
         self._leaves_firsts = (
             writing == "late"

@@ -27,6 +27,7 @@ from toklab.backends.seams import Step
 from toklab.backends.spellings import spell_bytes
 
 SPACE, MARK = ord(" "), ord("▁")
+IN_WORDS = "\u202f\uff9e\uff9f"  # ICU makes words of these together with a space, or as one
 
 _JOINED, _REMOVED, _ISOLATED, _APART, _UNSURE = range(5)
 _LONGEST_IMAGE = 4
@@ -100,7 +101,7 @@ class Normalizer:
         image = self._normalize(f"0{character}0")[len(self._normalize("0")) : -1]
         # Words may hold these, and the library's offsets around them follow no simple rule.
         splits = any(c.isspace() or c == "▁" for c in image) and image != f" {character} "
-        if character in "\u202f\uff9e\uff9f" or (splits and not character.isspace()):
+        if character in IN_WORDS or (splits and not character.isspace()):
             return _LONGEST_IMAGE + 1
         if len(image) > _LONGEST_IMAGE or not (image or self._drops_cleanly):
             return _LONGEST_IMAGE + 1
