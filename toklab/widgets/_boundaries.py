@@ -1,0 +1,50 @@
+"""The boundaries explorer."""
+
+from typing import Any
+
+import ipywidgets as ui
+import traitlets
+
+from toklab.analysis.boundaries import Boundaries, show
+from toklab.views import boundaries as view
+from toklab.views import page
+from toklab.widgets._explorer import Explorer, row
+
+_EXAMPLE = "Tokenizers disagree: 12,345.67 naïve giraffes 🦒 drink 茶."
+_DRAWN_CHARACTERS = 10_000
+
+
+class BoundariesExplorer(Explorer):
+    """Type a text and see where each tokenizer cuts it. `result` is that of `toklab.show`."""
+
+    text = traitlets.Unicode()
+    special = traitlets.Enum(["parse", "text"], "parse")
+    view = traitlets.Enum(["tokens", "ids"], "tokens")
+
+    _inputs = ("text", "special")
+    _looks = ("view",)
+
+    def __init__(self, tokenizers: Any = None, text: str = _EXAMPLE, *, special: str = "parse"):
+        super().__init__(tokenizers, text=text, special=special)
+
+    def _controls(self) -> list[ui.Widget]:
+        text = ui.Textarea(rows=3, placeholder="Type or paste a text")
+        views = ui.Dropdown(options={"Tokens": "tokens", "Ids": "ids"}, description="Show")
+        policies = ui.Dropdown(
+            options={"Special tokens": "parse", "Plain text": "text"},
+            description="Read special-token text as",
+        )
+        return [
+            row(self._linked("text", text, "tl-wide")),
+            row(self._linked("view", views), self._linked("special", policies)),
+        ]
+
+    def _compute(self, tokenizers: Any) -> Boundaries:
+        return show(tokenizers, self.text, special=self.special)
+
+    def _markup(self) -> str:
+        if len(self.result.text) <= _DRAWN_CHARACTERS:
+            return view.html(self.result, view=self.view)
+        return page.note(
+            f"The first {_DRAWN_CHARACTERS:,} characters are drawn; the counts are for all of them."
+        ) + view.html(self.result, view=self.view, window=(0, _DRAWN_CHARACTERS))

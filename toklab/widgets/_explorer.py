@@ -1,0 +1,165 @@
+"""What the explorers share: the choice of tokenizers, redrawing, and errors shown in place."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, ClassVar
+
+import ipywidgets as ui
+import traitlets
+
+from toklab.backends.catalogue import CATALOGUE, default_sources
+from toklab.backends.sources import load, load_all
+from toklab.backends.tokenizer import Tokenizer
+from toklab.errors import ToklabError, ToklabWarning
+from toklab.views import page
+from toklab.widgets._panel import Panel
+
+
+class Explorer(ui.VBox):
+    """A subclass names its `_inputs`, and has `_controls`, `_compute` and `_markup`."""
+
+    tokenizers = traitlets.Any(help="The names on show. Set it to any sources.")
+    result = traitlets.Any(read_only=True, help="What is on show, or None after an error.")
+    error = traitlets.Unicode(None, allow_none=True, read_only=True)
+
+    _inputs: ClassVar[tuple[str, ...]] = ()  # a change computes the result again
+    _looks: ClassVar[tuple[str, ...]] = ()  # a change only draws it again
+
+    def __init__(self, tokenizers: Any, **values: Any) -> None:
+        super().__init__()
+        self._shelf: dict[str, Tokenizer | str] = {}
+        self._notes = ""
+        self._panel = Panel()
+        self.tokenizers = default_sources() if tokenizers is None else tokenizers
+        for name, value in values.items():
+            setattr(self, name, value)
+        self.add_class("toklab").add_class("tl-explorer")
+        self.children = [self._picker(), *self._controls(), self._panel, *self._below()]
+        self.observe(self._refresh, ["tokenizers", *self._inputs])
+        self.observe(self._draw, list(self._looks))
+        self._refresh()
+
+    def to_html(self) -> str:
+        """What is on show, as an HTML fragment that needs no kernel."""
+        return page.standalone("".join(c.markup for c in self.children if isinstance(c, Panel)))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.error or repr(self.result)}>"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return super()._repr_mimebundle_(**options) | {"text/html": self.to_html()}
+
+    def _controls(self) -> list[ui.Widget]:
+        raise NotImplementedError
+
+    def _below(self) -> list[ui.Widget]:
+        return []
+
+    def _compute(self, tokenizers: dict[str, Callable[[], Tokenizer]]) -> Any:
+        raise NotImplementedError
+
+    def _markup(self) -> str:
+        raise NotImplementedError
+
+    def _linked(self, name: str, control: ui.Widget, *classes: str) -> ui.Widget:
+        """`control`, showing and setting the attribute `name`."""
+        traitlets.link((self, name), (control, "value"))
+        for css_class in classes:
+            control.add_class(css_class)
+        return control
+
+    def _refresh(self, _: Any = None) -> None:
+        self._panel.busy = True
+        result, error = None, "The work was interrupted. Change a control to run it again."
+        try:
+            with self._noting():
+                result = self._compute({n: partial(self._loaded, n) for n in self.tokenizers})
+            error = ""
+        except ToklabError as failure:
+            error = str(failure)
+        except Exception as failure:  # the notebook would only log what a callback raises
+            error = f"{type(failure).__name__}: {failure}"
+            raise
+        finally:
+            with self.hold_trait_notifications():
+                self.set_trait("result", result)
+                self.set_trait("error", error or None)
+            with self._panel.hold_sync():
+                self._panel.busy = False
+                self._draw()
+
+    def _draw(self, _: Any = None) -> None:
+        shown = page.note(self.error, "error") if self.error else self._markup()
+        self._panel.markup = self._notes + shown
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        self._notes = ""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ToklabWarning)
+            yield
+        ours = (str(w.message) for w in caught if issubclass(w.category, ToklabWarning))
+        self._notes = "".join(page.note(message, "warning") for message in dict.fromkeys(ours))
+
+    @traitlets.validate("tokenizers")
+    def _names(self, proposal: Any) -> list[str]:
+        """Sources that are not plain names are loaded now, and then go by their names."""
+        sources = proposal.value
+        listed = [sources] if isinstance(sources, str) else sources
+        if isinstance(listed, Sequence) and all(isinstance(source, str) for source in listed):
+            names = list(dict.fromkeys(listed))
+            # A failure is remembered, so that typing does not retry it, until its name is removed.
+            self._shelf = {
+                n: kept
+                for n, kept in self._shelf.items()
+                if n in names or not isinstance(kept, str)
+            }
+            return names
+        if isinstance(listed, list | tuple):
+            ready = {n: kept for n, kept in self._shelf.items() if isinstance(kept, Tokenizer)}
+            sources = [ready.get(s, s) if isinstance(s, str) else s for s in listed]
+        loaded, failures = load_all(sources)
+        found: dict[str, Tokenizer | str] = {tok.name: tok for tok in loaded}
+        found |= {failure.tokenizer: failure.message for failure in failures}
+        self._shelf |= found
+        if list(found) == self.tokenizers:  # new tokenizers under the old names are a change too
+            self._refresh()
+        return list(found)
+
+    def _loaded(self, name: str) -> Tokenizer:
+        if name not in self._shelf:
+            try:
+                self._shelf[name] = load(name)
+            except ToklabError as error:
+                self._shelf[name] = str(error)
+        kept = self._shelf[name]
+        if isinstance(kept, str):
+            raise ToklabError(kept)
+        return kept
+
+    def _picker(self) -> ui.Widget:
+        known = [source for sources in CATALOGUE.values() for source in sources]
+        tags = ui.TagsInput(allow_duplicates=False, placeholder="Hub id or path")
+        return self._tag_row("tokenizers", "Tokenizers", tags, known)
+
+    def _tag_row(self, name: str, label: str, tags: ui.TagsInput, known: list[str]) -> ui.Widget:
+        """The list in the attribute `name`, to type into or to add to from `known`."""
+        menu = ui.Dropdown(options=[("Add…", ""), *((k, k) for k in dict.fromkeys(known))])
+
+        def add(change: Any) -> None:
+            if change.new:
+                menu.value = ""
+                setattr(self, name, [*getattr(self, name), change.new])
+
+        menu.observe(add, "value")
+        return row(ui.Label(label), self._linked(name, tags, "tl-wide"), menu.add_class("tl-add"))
+
+
+def row(*controls: ui.Widget) -> ui.Widget:
+    return ui.HBox(controls).add_class("tl-controls")
+
+
+def switch(label: str) -> ui.Checkbox:
+    return ui.Checkbox(description=label, indent=False)

@@ -1,0 +1,119 @@
+"""The vocabulary explorer."""
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as ui
+import traitlets
+
+from toklab.analysis.overlap import overlap
+from toklab.analysis.overlap_browser import MODES, Browser, Page
+from toklab.analysis.overlap_results import Overlap
+from toklab.errors import ToklabError
+from toklab.views import overlap as view
+from toklab.views import overlap_browser, overlap_charts, page
+from toklab.widgets._explorer import Explorer, row
+from toklab.widgets._panel import Panel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PAGE_SIZE = 15
+_MOST_MATCHES = 10**9
+_SEARCH = ("query", "by", "within", "without")
+
+
+class VocabularyExplorer(Explorer):
+    """See what vocabularies share, and search them. `result` is that of `toklab.overlap`.
+
+    The list holds the tokens that match `query` and are in all of `within` and none of `without`.
+    """
+
+    query = traitlets.Unicode()
+    by = traitlets.Enum(MODES, "text")
+    within = traitlets.List(traitlets.Unicode())
+    without = traitlets.List(traitlets.Unicode())
+
+    def __init__(self, tokenizers: Any = None, query: str = "", *, by: str = "text") -> None:
+        self._list = Panel()
+        self._browser: Browser | None = None
+        super().__init__(tokenizers, query=query, by=by)
+        self.observe(lambda _: self._turn_to(1), _SEARCH)
+        self._panel.on_msg(self._clicked)
+        self._list.on_msg(self._clicked)
+
+    @property
+    def matches(self) -> "pd.DataFrame":
+        """Every token of the list: its text, its bytes, and its id in each tokenizer."""
+        import pandas as pd
+
+        found = self._search(1, _MOST_MATCHES)
+        rows = [
+            [entry.text, entry.piece, *(held[0].id if held else None for held in entry.holders)]
+            for entry in found.entries
+        ]
+        frame = pd.DataFrame(rows, columns=["token", "piece", *found.tokenizers])
+        return frame.astype(dict.fromkeys(found.tokenizers, "Int64"))
+
+    def _controls(self) -> list[ui.Widget]:
+        return []
+
+    def _below(self) -> list[ui.Widget]:
+        query = ui.Text(description="Search", placeholder="Part of a token, a regex, or ids")
+        modes = ui.Dropdown(options={mode.capitalize(): mode for mode in MODES}, description="By")
+        filters = [
+            row(ui.Label(label), self._linked(name, ui.TagsInput(placeholder="Name"), "tl-wide"))
+            for name, label in (("within", "In all of"), ("without", "In none of"))
+        ]
+        self._filters = row(*(box.add_class("tl-wide") for box in filters))
+        search = row(self._linked("query", query, "tl-wide"), self._linked("by", modes))
+        return [search, self._filters, self._list]
+
+    def _compute(self, tokenizers: Any) -> Overlap:
+        self._browser = None
+        result, browser = overlap(tokenizers, progress=False), Browser(tokenizers)
+        self.within = [name for name in self.within if name in browser.names]
+        self.without = [name for name in self.without if name in browser.names]
+        self._browser = browser
+        return result
+
+    def _draw(self, _: Any = None) -> None:
+        super()._draw()
+        self._turn_to(1)
+
+    def _markup(self) -> str:
+        parts = [page.failure_notes(self.result.failures)]
+        if self.result.pair_rows:
+            parts += [
+                page.section("Shared tokens", view.pairs_html(self.result), lead=view.RULE),
+                page.section(
+                    "Who has what",
+                    overlap_charts.upset(self.result, clickable=True),
+                    lead="Click a bar to list its tokens.",
+                ),
+            ]
+        return "".join(parts)
+
+    def _search(self, number: int, size: int) -> Page:
+        if self._browser is None:
+            raise ToklabError(self.error)
+        return self._browser.search(
+            self.query, by=self.by, within=self.within, without=self.without, page=number, size=size
+        )
+
+    def _turn_to(self, number: int) -> None:
+        try:
+            found = replace(self._search(number, _PAGE_SIZE), failures=())
+            self._list.markup = overlap_browser.html(found, buttons=True)
+        except ToklabError as error:
+            self._list.markup = page.note(str(error), "error") if self._browser else ""
+
+    def _clicked(self, _: Panel, data: dict[str, str], __: Any) -> None:
+        if data["action"] == "page":
+            self._turn_to(int(data["page"]))
+        elif self._browser:
+            names, members = self._browser.names, json.loads(data["in"])
+            with self.hold_trait_notifications():
+                self.query, self.within = "", members
+                self.without = [name for name in names if name not in members]
