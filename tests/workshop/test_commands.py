@@ -64,7 +64,7 @@ def test_extend_reports_other_languages_and_writes_the_model(cli, greek, tmp_pat
     )  # fmt: skip
     comparison = toklab.load_result(run.out).comparison
     assert comparison.difference("after", "before", comparison.groups[0]).ratio < 0.6
-    assert comparison.difference("after", "before", "English (UDHR)").ratio == 1
+    assert comparison.difference("after", "before", "UDHR English").ratio == 1
     assert len(weights(tmp_path / "out")[EMBED]) == size + 50
 
 

@@ -38,7 +38,7 @@ def build(tab: Tab) -> None:
         with tab.panel(visible=key == "train", elem_id=f"tl-workshop-{key}") as panels[key]:
             inputs[key], action = form(tab)
             with gr.Row(elem_classes="tl-workshop-go"):
-                name = gr.Textbox(label="Name", placeholder="Made up if left empty", max_lines=1)
+                name = gr.Textbox(label="Name", placeholder="Optional", max_lines=1)
                 buttons[key] = gr.Button(action, variant="primary", scale=0, min_width=170)
             inputs[key].append(name)
     keys = json.dumps(list(forms))
@@ -83,7 +83,7 @@ def _training(tab: Tab) -> tuple[list[Any], str]:
     with gr.Row(elem_classes="tl-workshop-fields"):
         model = gr.Dropdown(_MODELS, label="Model", filterable=False, min_width=130)
         size, least = _count("Vocabulary size", 32_000), _count("Minimum frequency", 2)
-        rules = [("Spaces and punctuation", "whitespace"), ("ICU words", "icu")]
+        rules = [("Space, punctuation", "whitespace"), ("ICU words", "icu")]
         words = gr.Dropdown(rules, label="Cut words at", filterable=False, min_width=130)
     model.change(None, model, words, js="(m) => toklabApp.reveal(m, 'wordlevel')[0]")
     return [corpus, model, size, least, words], "Train"
@@ -159,8 +159,13 @@ def _taking(tab: Tab) -> Any:
             )  # fmt: skip
             push = gr.Button("Push to the Hub", scale=0, min_width=170)
         status, pushed = tab.status(), tab.view(elem_id="tl-workshop-pushed")
+    push.click(None, None, pushed, js="() => ''")  # no receipt outlives its push
     tab.job(
-        push.click, publish, [chosen, repo, token, options], pushed, label="Pushing", status=status
+        push.click,
+        publish,
+        [chosen, repo, token, options],
+        pushed,
+        label="Pushing",
+        status=status,
     )
-    push.click(None, None, pushed, js="() => ''")
     return chosen

@@ -12,6 +12,7 @@ from toklab.views.changes_tables import (
     moves_table,
     sentences,
     settings_table,
+    unmoved,
 )
 from toklab.views.comparison import folded
 from toklab.workshop.changed_texts import Cut, TextChange
@@ -22,14 +23,15 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _CHIPS, _WORDS = 60, 20
+_UNMOVED = "No figure changes in any group"
 
 
 def html(result: Changes) -> str:
     parts = [_summary(result)]
     if table := metrics_table(result):
-        parts.append(
-            page.section(table.title, tables.html(table, titled=False), lead=result.method)
-        )
+        body = tables.html(table, titled=False)
+        body = folded(_UNMOVED, body) if unmoved(result) else body
+        parts.append(page.section(table.title, body, lead=result.method))
     elif result.method:
         parts.append(page.note(result.method, "plain"))
     if result.coverage:
@@ -59,14 +61,15 @@ def terminal(result: Changes) -> "RenderableType":
     from rich.text import Text
 
     names = result.after if result.before is None else f"{result.before} → {result.after}"
-    figures = ", ".join(f"{value} {label}" for value, label in _stats(result))
+    counts = ", ".join(f"{value} {label}" for value, label in _stats(result))
     lines = (page.inert(line) for line in (*result.steps, *sentences(result)))
     blocks: list[RenderableType] = [
-        Text.assemble((page.inert(names), "bold"), f": {figures}\n", "\n".join(lines))
+        Text.assemble((page.inert(names), "bold"), f": {counts}\n", "\n".join(lines))
     ]
     method = Text(page.inert(result.method), "dim")
     if table := metrics_table(result):
-        blocks.append(Group(tables.terminal(table), method))
+        figures = Text(f"{_UNMOVED}.") if unmoved(result) else tables.terminal(table)
+        blocks.append(Group(figures, method))
     elif result.method:
         blocks.append(method)
     if result.coverage:
@@ -144,7 +147,10 @@ def _example(example: TextChange) -> str:
             f'<span class="tl-muted">{label} <b>{len(cut.ids):,}</b>{"" if label else " tokens"}'
             f'</span><div class="tl-chips" dir="{page.direction(example.text)}">{chips}</div>'
         )
-    decoding = page.note(_decoding(example), "warning") if _decoding(example) else ""
+    broken = example.before is not None and example.before.decoded == example.text
+    decoding = _decoding(example) and page.note(
+        _decoding(example), "warning" if broken else "plain"
+    )
     group = page.escape(example.group or "Test text")
     return f'<div class="tl-changes-text"><h4>{group}</h4>{rows}{decoding}</div>'
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from toklab.analysis.comparison import Comparison, Row
 from toklab.analysis.metrics import METRICS
 from toklab.analysis.verdict import listed
-from toklab.views.comparison_tables import cautions
+from toklab.views.comparison_tables import LOSS_NOTE, cautions
 from toklab.views.tables import Cell, Column, Table, formatted
 from toklab.workshop.changes import AFTER, BEFORE, Changes
 
 _FRESH = ("tokens", "fertility", "bytes_per_token", "lost_share", "round_trip")
 _PAIRED = ("fertility", "lost_share", "round_trip")
-_MOVES_SHOWN = 12
+_MOVES_SHOWN, _GROUPS_NAMED = 12, 3
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,13 +40,24 @@ def sentences(result: Changes) -> Iterator[str]:
         if result.comparison:
             yield from _costs(result.comparison)
     if result.comparison:
-        lossy = [
-            row for row in result.comparison.group_rows if row.tokenizer == AFTER and row.lossy
-        ]
-        if lossy:
-            worst = max(lossy, key=lambda row: row.lost_share or 0)
-            more = f", and over 1% in {counted(len(lossy) - 1, 'more group')}" * (len(lossy) > 1)
-            yield f"It has no token for {worst.lost_share:.1%} of the text of {worst.group}{more}."
+        yield from _losses(result.comparison)
+
+
+def _losses(comparison: Comparison) -> Iterator[str]:
+    """Only loss that the operation brought is news."""
+    worse = [
+        rows[-1]
+        for rows in map(comparison.rows, comparison.groups)
+        if rows[-1].lossy and (len(rows) == 1 or _lost(rows[-1]) > _lost(rows[0]))
+    ]
+    if worse:
+        worst = max(worse, key=_lost)
+        more = f", and for over 1% in {counted(len(worse) - 1, 'more group')}" * (len(worse) > 1)
+        yield f"It has no token for {_lost(worst):.1%} of the text of {worst.group}{more}."
+
+
+def _lost(row: Row) -> float:
+    return row.lost_share or 0
 
 
 def _costs(comparison: Comparison) -> Iterator[str]:
@@ -61,8 +72,20 @@ def _costs(comparison: Comparison) -> Iterator[str]:
         gaps = {group: sign * (ratio - 1) for group, ratio in ratios.items()}
         ranked = sorted((g for g in gaps if gaps[g] > 0), key=gaps.__getitem__, reverse=True)
         if ranked:
-            figures = [f"{formatted(gaps[group], '.1%')} in {group}" for group in ranked]
+            figures = [f"{formatted(gaps[g], '.1%')} in {g}" for g in ranked[:_GROUPS_NAMED]]
+            rest = len(ranked) - len(figures)
+            figures += [f"less in {counted(rest, 'more group')}"] * bool(rest)
             yield f"{word} tokens: {listed(figures)}."
+
+
+def unmoved(result: Changes) -> bool:
+    """Whether the table of metrics would show the same on both sides."""
+    if result.before is None or result.comparison is None:
+        return False
+    pairs = map(result.comparison.rows, result.comparison.groups)
+    names = ("tokens", *_PAIRED)
+    same = all(getattr(old, name) == getattr(new, name) for old, new in pairs for name in names)
+    return same and not any(tally.encoded for tally in result.texts if tally.group is not None)
 
 
 def metrics_table(result: Changes) -> Table | None:
@@ -75,7 +98,9 @@ def metrics_table(result: Changes) -> Table | None:
         columns = [
             Column(METRICS[n].label, METRICS[n].spec, help=METRICS[n].definition) for n in names
         ]
-        rows = [[row.group, *(_cell(row, name) for name in names)] for row in comparison.group_rows]
+        rows = [
+            [_group([row]), *(_cell(row, name) for name in names)] for row in comparison.group_rows
+        ]
     else:
         names = _PAIRED
         columns = [
@@ -86,14 +111,19 @@ def metrics_table(result: Changes) -> Table | None:
         ]
         rows = [_paired(result, comparison, group) for group in comparison.groups]
     notes = [*cautions(comparison, names), *filter(None, [comparison.signature.corpus.credit])]
+    notes = [LOSS_NOTE] * any(row.lossy for row in comparison.group_rows) + notes
     return Table(title, [Column("Group"), *columns], rows, notes)
 
 
+def _group(rows: list[Row]) -> Cell:
+    return Cell(rows[0].group, mark="lossy" if any(row.lossy for row in rows) else "")
+
+
 def _cell(row: Row, name: str) -> Cell:
-    return Cell(getattr(row, name), mark="lossy" if row.lossy and name != "round_trip" else "")
+    return Cell(getattr(row, name), mark="lossy" if row.lossy and name == "lost_share" else "")
 
 
-def _paired(result: Changes, comparison: Comparison, group: str) -> list[Cell | str | None]:
+def _paired(result: Changes, comparison: Comparison, group: str) -> list[Cell]:
     old, new = comparison.rows(group)
 
     def both(name: str) -> Cell:
@@ -107,11 +137,11 @@ def _paired(result: Changes, comparison: Comparison, group: str) -> list[Cell | 
     ratio = Cell(
         found.ratio,
         interval=None if found.low == found.high else interval,
-        mark="lossy" if lossy else "best" if cheaper else "",
+        mark="best" if cheaper and not lossy else "",
     )
     tally = next(tally for tally in result.texts if tally.group == group)
     changed = Cell(tally.encoded, text=f"{tally.encoded:,} of {tally.checked:,}")
-    return [group, both("tokens"), ratio, *map(both, _PAIRED), changed]
+    return [_group([old, new]), both("tokens"), ratio, *map(both, _PAIRED), changed]
 
 
 def settings_table(result: Changes) -> Table | None:

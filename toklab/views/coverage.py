@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from toklab.analysis.metrics import LOSS_LIMIT, METRICS
 from toklab.views import page, tables
 from toklab.views.comparison import folded
+from toklab.views.comparison_tables import LOSS_NOTE
 from toklab.views.tables import Cell, Column, Table
 from toklab.workshop.coverage import Coverage
 
@@ -27,7 +28,8 @@ def terminal(result: Coverage) -> "RenderableType":
     table = _table(result)
     bars = (Cell("█" * round(point.coverage * _BAR)) for point in result.points)
     rows = [[*row, bar] for row, bar in zip(table.rows, bars, strict=True)]
-    return tables.terminal(Table(TITLE, [*table.columns, Column("")], rows, [_lead(result)]))
+    notes = [_lead(result), *table.notes]
+    return tables.terminal(Table(TITLE, [*table.columns, Column("")], rows, notes))
 
 
 def _lead(result: Coverage) -> str:
@@ -50,7 +52,8 @@ def _table(result: Coverage) -> Table:
         lossy = (point.lost_share or 0) > LOSS_LIMIT
         cells = (Cell(getattr(point, name), mark="lossy" if lossy else "") for name in _FIGURES)
         rows.append([point.vocab_size, point.coverage, *cells])
-    return Table(TITLE, columns, rows)
+    marked = any((point.lost_share or 0) > LOSS_LIMIT for point in result.points)
+    return Table(TITLE, columns, rows, [LOSS_NOTE] * marked)
 
 
 def _plot(result: Coverage, chosen: int | None) -> str:

@@ -74,13 +74,16 @@ def of_result(start: Tokenizer, merged: Tokenizer, unused: Collection[int]) -> I
         already = set(lost if new is old else unreachable_ids(old)).intersection(kept)
         fresh = [token_id for token_id in lost if token_id not in kept]
         broken = len(lost) - len(fresh) - len(already.intersection(lost))
-        gained = len(new.ids) - len(kept)
+        parts = {
+            f"of the {len(new.ids) - len(kept):,} new ones": len(fresh),
+            f"of {start.name} that the merge broke": broken,
+            f"that {start.name} could not reach either": len(lost) - len(fresh) - broken,
+        }
+        counts = ", ".join(f"{count:,} {which}" for which, count in parts.items() if count)
         yield Finding(
             "unreachable-token",
             "warning" if fresh or broken else "info",
-            f"No text encodes to {len(lost):,} token(s) of the result: {len(fresh):,} of the "
-            f"{gained:,} new ones, and {len(lost) - len(fresh):,} of {start.name}, of which the "
-            f"merge broke {broken:,}.",
+            f"No text encodes to some tokens of the result: {counts}.",
             listed(repr(new.spelling(token_id)) for token_id in fresh or lost),
             "Their rows are never used. To add only reachable tokens, use toklab.extend.",
         )

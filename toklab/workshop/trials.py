@@ -106,6 +106,6 @@ def _with_others(split: Split, others: Corpus) -> Split:
     for document in split.test:
         groups[document.group].append(document.text)
     for document in others:
-        groups[f"{document.group} ({others.name})"].append(document.text)
+        groups[f"{others.name} {document.group}"].append(document.text)
     test = replace(read_corpus(groups), name=split.test.name, credit=others.credit)
     return Split(split.train, test, f"{split.description}, and the {others.name}")
