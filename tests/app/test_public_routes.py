@@ -169,6 +169,11 @@ def test_visitors_share_nothing_and_their_files_leave_with_them(site, words):
     eventually(lambda: not site.server.files())
 
 
+def test_a_tokenizer_that_went_with_its_session_is_not_mistaken_for_another(visitor):
+    state = json.dumps({"picked": ["bob/open"], "own": ["bob/open"]})
+    assert "was deleted" in visitor.call("playground_update", state, "tea", "tokens", True, 0)[0]
+
+
 def test_what_is_too_large_is_refused(visitor):
     assert "5,001 characters" in visitor.type("x" * 5001, "bytes")
     assert visitor.post("tokenize", "x" * 2_000_000, None, "parse").status_code == 413

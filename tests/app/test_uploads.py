@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 
-from toklab import ToklabError
+from tests.support.resources import BERT, SMOL, T5
+from toklab import ToklabError, load
 from toklab.app.storage import unguessable
 from toklab.app.uploads import add_upload
 
@@ -49,6 +50,17 @@ def test_a_rank_file_takes_the_pattern_and_special_tokens_given(upload):
     ranks = "".join(f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256))
     tok = upload({"small.tiktoken": ranks}, "gpt2", "<|end|> <|c:{i}|>*2")
     assert tok.encode("a<|end|><|c:1|>") == [97, 256, 258]
+
+
+def test_real_tokenizers_pass_the_trial(upload, data, real):
+    files = [
+        data / "vocabularies/mistral-v1.model",
+        min((data / "tokenmonster").rglob("*.vocab")),
+        *(real(source)._origin.folder / "tokenizer.json" for source in (T5, SMOL, BERT)),
+    ]
+    for file in files:
+        tok = upload({file.name: file.read_bytes()})
+        assert tok.encode("A pot of tea") == load(file).encode("A pot of tea")
 
 
 def splitting(pattern):

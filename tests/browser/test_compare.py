@@ -30,8 +30,7 @@ def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
     for number, row in enumerate(expected.rows()):
         expect(page.locator(f"{TABLE} tbody tr").nth(number)).to_contain_text(f"{row.tokens:,}")
     page.locator(TABLE).get_by_role("button", name="Tokens", exact=True).click()
-    order = page.locator(f"{TABLE} tbody th").all_inner_texts()
-    assert "gpt2" in order[0] or "gpt2" in order[-1]
+    expect(page.locator(f"{TABLE} tbody th")).to_have_text([XLMR, GPT2, f"{T5}†"])
 
     bars = page.locator("#tl-compare-bars .js-plotly-plot")
     expect(bars.locator(".errorbar")).to_have_count(3)
@@ -54,6 +53,21 @@ def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
     assert stored["by_group"] == json.loads(expected.to_json())["by_group"]
     report = downloaded(page, "Download the report")
     assert all(f"{row.fertility:.3f}" in report for row in expected.rows())
+
+
+def test_languages_are_typed_and_long_work_is_cancelled_and_started_again(visit):
+    page = visit(tab="compare", t="bytes", language="English")
+    chosen = page.locator("#tl-tab-compare .token")
+    for typed, name in (("th", "Thai"), ("fren", "French"), ("all", "all")):
+        page.get_by_role("combobox", name="Languages").fill(typed)
+        page.keyboard.press("Enter")
+        expect(chosen.last).to_have_text(name)
+    page.keyboard.press("Escape")
+    expect(page.locator(".tl-job")).to_contain_text(" s")
+    page.get_by_role("button", name="Cancel").dispatch_event("click")
+    expect(page.locator("#tl-compare-details")).to_be_hidden()
+    page.get_by_role("button", name="Start again").dispatch_event("click")
+    expect(page.locator("#tl-compare-answer")).to_contain_text("431 groups")
 
 
 def test_uploads_are_compared_and_leave_with_a_public_visitor(visit, start_app, tmp_path):

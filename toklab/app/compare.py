@@ -43,7 +43,7 @@ def build(tab: Tab) -> None:
     with tab.panel():
         corpus = tab.corpus_picker()
     status, answer, stamp = tab.status(), tab.view(elem_id="tl-compare-answer"), hidden_text()
-    with gr.Column(visible=False) as details:
+    with gr.Column(visible=False, elem_id="tl-compare-details") as details:
         tab.heading("By metric")
         with gr.Row(elem_classes="tl-controls"):
             labels = [(found.label, name) for name, found in METRICS.items() if found.better]
@@ -103,7 +103,6 @@ def _count(
 ) -> tuple[Any, ...]:
     shown = visitor.memory.get("comparison")
     if not shown or (shown.names, shown.corpus, shown.words) != (names, corpus, words):
-        visitor.memory.pop("comparison", None)
         if corpus.kind == "upload" and not corpus.files:
             hint = "Drop text, JSON, CSV or Parquet files above, compressed or not."
             return page.empty(hint), "", gr.Column(visible=False), ""

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.handlers import Compound
+from toklab.app.handlers import PRIVATE, Compound
 from toklab.app.limits import MB, Limits
 from toklab.app.visitors import Visitor
 from toklab.corpus import DEFAULT_LANGUAGES, Corpus, read_files, samples, translations, udhr
@@ -78,14 +78,35 @@ def build(default: str, label: str, limits: Limits) -> Compound:
             unit = gr.Dropdown(_UNITS, value="line", label="A document of plain text is")
         parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
     kind.change(None, kind, [bundled, uploaded], js="(k) => toklabApp.reveal(k, 'udhr', 'upload')")
+    languages.input(
+        _rename, languages, languages, queue=False, trigger_mode="always_last", **PRIVATE
+    )
 
     def combine(visitor: Visitor, chosen: str, names: Any, paths: Any, *rest: Any) -> CorpusChoice:
         if chosen == "upload":
             return CorpusChoice(limits, chosen, (), tuple(paths or ()), *rest)
-        return CorpusChoice(limits, chosen, tuple(map(str, names or ())) * (chosen == "udhr"))
+        return CorpusChoice(limits, chosen, tuple(_completed(names)) if chosen == "udhr" else ())
 
     settled = [event for box in (text, group) for event in (box.submit, box.blur)]
     changed = [part.change for part in (kind, languages, files, unit, parallel)]
     return Compound(
         [kind, languages, files, text, group, unit, parallel], combine, changed + settled
     )
+
+
+def _rename(typed: Any) -> Any:
+    return gr.skip() if _completed(typed) == typed else _completed(typed)
+
+
+def _completed(typed: Any) -> list[str]:
+    """Each code, or start of a name, as the language's name; anything else is left to fail."""
+    known = [found.name for found in translations()]
+    names = []
+    for name in map(str, (typed or ())[: len(known) + 1]):
+        if name not in known and name.strip().lower() != "all" and "," not in name:
+            try:
+                name = next(iter(udhr([name]))).group
+            except ToklabError:
+                name = next((n for n in known if n.lower().startswith(name.lower())), name)
+        names.append(name)
+    return list(dict.fromkeys(names))

@@ -59,6 +59,11 @@ class Job:
             '<button type="button" class="tl-button" data-action="cancel">Cancel</button></div>'
         )
 
+    def cancelled_markup(self, offer_again: bool) -> str:
+        again = '<button type="button" class="tl-button" data-action="retry">Start again</button>'
+        said = page.escape(f"{self._label} was cancelled.")
+        return f'<div class="tl-job" role="status"><span>{said}</span>{again * offer_again}</div>'
+
 
 class Jobs:
     """Threads of their own, so that waiting work holds none of those that answer typing."""

@@ -50,12 +50,19 @@ def build(opening: list[str], visitors: Visitors) -> Any:
     return picker
 
 
-def picked_names(relayed: str) -> list[str]:
+def picked_names(visitor: Visitor, relayed: str) -> list[str]:
     try:
-        names = json.loads(relayed)["picked"]
-        return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+        state = json.loads(relayed)
+        names = list(dict.fromkeys(name for name in state["picked"] if isinstance(name, str)))
+        lost = [name for name in names if name in state.get("own", ()) and name not in visitor.own]
     except (ValueError, TypeError, KeyError, RecursionError):
         return []
+    if lost:
+        raise ToklabError(
+            f"{', '.join(lost)} was deleted when this page lost its connection or lay idle. "
+            "Remove it above, then upload or make it again."
+        )
+    return names
 
 
 def news(visitor: Visitor) -> dict[str, Any]:

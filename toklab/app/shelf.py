@@ -81,8 +81,12 @@ class Shelf:
         return self.untrusted(request)
 
     def untrusted(self, request: Request) -> Tokenizer:
-        with self._trials:
+        if not self._trials.acquire(timeout=min(self.limits.load_seconds, 600)):
+            raise ToklabError("The server is busy loading other tokenizers. Try again in a minute.")
+        try:
             return vetted(request, self.limits)
+        finally:
+            self._trials.release()
 
     def _fill(
         self, key: Hashable, make: Callable[[], Tokenizer], pending: Future[Tokenizer]

@@ -19,7 +19,7 @@ from toklab.app.visitors import Visitor, Visitors
 from toklab.views import page
 
 _VIEW = '<div class="toklab">${value ?? ""}</div>'
-_ACTIONS = "toklabApp.actions(element, (data) => trigger('click', data))"
+_ACTIONS = "toklabApp.actions(element, trigger)"
 
 
 def hidden_text() -> Any:
@@ -44,7 +44,7 @@ class Tab:
         self.limits: Limits = site.visitors.shelf.limits
         # The shell copies the picker's state into `relay` only while this tab is visible.
         self._relay = relay
-        self.picked = Compound([relay], lambda visitor, state: picked_names(state), [relay.change])
+        self.picked = Compound([relay], picked_names, [relay.change])
 
     def panel(self, **options: Any) -> Any:
         classes = ["tl-panel", *listed(options.pop("elem_classes", None))]
@@ -169,13 +169,10 @@ class Tab:
                     yield _packed([step, *skips])
                 else:
                     outcome = step or Outcome(error="Cancelled.")
-                    notes = (
-                        outcome.notes() if step else page.note(f"{label} was cancelled.", "plain")
-                    )
+                    notes = outcome.notes() if step else job.cancelled_markup(triggers is None)
                     stale = outcome.error and triggers is None
-                    yield _packed(
-                        [notes, *(_cleared(outputs) if stale else _values(outcome, outputs))]
-                    )
+                    values = _cleared(outputs) if stale else _values(outcome, outputs)
+                    yield _packed([notes, *values])
 
         async def cancel(request: gr.Request) -> None:
             if job := self.site.visitors.get(request.session_hash).memory.get(key):
@@ -183,7 +180,7 @@ class Tab:
 
         status.click(cancel, queue=False, api_name=f"{self._named(function)}_cancel", **PRIVATE)
         event = gr.on(
-            self._changes(handler) if triggers is None else listed(triggers),
+            [*self._changes(handler), status.retry] if triggers is None else listed(triggers),
             call, handler.components, [status, *outputs], concurrency_limit=None,
             trigger_mode="multiple" if triggers is None else "once",
             api_name=self._named(function), **PRIVATE,

@@ -49,6 +49,7 @@ def _trial(request: Request, limits: Limits, progress: Advance) -> None:
         )
     patterns = [str(step["pattern"]) for step in _nested(steps) if "pattern" in step]
     patterns.append(str(request.pattern or getattr(tokenizer._engine, "pattern", "")))
+    tokenizer.encode("A first text pays for set-up. " * (_RUN // 10))
     for number, probe in enumerate(_probes("".join(patterns)), 1):
         progress(number, None)
         started = time.process_time()

@@ -101,10 +101,12 @@ app.offer = (relayed, value) => {
   };
 };
 
-app.actions = (element, send) =>
+app.actions = (element, trigger) =>
   element.addEventListener("click", ({ target }) => {
     const source = target.closest("[data-action]");
-    if (source) send((app.action = { ...source.dataset }));
+    if (!source) return;
+    app.action = { ...source.dataset };
+    trigger(app.action.action === "retry" ? "retry" : "click", app.action);
   });
 
 app.save = (address) => {
