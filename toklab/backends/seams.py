@@ -233,16 +233,23 @@ def _fragile(normalize: Callable[[str], str], endings: set[str], composes: bool)
     fragile = set(endings)
     for character in solid():
         last = normalize(f"0{character}0")[skipped:-1][-1:]
-        if last in unsafe or last.isspace() or (composes and _combines(character)):
+        if last in unsafe or last.isspace() or (composes and combines(character)):
             fragile.add(character)
     return fragile
 
 
-def _combines(character: str) -> bool:
-    return (
-        unicodedata.category(character)[0] == "M"
-        or "\u1160" <= character <= "\u11ff"
-        or character in "\u0e33\u0eb3\uff9e\uff9f"
+def combines(character: str) -> bool:
+    """Whether a normalizer may take `character` together with a neighbour."""
+    category = unicodedata.category(character)
+    if category[0] in "MC":
+        return character not in "\t\n"
+    if "\u1100" <= character <= "\u11ff" or character > "\uffff":
+        return True
+    # These join a grapheme, or decompose into something that composes with what precedes.
+    return character in "\u0d4e\u0e33\u0eb3" or (
+        (first := unicodedata.normalize("NFKD", character)[0]) != character
+        and not "\uac00" <= character <= "\ud7a3"
+        and combines(first)
     )
 
 

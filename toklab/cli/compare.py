@@ -1,5 +1,9 @@
 """`toklab compare`"""
 
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,7 +49,20 @@ def corpus_of(arguments: CorpusArguments, lab: LabFile) -> "Corpus":
     return arguments.read()
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Vocabularies are millions of objects that live to the end; searching them wastes a second."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 @with_corpus
+@_rare_collections()
 def command(
     corpus: CorpusArguments,
     sources: Sources = None,

@@ -68,7 +68,11 @@ class Figures:
         return self._bootstrap.replicates(group, self._tally.groups[group].slots)
 
     def _partial_ids(self, index: int) -> np.ndarray:
-        kind, seen = self._tokenizers[index]._engine.kind, self._whole.uses[index].ids.tolist()
+        engine: Any = self._tokenizers[index]._engine
+        kind, seen = engine.kind, self._whole.uses[index].ids.tolist()
+        notation = engine.notation if engine.family == "Hugging Face" else None
+        if notation and not (notation.byte_level or notation.byte_fallback):
+            seen = []
         return np.array([token for token in seen if kind(token) is Kind.PARTIAL], np.int32)
 
     def _counts(self, name: str | None, group: GroupTally, index: int) -> Counts:

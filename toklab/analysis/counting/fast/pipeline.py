@@ -1,12 +1,12 @@
 """A Hugging Face tokenizer's pipeline, run on many pieces at once with a compiled model."""
 
-import json
 import re
 import threading
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from pydantic_core import from_json
 
 from toklab.analysis.counting.fast import kernels
 from toklab.analysis.counting.fast.models import Model, compile_model, has_kernel
@@ -123,7 +123,7 @@ class Pipeline:
         with self._building:
             if self._model is None:
                 kind, text = self._source
-                self._model = compile_model(kind, json.loads(text)["model"])
+                self._model = compile_model(kind, from_json(text, cache_strings=False)["model"])
         return self._model
 
     def encode(self, texts: Texts) -> Encoded:

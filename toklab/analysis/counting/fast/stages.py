@@ -23,7 +23,7 @@ from toklab.analysis.counting.texts import (
     text_of,
 )
 from toklab.backends import patterns
-from toklab.backends.seams import Step
+from toklab.backends.seams import Step, combines
 from toklab.backends.spellings import spell_bytes
 
 SPACE, MARK = ord(" "), ord("▁")
@@ -84,6 +84,9 @@ class _Answers:
         return answers - 1
 
 
+_COMBINING = _Answers(combines)
+
+
 class Normalizer:
     """Maps character by character, and has the library confirm each piece where context counts."""
 
@@ -118,7 +121,7 @@ class Normalizer:
         symbols.origins = np.repeat(symbols.origins, lengths)
 
         confirmed = np.full(len(texts), self._confirms_all)
-        confirmed[texts.owners[(points > 0x7E) | (points == ord("\r"))]] = True
+        confirmed[texts.owners[_COMBINING(points) > 0]] = True
         chosen = np.flatnonzero(confirmed & ~symbols.odd)
         mapped = Texts(symbols.values, symbols.offsets(), texts.continues).strings(chosen)
         normalize, anchor, skipped = self._normalize, self._anchor, self._skipped
@@ -198,6 +201,9 @@ def _by_pattern(pattern: str) -> Stage:
 
     def stage(symbols: Symbols) -> None:
         symbols.doubt(unsure(symbols.values) > 0)
+        if pattern == patterns.GPT2:
+            _split_like_gpt2(symbols.values, symbols.starts)
+            return
         text, words = text_of(symbols.values), symbols.words().tolist()
         matches = chain.from_iterable(map(find, repeat(text), words[:-1], words[1:]))
         offsets = offsets_of(np.fromiter(map(len, matches), np.int64))
@@ -207,6 +213,30 @@ def _by_pattern(pattern: str) -> Stage:
             symbols.odd[:] = True
 
     return stage
+
+
+_LETTER, _NUMBER, _BLANK, _OTHER = range(4)
+_GPT2_CLASS = regex.compile(r"(\p{L})|(\p{N})|(\s)|(.)")
+_GPT2_CLASSES = _Answers(lambda character: _GPT2_CLASS.findall(character)[0].index(character))
+_CONTRACTIONS = [points_of(ending) for ending in ("s", "t", "re", "ve", "m", "ll", "d")]
+
+
+def _split_like_gpt2(values: np.ndarray, starts: np.ndarray) -> None:
+    """The commonest pattern, several times faster than a regular expression finds it."""
+    classes, inside = _GPT2_CLASSES(values), ~starts
+    blank = classes == _BLANK
+    starts[1:] |= classes[1:] != classes[:-1]
+    last_blanks = np.flatnonzero(blank[:-1] & ~blank[1:] & inside[1:])
+    starts[last_blanks] = True
+    starts[last_blanks[values[last_blanks] == SPACE] + 1] = False
+    quotes = np.flatnonzero(starts & (values == ord("'")))
+    for ending in _CONTRACTIONS:
+        found = quotes[quotes + len(ending) < len(values)]
+        for step, letter in enumerate(ending, 1):
+            found = found[(values[found + step] == letter) & inside[found + step]]
+        starts[found + 1] = False
+        after = found + len(ending) + 1
+        starts[after[after < len(values)]] = True
 
 
 _SPELT = points_of(spell_bytes(bytes(range(256))))
