@@ -63,12 +63,14 @@ class VocabularyExplorer(Explorer):
         query = ui.Text(description="Search", placeholder="Part of a token, a regex, or ids")
         modes = ui.Dropdown(options={mode.capitalize(): mode for mode in MODES}, description="By")
         filters = [
-            row(ui.Label(label), self._linked(name, ui.TagsInput(placeholder="Name"), "tl-wide"))
+            row(
+                ui.Label(label),
+                self._linked(name, ui.TagsInput(placeholder="Tokenizer"), "tl-wide"),
+            )
             for name, label in (("within", "In all of"), ("without", "In none of"))
         ]
-        self._filters = row(*(box.add_class("tl-wide") for box in filters))
         search = row(self._linked("query", query, "tl-wide"), self._linked("by", modes))
-        return [search, self._filters, self._list]
+        return [search, *filters, self._list]
 
     def _compute(self, tokenizers: Any) -> Overlap:
         self._browser = None
