@@ -66,7 +66,8 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.1%}" if abs(share) >= 0.001 or not share else f"{share:.3%}"
+    """To one decimal, or to three where that would round to none or all."""
+    return f"{share:.3%}" if 0 < abs(share) < 0.001 or 0.9995 <= share < 1 else f"{share:.1%}"
 
 
 def _overall(comparison: Comparison) -> str:
@@ -124,7 +125,7 @@ def _groups_won(won: Sequence[Lead], total: int) -> str:
     if untested := [found for found in won if found.saving and found.supported is None]:
         sentences.append(f"There are too few documents for an interval in {groups(untested)}.")
     if supported:
-        scope = "each other lead" if doubtful or untested else "each lead" if raced[1:] else "that"
+        scope = "the rest" if doubtful or untested else "each lead" if raced[1:] else "that"
         sentences.append(f"The 95% interval supports {scope}.")
     if alone := [found for found in won if found.runner_up is None and found.lossy]:
         sentences.append(f"No other tokenizer keeps the text of {groups(alone)}.")

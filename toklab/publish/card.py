@@ -117,7 +117,7 @@ def _measurements(measured: Comparison) -> str:
         to_markdown(table).rstrip(),
         "\n".join(f"- {declared.label}: {declared.definition}" for declared in shown[1:]),
         f"    {one_line(_pathless(str(replace(signature, tokenizers=unnamed))))}",
-        markdown_text(signature.corpus.credit or ""),
+        signature.corpus.credit or "",
     ])  # fmt: skip
 
 

@@ -143,19 +143,17 @@ def different_html(result: Comparison, a: str, b: str) -> str:
     return tables.html(table, titled=False)
 
 
-def definitions_html() -> str:
-    return terms([(declared.label, meaning(name)) for name, declared in METRICS.items()])
+def definitions_html(more: Sequence[tuple[str, str]] = ()) -> str:
+    """Every metric's meaning, and after them `more` terms."""
+    pairs = [*((declared.label, meaning(name)) for name, declared in METRICS.items()), *more]
+    items = "".join(f"<div><dt>{escape(t)}</dt><dd>{escape(text)}</dd></div>" for t, text in pairs)
+    return f'<dl class="tl-comparison-terms">{items}</dl>'
 
 
 def signature_html(result: Comparison) -> str:
     credit = result.signature.corpus.credit
     thanks = f'<p class="tl-muted">{escape(credit)}</p>' if credit else ""
     return f"<pre>{escape(result.signature)}</pre>{thanks}"
-
-
-def terms(pairs: Sequence[tuple[str, str]]) -> str:
-    items = "".join(f"<div><dt>{escape(t)}</dt><dd>{escape(text)}</dd></div>" for t, text in pairs)
-    return f'<dl class="tl-comparison-terms">{items}</dl>'
 
 
 def folded(title: str, body: str) -> str:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MOST_BAR_GROUPS = 40
 
 _LONGEST_LABEL = 28
+_CAPTION_LINE = 40  # with the direction after it, this still fits a phone
 _LOSS_KEY = f"{LOSSY} loses over {LOSS_LIMIT:.0%} of the text"
 
 
@@ -50,9 +51,9 @@ def plot(
     table = metric_table(result, metric, (None,) if whole else groups)
     title = f"{declared.label}: {plots.label(unit(result, declared))}"
     if declared.better:
-        title += f"<br>{declared.better} is better"
+        title += f"{'<br>' if len(title) > _CAPTION_LINE else '; '}{declared.better} is better"
     if any(cell.mark == "lossy" for row in table.cells() for cell in row):
-        title += f"; {_LOSS_KEY}"
+        title += f"<br>{_LOSS_KEY}"
     return drawers[kind](table, declared, title)
 
 
@@ -112,23 +113,24 @@ def _bars(table: Table, declared: Metric, title: str) -> "go.Figure":
             )
         )  # fmt: skip
     axis = _places([str(row[0].value) for row in rows]) | {"range": [len(rows) - 0.5, -0.5]}
-    if len(rows) == 1:  # the bars can carry their names, and the group's goes under them
+    if len(rows) == 1:  # the bars can carry their names, and the group's goes above them
         marks = [LOSSY * (cell.mark == "lossy") for cell in rows[0][1:]]
         named = _places([column.label for column in table.columns[1:]])["ticktext"]
         axis |= {
             "ticktext": [name + mark for name, mark in zip(named, marks, strict=True)],
             "tickvals": [trace.y[0] for trace in traces],
         }
-        title = f"{plots.label(str(rows[0][0].value))}<br>{title}"
     reach = max((x for note in notes for x in note.x), default=0) or 1
     return plots.figure(
         traces + notes,
         barmode="overlay",
-        height=(150 if rows[1:] else 110) + len(rows) * (count * (16 if rows[1:] else 28) + 10),
+        height=(150 if rows[1:] else 100) + len(rows) * (count * (16 if rows[1:] else 28) + 10),
         legend={"tracegroupgap": 0},
-        margin={"r": 44, "t": 32 if rows[1:] else 8},
+        margin={"r": 44, "b": 76},
+        title={"text": "" if rows[1:] else plots.label(str(rows[0][0].value))},
+        annotations=[_caption(title, below=26, beyond=36)],
         showlegend=len(rows) > 1,
-        xaxis={"title": title, "range": [0, reach * 1.04], "tickformat": _ticks(declared)},
+        xaxis={"range": [0, reach * 1.04], "tickformat": _ticks(declared)},
         yaxis=axis,
     )
 
@@ -171,21 +173,27 @@ def _heat_map(table: Table, declared: Metric, title: str) -> "go.Figure":
             z=[[cell.value if own(cell) else None for cell in row] for row in figures],
             text=[[_text(table, cell) if own(cell) else "" for cell in row] for row in figures],
             hovertext=[[_hover(table, row, i) for i in range(1, len(row))] for row in rows],
-            texttemplate="%{text}", textfont={"size": 11}, hoverinfo="text", hoverongaps=False,
+            texttemplate="%{text}", textfont={"size": 11, "color": plots.HEAT_INK},
+            hoverinfo="text", hoverongaps=False,
             xgap=2, ygap=2, showscale=False, **style,
         )  # fmt: skip
 
     traces = [layer(False, colorscale=stops, zmin=low, zmax=high if high > low else low + 1)]
     if any(distorted(cell, declared) for row in figures for cell in row):
-        traces.append(layer(True, colorscale=[(0, "#c4c8ce"), (1, "#c4c8ce")]))
+        traces.append(layer(True, colorscale=[(0, "#b4b9c1"), (1, "#b4b9c1")]))
     return plots.figure(
         traces,
         height=190 + 27 * len(rows),
-        margin={"b": 44},
+        margin={"b": 56},
         xaxis=_places([column.label for column in table.columns[1:]]) | {"side": "top"},
         yaxis=_places([str(row[0].value) for row in rows]) | {"autorange": "reversed"},
-        annotations=[{
-            "text": title, "showarrow": False, "xref": "paper", "yref": "paper", "x": 1, "y": 0,
-            "xanchor": "right", "yanchor": "top", "align": "right", "yshift": -6,
-        }],
-    )  # fmt: skip
+        annotations=[_caption(title, below=6)],
+    )
+
+
+def _caption(text: str, *, below: int, beyond: int = 0) -> dict[str, Any]:
+    """Flush right under the plot: a centred axis title would run off a narrow screen."""
+    return {
+        "text": text, "showarrow": False, "xref": "paper", "yref": "paper", "x": 1, "y": 0,
+        "xanchor": "right", "yanchor": "top", "align": "right", "xshift": beyond, "yshift": -below,
+    }  # fmt: skip

@@ -19,8 +19,10 @@ COLOURS = (
 )  # fmt: skip
 """One for each tokenizer, by its place in the result."""
 
-HEAT = ((0.0, "#fdf3e3"), (0.35, "#f8c98c"), (0.7, "#e9824f"), (1.0, "#a8341f"))
-"""A colour scale from good to bad."""
+HEAT = ((0.0, "#e9dfc9"), (0.35, "#ecc58a"), (0.7, "#e89a5b"), (1.0, "#de6d48"))
+"""A colour scale from good to bad. `HEAT_INK` reads on all of it."""
+
+HEAT_INK = "#14161a"
 
 SHARE = ((0.0, "#eef6f5"), (0.5, "#79bcc0"), (1.0, "#17626b"))
 """A colour scale from none to all."""

@@ -65,7 +65,7 @@ def html(result: Report) -> str:
         "Chat templates": _chats(result),
         "Audit findings": result.audit
         and audit.html(replace(result.audit, failures=())) + _downloads(result, "findings"),
-        "Definitions": comparison.definitions_html() + comparison.terms(_TERMS),
+        "Definitions": comparison.definitions_html(_TERMS),
         "Credits": _credits(result),
         "Signature": _signature(result),
     }
@@ -199,7 +199,7 @@ def _examples(result: Report) -> str:
     return "".join(
         parts.section(
             f"From {example.group}" if example.group else f"Example {number}",
-            boundaries.html(replace(example.boundaries, failures=()), view="tokens"),
+            boundaries.cards(example.boundaries, view="tokens"),
             lead="The start of a document whose token counts differ most." if example.group else "",
         )
         for number, example in enumerate(result.examples, 1)

@@ -146,10 +146,18 @@ def _heading(column: Column, sortable: bool) -> str:
     return f'<th scope="col"{numeric}{explained}>{label}</th>'
 
 
+def _name(text: str) -> str:
+    """A name may break after its owner; each short part of it stays whole where there is room."""
+    return "<wbr>".join(
+        f'<span class="tl-whole">{escape(part)}</span>'
+        if "-" in part and len(part) <= 32
+        else escape(part)
+        for part in re.split("(?<=/)(?=.)", text)
+    )
+
+
 def _cell(cell: Cell, column: Column, is_key: bool) -> str:
-    text = escape(cell_text(cell, column))
-    if is_key:
-        text = text.replace("/", "/<wbr>")
+    text = (_name if is_key else escape)(cell_text(cell, column))
     if cell.html is not None:
         text = cell.html
     elif isinstance(cell.value, str):
