@@ -82,6 +82,13 @@ def test_a_union_of_two_trainings_encodes_the_text_of_both(model):
     assert result.tokenizer.encode(LINES[2]) == mapped
 
 
+def test_cased_words_are_unreachable_under_a_base_that_lower_cases():
+    cased = toklab.train(["Q"] * 2, model="wordpiece", special_tokens=["<unk>"])
+    result = toklab.merge([small("WordPiece"), cased])
+    [finding] = [each for each in result.findings if each.code == "unreachable-token"]
+    assert (finding.example, finding.severity) == ("'Q'", "warning")
+
+
 @pytest.mark.parametrize("family", ["Unigram", "tiktoken", "sp-bpe", "bytes"])
 def test_fine_tunes_of_any_family_unite(family):
     base = small(family)

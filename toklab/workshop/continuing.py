@@ -29,7 +29,7 @@ def learn(
     """
     symbols: list[list[str]] = []
     weights: list[int] = []
-    counts: Counter[Pair] = Counter()
+    counts: defaultdict[Pair, int] = defaultdict(int)
     places: defaultdict[Pair, set[int]] = defaultdict(set)
     missing: Counter[str] = Counter()
     for index, (word, weight) in enumerate(words):
@@ -64,26 +64,30 @@ def learn(
 
         fresh: set[Pair] = set()
         for index in places.pop(pair):
-            old = symbols[index]
-            new = symbols[index] = _merged(old, pair, token)
-            for gone in pairwise(old):
-                counts[gone] -= weights[index]
-            for found in pairwise(new):
-                counts[found] += weights[index]
-                if token in found:
-                    places[found].add(index)
-                    fresh.add(found)
+            weight = weights[index]
+            for gone, found in _merge(symbols[index], pair, token):
+                counts[gone] -= weight
+                counts[found] += weight
+                places[found].add(index)
+                fresh.add(found)
         for found in fresh:
             if counts[found] >= min_frequency:
                 heapq.heappush(queue, (-counts[found], _MERGE, found))
 
 
-def _merged(word: list[str], pair: Pair, token: str) -> list[str]:
+def _merge(word: list[str], pair: Pair, token: str) -> Iterator[tuple[Pair, Pair]]:
+    """Apply a merge in place, and yield each neighbouring pair with the one that replaces it."""
     left, right = pair
-    merged: list[str] = []
-    for symbol in word:
-        if symbol == right and merged and merged[-1] == left:
-            merged[-1] = token
-        else:
-            merged.append(symbol)
-    return merged
+    at = 0
+    while True:
+        try:
+            at = word.index(left, at, -1)
+        except ValueError:
+            return
+        if word[at + 1] == right:
+            word[at : at + 2] = [token]
+            if at:
+                yield (word[at - 1], left), (word[at - 1], token)
+            if at + 1 < len(word):
+                yield (right, word[at + 1]), (token, word[at + 1])
+        at += 1
