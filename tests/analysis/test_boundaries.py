@@ -131,3 +131,12 @@ def test_show_command_reports_a_failure_beside_the_others(cli):
     assert [token["id"] for token in json.loads(run.out)["rows"][0]["tokens"]] == [104, 195, 169]
     assert (run.code, run.err.startswith("error: ./missing:")) == (1, True)
     assert cli("show", "-t", "bytes", "hé").code == 0
+
+
+@pytest.mark.parametrize("repo", [T5, XLMR])
+@pytest.mark.parametrize(
+    "text", ["\x04a 🦒b", "\x7f\x0bé 🦒 x</s>\x04\x04 the🦒</s>🦒", "a\x04 🦒"]
+)
+def test_spans_after_a_deleted_first_character(real, repo, text):
+    unknown = [text[t.start : t.end] for t in real(repo).tokenize(text) if t.kind == "unknown"]
+    assert unknown == ["🦒"] * text.count("🦒")

@@ -4,13 +4,14 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import tokenizers
 
-from toklab.backends import specs
+from toklab.backends import offsets, specs
+from toklab.backends.baked import baked_settings
 from toklab.backends.dropping import Drops
 from toklab.backends.engine import Alignment, Allowed, Engine
 from toklab.backends.probes import LOAD_PROBE
@@ -60,7 +61,7 @@ class HuggingFaceEngine(Engine):
         with native_failures("This is not a valid tokenizer.json"):
             specs.check_ids(text)
             engine = cls(text)
-            if noticed := _baked_settings(engine.backend):
+            if noticed := baked_settings(engine.backend):
                 spec: specs.Spec = {**engine.spec, "truncation": None, "padding": None}
                 if spec["model"].get("dropout"):
                     spec["model"] = spec["model"] | {"dropout": None}
@@ -178,17 +179,22 @@ class HuggingFaceEngine(Engine):
         space = "Ġ" if self.notation.byte_level else self.notation.space
         return self.backend.token_to_id(space) if space else None
 
+    @cached_property
+    def _deletes(self) -> Callable[[str], bool] | None:
+        return offsets.deletion_test(self.stages["normalizer"])
+
+    @cached_property
+    def _cut_out_first(self) -> dict[int, str]:
+        return {i: token.content for i, token in self._added.items() if not token.normalized}
+
     def _alignment(self, text: str, encoding: tokenizers.Encoding) -> Alignment:
         if self.drops and self.drops.possible_in(text):
             aligned = self.drops.align(text, encoding)
         else:
             aligned = Alignment(encoding.ids, encoding.offsets, [])
-        # A space that the tokenizer put in borrows the offsets of the character after it.
-        ids, spans, _ = aligned
-        for index in [i for i, token_id in enumerate(ids[:-1]) if token_id == self._space_id]:
-            start = spans[index][0]
-            if spans[index + 1][0] == start:
-                spans[index] = (start, start)
+        if self._deletes:
+            offsets.restore_deleted_starts(text, aligned, self._deletes, self._cut_out_first)
+        offsets.empty_inserted_spaces(aligned, self._space_id)
         return aligned
 
     def _overreaching(
@@ -298,35 +304,3 @@ class HuggingFaceEngine(Engine):
                     "hold both. Leave it out, or learn it as a merge with toklab.extend."
                 )
         return token_id
-
-
-def _baked_settings(backend: tokenizers.Tokenizer) -> tuple[Finding, ...]:
-    found = []
-    truncation, padding = backend.truncation, backend.padding
-    if truncation or padding:
-        effects = [f"truncates to {truncation['max_length']:,} tokens"] if truncation else []
-        if padding:
-            length = padding["length"]
-            effects.append(f"pads to {length:,} tokens" if length else "pads each batch")
-        found.append(
-            Finding(
-                "baked-truncation",
-                "warning",
-                f"tokenizer.json {' and '.join(effects)} wherever the tokenizers library opens "
-                "it. toklab cleared both settings for analysis.",
-                f"Tokenizer.from_file(...): truncation={truncation}, padding={padding}",
-                "Save it again with toklab, or call no_truncation() and no_padding().",
-            )
-        )
-    if dropout := getattr(backend.model, "dropout", None):
-        found.append(
-            Finding(
-                "baked-dropout",
-                "warning",
-                "tokenizer.json skips merges at random, so a text has no fixed ids. toklab "
-                "turned that off for analysis.",
-                f"model.dropout = {dropout:g}",
-                "Save it again with toklab, or set model.dropout to null.",
-            )
-        )
-    return tuple(found)
