@@ -62,6 +62,8 @@ def test_cost_and_context_follow_from_the_counts(report):
     assert other.window_characters == pytest.approx(900 * 12 / 19)
     assert other.window_reference_words == pytest.approx(900 * 4 / 19)
     assert list(report.costs.price) == [2, 2, 4, 4]
+    assert f"{ATTACK} is the cheapest: 25 tokens" in report.verdict[0]
+    assert f"bytes costs least, {1 - 28 * 2 / (25 * 4):.1%} less" in report.verdict[1]
 
 
 def test_json_reopens_and_draws_the_same_page(report):
@@ -81,7 +83,7 @@ def test_a_saved_result_takes_a_new_price_and_keeps_the_rest(report):
     assert set(repriced.costs.window) == {900}
     assert repriced.overlap == report.overlap
     bare = toklab.report(report.comparison)
-    assert bare.verdict == report.verdict
+    assert bare.verdict == repriced.verdict
     assert "made from a saved comparison" in bare.to_html()
     with pytest.raises(ToklabError, match="needs a price or a window"):
         bare.export("csv", table="costs")

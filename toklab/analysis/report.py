@@ -14,7 +14,7 @@ from toklab.analysis.boundaries import Boundaries, show
 from toklab.analysis.chat import Chat, chat
 from toklab.analysis.comparison import Comparison, compare
 from toklab.analysis.overlap import Overlap, overlap
-from toklab.analysis.report_cost import Cost, Rate, costs, rates
+from toklab.analysis.report_cost import Cost, Rate, by_price, costs, rates
 from toklab.analysis.special import SpecialTokens, special_tokens
 from toklab.analysis.verdict import verdict
 from toklab.backends.sources import load_all
@@ -179,9 +179,11 @@ def _finished(found: Report, price: Rate, window: Rate, title: str | None) -> Re
         prices | rates("price", price, names),
         windows | rates("window", window, names),
     )
+    overall, *details = verdict(found.comparison)
     return replace(
         found,
         title=well_formed(title) if title else found.title,
+        verdict=(overall, *by_price(found.comparison, prices), *details),
         cost_rows=costs(found.comparison, prices, windows),
     )
 

@@ -58,6 +58,21 @@ def rates(what: str, given: Rate, names: Sequence[str]) -> dict[str, float]:
     return {name: float(value) for name, value in found.items()}
 
 
+def by_price(comparison: Comparison, prices: Mapping[str, float]) -> tuple[str, ...]:
+    """Where prices differ, the fewest tokens need not cost least: a sentence on who does."""
+    priced = [row for row in comparison.rows() if row.tokenizer in prices and not row.lossy]
+    if len({prices[row.tokenizer] for row in priced}) < 2:
+        return ()
+    bills = sorted((prices[row.tokenizer] * row.tokens / _MILLION, row.tokenizer) for row in priced)
+    (least, winner), (more, rival) = bills[:2]
+    outcome = f"{winner} and {rival} cost the same"
+    if least < more:
+        outcome = f"{winner} costs least, {1 - least / more:.1%} less than {rival}"
+    return (
+        f"Cheapest here means fewest tokens. At the prices given, on the whole corpus {outcome}.",
+    )
+
+
 def costs(
     comparison: Comparison, prices: Mapping[str, float], windows: Mapping[str, float]
 ) -> tuple[Cost, ...]:

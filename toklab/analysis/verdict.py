@@ -120,7 +120,13 @@ def _groups_won(won: Sequence[Lead], total: int) -> str:
     sentences = [sentence + "."]
     supported = [found for found in raced if found.supported]
     if doubtful := [found for found in won if found.supported is False]:
-        scope = "The" if len(won) == 1 else f"For {groups(doubtful)} the"
+        scope = (
+            "The"
+            if len(won) == 1
+            else "For each, the"
+            if doubtful == won
+            else f"For {groups(doubtful)} the"
+        )
         sentences.append(f"{scope} 95% interval includes zero, so that lead may be chance.")
     if untested := [found for found in won if found.saving and found.supported is None]:
         sentences.append(f"There are too few documents for an interval in {groups(untested)}.")

@@ -126,6 +126,6 @@ def _special_tokens(tok: Tokenizer) -> str:
     for role, text in tok.roles.items():
         roles.setdefault(text, []).append(role)
     ordered = sorted(tok.special_tokens.items(), key=lambda item: (item[0] not in roles, item[1]))
-    rows = [[text, number, listed(roles.get(text, []))] for text, number in ordered[:_MOST_ROWS]]
+    rows = [(text, number, listed(roles.get(text, []))) for text, number in ordered[:_MOST_ROWS]]
     more = [f"There are {len(ordered) - _MOST_ROWS:,} more."] * (len(ordered) > _MOST_ROWS)
     return to_markdown(Table("", [Column("Token"), Column("Id", "d"), Column("Role")], rows, more))

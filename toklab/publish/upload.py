@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from toklab.errors import ToklabError, notice
 
@@ -56,13 +56,14 @@ class Destination:
         check_repo_id(repo_id)
         self.repo_id, self._kind, self._token = repo_id, kind, _credential(token)
         self._api = HfApi(token=self._token)
+        self._info: Any = None
         with self._explained():
             if "/" not in repo_id:
                 self.repo_id = f"{self._api.whoami()['name']}/{repo_id}"
             try:
                 self._info = self._api.repo_info(self.repo_id, repo_type=kind, timeout=60)
             except RepositoryNotFoundError as error:
-                self._info, self._absence = None, error
+                self._absence = error
         siblings = self._info.siblings if self._info else None
         self.files = {sibling.rfilename for sibling in siblings or ()}
 
@@ -90,7 +91,7 @@ class Destination:
                 f"{self.repo_id} already exists and holds {', '.join(replaced[:4])}{more}. Replace "
                 f"them with overwrite=True (--overwrite){other}, or choose another name."
             )
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, path) for name, path in files.items()),
             *map(CommitOperationDelete, removed),
         ]

@@ -12,7 +12,7 @@ from toklab.views import page, plots_static, tables
 from toklab.views.comparison_tables import cautions, metric_table, summary_table
 from toklab.views.page import escape
 from toklab.views.plots import short_names
-from toklab.views.tables import Cell, Column, Table, one_line
+from toklab.views.tables import Cell, Column, Table, Value, one_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -114,7 +114,7 @@ def bars_html(result: Comparison, name: str) -> str:
 
 def different_table(result: Comparison, a: str, b: str) -> Table:
     names = short_names(result.tokenizers)
-    rows = []
+    rows: list[list[Cell | Value]] = []
     for found in result.most_different(a, b):
         lossy = {row.tokenizer for row in result.rows(found.group) if row.lossy}
         counts = [Cell(found.tokens[n], mark="lossy" if n in lossy else "") for n in (a, b)]

@@ -8,7 +8,7 @@ from toklab.analysis.report_cost import Cost
 from toklab.analysis.verdict import lead
 from toklab.views.comparison_tables import LOSS_NOTE
 from toklab.views.plots import short_names
-from toklab.views.tables import Cell, Column, Mark, Table
+from toklab.views.tables import Cell, Column, Mark, Table, Value
 
 COSTS = {
     "cost": "Cost of the text",
@@ -28,7 +28,7 @@ def cheapest_table(result: Report) -> Table:
         short = ", ".join(names[name] for name in present)
         return Cell(", ".join(present), text=short) if present else Cell(None)
 
-    rows = []
+    rows: list[list[Cell | Value]] = []
     for group in (None, *comparison.groups) if comparison.groups[1:] else (None,):
         found = lead(comparison, group)
         spread = None if found.low is None or found.high is None else (found.low, found.high)
@@ -111,8 +111,12 @@ def costs_table(result: Report, *, raw: bool = False) -> Table:
         [Column("Group"), Column("Tokenizer"), Column("Tokens", ",")]
         + [Column(cost_label(result, key), _spec(result, key)) for key in keys],
         [
-            [row.group, Cell(row.tokenizer, mark="lossy" if row.lossy else ""), row.tokens]
-            + [getattr(row, key) for key in keys]
+            [
+                row.group,
+                Cell(row.tokenizer, mark="lossy" if row.lossy else ""),
+                row.tokens,
+                *(getattr(row, key) for key in keys),
+            ]
             for row in result.cost_rows
         ],
         [LOSS_NOTE] * any(row.lossy for row in result.cost_rows),
@@ -135,5 +139,6 @@ def _spec(result: Report, key: str) -> str:
     """Whole words and characters; money to the cent, or finer if the smallest sum needs it."""
     if "cost" not in key:
         return ",.0f"
-    least = min((value for row in result.cost_rows if (value := getattr(row, key))), default=1)
+    sound = [row for row in result.cost_rows if not row.lossy] or result.cost_rows
+    least = min((value for row in sound if (value := getattr(row, key))), default=1)
     return f",.{min(max(2, 2 - math.floor(math.log10(least))), 12)}f"

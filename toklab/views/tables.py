@@ -138,7 +138,7 @@ def terminal(table: Table) -> "RenderableType":
 
 
 def _heading(column: Column, sortable: bool) -> str:
-    label = f"<bdi>{escape(one_line(column.label)).replace('/', '/<wbr>')}</bdi>"
+    label = f"<bdi>{re.sub('(?<=[/:_])', '<wbr>', escape(one_line(column.label)))}</bdi>"
     if sortable:
         label = f'<button type="button" class="tl-sort">{label}</button>'
     numeric = ' class="tl-number"' if column.format else ""
