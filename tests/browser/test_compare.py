@@ -68,6 +68,7 @@ def test_languages_are_typed_and_long_work_is_cancelled_and_started_again(visit)
     expect(page.locator("#tl-compare-details")).to_be_hidden()
     page.get_by_role("button", name="Start again").dispatch_event("click")
     expect(page.locator("#tl-compare-answer")).to_contain_text("431 groups")
+    expect(page.locator("#tl-compare-heat-table tbody tr")).to_have_count(431)
 
 
 def test_uploads_are_compared_and_leave_with_a_public_visitor(visit, start_app, tmp_path):

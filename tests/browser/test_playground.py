@@ -70,6 +70,14 @@ def test_pointer_and_keyboard_describe_a_token_and_light_the_other_rows(visit):
     expect(tip).to_contain_text(re.compile("F0 9F.*partial.*A6.*92"))
 
 
+def test_a_saved_result_follows_the_system_theme_and_answers_the_pointer(new_page):
+    page = new_page(dark=True)
+    page.set_content(toklab.show("bytes", "né").to_html())
+    page.locator(".tl-split").first.hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("C3")
+    expect(page.locator(".tl-card")).to_have_css("color", "rgb(232, 233, 235)")
+
+
 def test_joined_scripts_are_as_wide_in_tokens_as_in_plain_text(visit):
     for text in ("الحديقةتفضلوا", "क्षत्रियकृपया"):
         page = visit(t=[GPT2, "bytes"], text=text)

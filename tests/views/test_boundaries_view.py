@@ -1,4 +1,5 @@
 import io
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -84,6 +85,13 @@ def test_special_unknown_and_lost_differ(real):
     assert (looks[0], looks[2]) == ("tl-special", "tl-lost")
     assert drawn(real(T5), "x{")[-1]["class"] == "tl-unknown"
     assert "⟦<|im_end|>⟧│a│⟨✗‹U+0004›⟩│b" in printed(toklab.show(real(SMOL), "<|im_end|>a\x04b"))
+
+
+def test_the_cuts_show_where_styles_are_stripped():
+    result = toklab.show({"a": "bytes", "b": toklab.load("bytes").add_tokens(["tea"])}, "a teas")
+    plain = re.sub("<[^>]*>", "", boundaries.html(result))
+    assert "a│·│tea│s" in plain
+    assert "t│e│as" in plain
 
 
 def test_the_ids_view_lists_the_ids():

@@ -19,7 +19,7 @@ from toklab.files import write_file
 from toklab.progress import Advance
 from toklab.views import comparison as view
 from toklab.views import page
-from toklab.views.comparison_plots import plot, plottable
+from toklab.views.comparison_plots import MOST_BAR_GROUPS, plot, plottable
 from toklab.views.comparison_tables import export_table
 from toklab.views.plots import short_names
 
@@ -54,6 +54,7 @@ def build(tab: Tab) -> None:
             )
         meaning = tab.view(elem_id="tl-compare-meaning")
         bars, heat = tab.plot(elem_id="tl-compare-bars"), tab.plot(elem_id="tl-compare-heat")
+        heat_table = tab.view(elem_id="tl-compare-heat-table")
         tab.heading("Where two differ most", "The documents with the widest gap in tokens.")
         with gr.Row(elem_classes="tl-controls"):
             pair = [
@@ -70,7 +71,7 @@ def build(tab: Tab) -> None:
     )  # fmt: skip
     tab.on(stamp.change, _offer_pair, pair, pair)
     redraws = [stamp.change, metric.change, scope.change]
-    tab.on(redraws, _draw, [metric, scope], [meaning, bars, heat], errors=meaning)
+    tab.on(redraws, _draw, [metric, scope], [meaning, bars, heat, heat_table], errors=meaning)
     tab.on(
         [stamp.change, *(one.change for one in pair)], _differ, pair, different, errors=different
     )
@@ -138,18 +139,28 @@ def _offer_pair(visitor: Visitor, first: str | None, second: str | None) -> Any:
 def _draw(visitor: Visitor, metric: str, scope: str) -> Any:
     if "comparison" not in visitor.memory:
         return gr.skip()
-    result, hidden = _shown(visitor).result, gr.update(value=None, visible=False)
+    result = _shown(visitor).result
     if metric not in plottable(result):
         needs = "two or more aligned groups" if METRICS[metric].parallel_only else "more text"
-        return page.empty(f"{METRICS[metric].label} needs {needs}."), hidden, hidden
+        return page.empty(f"{METRICS[metric].label} needs {needs}."), _figure(), _figure(), ""
     whole = any(getattr(row, metric) is not None for row in result.summary_rows)
-    grouped = any(getattr(row, metric) is not None for row in result.group_rows)
-    overall = whole and (scope == "Whole corpus" or not grouped)
-    bars = gr.update(value=plot(result, metric, groups=() if overall else None), visible=True)
-    heat = hidden
-    if grouped and len(result.groups) > 1:
-        heat = gr.update(value=plot(result, metric, kind="heatmap"), visible=True)
-    return view.explained(result, metric), bars, heat
+    grouped = len(result.groups) > 1 and any(
+        getattr(row, metric) is not None for row in result.group_rows
+    )
+    # Hundreds of groups read better as a shaded table, which sorts and scrolls.
+    few = grouped and len(result.groups) <= MOST_BAR_GROUPS
+    bars = None
+    if few and not (whole and scope == "Whole corpus"):
+        bars = plot(result, metric)
+    elif whole:
+        bars = plot(result, metric, groups=())
+    heat = plot(result, metric, kind="heatmap") if few else None
+    table = view.heat_html(result, metric) if grouped and not few else ""
+    return view.explained(result, metric), _figure(bars), _figure(heat), table
+
+
+def _figure(figure: Any = None) -> Any:
+    return gr.update(value=figure, visible=figure is not None)
 
 
 def _differ(visitor: Visitor, first: str | None, second: str | None) -> Any:

@@ -78,7 +78,7 @@ def build(default: str, label: str, limits: Limits) -> Compound:
             unit = gr.Dropdown(_UNITS, value="line", label="A document of plain text is")
         parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
     kind.change(None, kind, [bundled, uploaded], js="(k) => toklabApp.reveal(k, 'udhr', 'upload')")
-    languages.input(
+    languages.change(
         _rename, languages, languages, queue=False, trigger_mode="always_last", **PRIVATE
     )
 

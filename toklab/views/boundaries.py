@@ -53,6 +53,8 @@ def cards(result: Boundaries, *, view: View = "both", window: Span | None = None
     for place, (row, cells) in enumerate(zip(result.rows, drawn, strict=True)):
         body = _ids(row, cells) if view == "ids" else _text(result.text, row, cells)
         if view == "both" and row.tokens:
+            cut = "│".join(page.visible_text(result.text[c.start : c.end]) for c in cells)
+            body += f'<p class="tl-unstyled"><code>{page.escape(cut)}</code></p>'
             body += f"<details><summary>Ids</summary><pre>{row.ids}</pre></details>"
         share = f"width:{len(row.tokens) / most:.1%};background:{plots.colour(place)}"
         bar = f'<div class="tl-boundaries-bar"><div style="{share}"></div></div>'
@@ -96,9 +98,11 @@ def _text(text: str, row: Row, cells: Sequence[Cell]) -> str:
                 lines.append(f"and {last - first - _MOST_DETAILS:,} more")
             hint = "\n".join([*lines, _NO_TOKEN[kind]] if kind in _NO_TOKEN else lines)
         several = f' data-n="{last - first}"' if last - first > 1 else ""
+        piece = text[start:end]
+        wrap = "<wbr>" if piece[1:] and piece[0] == " " else ""  # before its space, not after
         spans.append(
-            f'<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
-            f"{running(text[start:end])}</span>"
+            f'{wrap}<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
+            f"{running(piece)}</span>"
         )
     return _reader("tl-text", f"Tokens of {row.tokenizer}", "".join(spans))
 

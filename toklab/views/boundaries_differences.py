@@ -73,4 +73,4 @@ def _pieces(pieces: tuple[str, ...], inside: set[int]) -> str:
         look = f"tl-c{number % page.TOKEN_COLOURS}" + " tl-torn" * (at in inside)
         spans.append(f'<span class="{look}">{running(piece[: _LONGEST_PLACE - at])}</span>')
         at += len(piece)
-    return "".join(spans)
+    return '<i class="tl-unstyled">│</i>'.join(spans)

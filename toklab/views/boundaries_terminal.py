@@ -71,7 +71,7 @@ class _Reading:
 def _places(result: Boundaries) -> tables.Table:
     names = plots.short_names([row.tokenizer for row in result.rows])
     places = result.disagreements
-    rows = [
+    rows: list[list[tables.Value]] = [
         [place.start, *(_cut(place.pieces[name]) for name in names)]
         for place in places[:_MOST_PLACES]
     ]

@@ -11,7 +11,7 @@ function clear() {
 }
 
 function overlapping(row, start, end) {
-  const spans = row.children, found = [];
+  const spans = row.getElementsByTagName("span"), found = [];
   let low = 0, high = spans.length;
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -46,7 +46,7 @@ function describe(span) {
   const heads = Array.isArray(lines[0]) ? ["token", "id", "bytes", "kind"] : [];
   tip.replaceChildren(...heads.map((head) => cell("small", head)), ...lines.flatMap((line) =>
     Array.isArray(line) ? [4, 1, 3, 2].map((part) => cell("bdi", line[part])) : cell("p", line)));
-  if (!tip.isConnected) document.body.append(tip);
+  if (!tip.isConnected) document.documentElement.append(tip); // the body may be styled by what it holds
   tip.hidden = false;
   place(span);
 }
@@ -86,13 +86,8 @@ document.addEventListener("keydown", (event) => {
   const row = event.target;
   if (event.key === "Escape") clear();
   if (!row.matches?.(".tl-boundaries-row")) return;
-  const here = current?.parentNode === row ? current : null;
-  const next = {
-    ArrowRight: here ? here.nextElementSibling : row.firstElementChild,
-    ArrowLeft: here ? here.previousElementSibling : row.lastElementChild,
-    Home: row.firstElementChild,
-    End: row.lastElementChild,
-  }[event.key];
+  const spans = [...row.getElementsByTagName("span")], at = spans.indexOf(current), last = spans.length - 1;
+  const next = spans[{ ArrowRight: at + 1, ArrowLeft: at < 0 ? last : at - 1, Home: 0, End: last }[event.key]];
   if (!next) return;
   event.preventDefault();
   next.scrollIntoView({ block: "nearest" });
