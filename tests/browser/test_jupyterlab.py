@@ -106,4 +106,13 @@ def test_typing_updates_the_view_and_the_result(notebook_url, new_page):
 
     run_cell(page, 1)
     expect(page.locator(".jp-Cell").nth(1)).to_contain_text(f"Python has {typed} 35")
+
+    explorer.locator(".tl-add input").press_sequentially("no such")
+    page.keyboard.press("Enter")
+    expect(explorer.get_by_role("alert")).to_contain_text("'no such' is not")
+    expect(explorer.locator(".tl-add input")).to_have_value("")
+    explorer.locator(".jupyter-widget-tagsinput").click()
+    page.keyboard.type("nor this")
+    page.keyboard.press("Enter")
+    expect(explorer.get_by_role("alert")).to_have_count(2)
     page.close()

@@ -37,8 +37,7 @@ def test_controls_and_attributes_follow_each_other(words):
 
 def test_tokenizers_can_be_added_removed_and_replaced(words):
     explorer = BoundariesExplorer(words, "the")
-    controls(explorer, ipywidgets.Dropdown)[0].options = ["", "bytes"]
-    controls(explorer, ipywidgets.Dropdown)[0].value = "bytes"
+    controls(explorer, ipywidgets.Combobox)[0].value = " bytes"
     assert [row.tokenizer for row in explorer.result] == explorer.tokenizers == ["words", "bytes"]
     controls(explorer, ipywidgets.TagsInput)[0].value = ["words"]
     assert [row.ids for row in explorer.result] == [words.encode("the")]
@@ -73,7 +72,7 @@ def test_comparison_equals_compare_and_only_redraws_for_a_metric(words):
     assert (
         result.group_rows == toklab.compare(["bytes", words], toklab.udhr(["en", "th"])).group_rows
     )
-    for metric in controls(explorer, ipywidgets.Dropdown)[2].options.values():
+    for metric in controls(explorer, ipywidgets.Dropdown)[0].options.values():
         for explorer.view in ("table", "bars"):
             explorer.metric = metric
             assert explorer.result is result

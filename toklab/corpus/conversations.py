@@ -62,7 +62,7 @@ def _message(turn: Any, number: int) -> Message:
         turn = _parsed(turn, f"message {number}")
     if not isinstance(turn, dict):
         raise RowError(f"message {number} is a {type(turn).__name__}, not a role and a content.")
-    message = {_KEYS.get(str(k).lower(), k): v for k, v in turn.items() if v is not None}
+    message = {_KEYS.get(str(k).lower(), str(k)): v for k, v in turn.items() if v is not None}
     role, content = message.pop("role", None), message.pop("content", None)
     if not isinstance(role, str) or not role:
         raise RowError(f"message {number} has no 'role' or 'from'.")

@@ -11,7 +11,7 @@ from toklab.errors import ToklabError, notice
 
 # No decoder yields a lone surrogate, so one can mark the bytes that did not decode.
 _MARK = "\udcff"
-codecs.register_error("toklab-mark", lambda error: (_MARK, error.end))  # type: ignore[attr-defined]
+codecs.register_error("toklab-mark", lambda error: (_MARK, error.end))
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",

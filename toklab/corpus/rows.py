@@ -1,7 +1,9 @@
 """Turn the rows of any source into documents."""
 
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from toklab.corpus.conversations import is_missing, plain_text, read_messages, read_tools
@@ -24,6 +26,7 @@ _ABSENT = object()
 _LISTED_COLUMNS = 12
 
 
+@lru_cache(maxsize=256, typed=True)
 def fold(name: Any) -> str:
     """A column's name without the differences that people do not mean."""
     return re.sub(r"[\s_-]+", " ", str(name).lstrip("\ufeff")).strip().casefold()
@@ -203,6 +206,4 @@ def _whole(text: str) -> str:
 
 
 def _described(value: Any) -> str:
-    import reprlib
-
     return f"the {type(value).__name__} {reprlib.repr(value)}"

@@ -19,7 +19,7 @@ class BoundariesExplorer(Explorer):
 
     text = traitlets.Unicode()
     special = traitlets.Enum(["parse", "text"], "parse")
-    view = traitlets.Enum(["tokens", "ids"], "tokens")
+    view: Any = traitlets.Enum(["tokens", "ids"], "tokens")
 
     _inputs = ("text", "special")
     _looks = ("view",)

@@ -66,9 +66,8 @@ class ComparisonExplorer(Explorer):
         )
         if self._corpus is not None:
             return [choices]
-        tags = ui.TagsInput(allow_duplicates=False, placeholder="Name or code")
         known = [translation.name for translation in translations()]
-        return [self._tag_row("languages", "Languages", tags, known), choices]
+        return [self._tag_row("languages", "Add a name or a code", known), choices]
 
     def _compute(self, tokenizers: Any) -> Comparison:
         corpus = udhr(self.languages) if self._corpus is None else self._corpus

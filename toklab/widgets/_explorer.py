@@ -141,20 +141,20 @@ class Explorer(ui.VBox):
 
     def _picker(self) -> ui.Widget:
         known = [source for sources in CATALOGUE.values() for source in sources]
-        tags = ui.TagsInput(allow_duplicates=False, placeholder="Hub id or path")
-        return self._tag_row("tokenizers", "Tokenizers", tags, known)
+        return self._tag_row("tokenizers", "Add a Hub id or a path", known)
 
-    def _tag_row(self, name: str, label: str, tags: ui.TagsInput, known: list[str]) -> ui.Widget:
-        """The list in the attribute `name`, to type into or to add to from `known`."""
-        menu = ui.Dropdown(options=[("Add…", ""), *((k, k) for k in dict.fromkeys(known))])
+    def _tag_row(self, name: str, hint: str, known: list[str]) -> ui.Widget:
+        """The list in the attribute `name`, and a box that adds to it, suggesting `known`."""
+        tags = self._linked(name, ui.TagsInput(allow_duplicates=False), "tl-wide")
+        box = ui.Combobox(options=known, placeholder=hint, continuous_update=False)
 
         def add(change: Any) -> None:
-            if change.new:
-                menu.value = ""
-                setattr(self, name, [*getattr(self, name), change.new])
+            if typed := change.new.strip():
+                box.value = ""
+                setattr(self, name, list(dict.fromkeys([*getattr(self, name), typed])))
 
-        menu.observe(add, "value")
-        return row(ui.Label(label), self._linked(name, tags, "tl-wide"), menu.add_class("tl-add"))
+        box.observe(add, "value")
+        return row(ui.Label(name.capitalize()), tags, box.add_class("tl-add"))
 
 
 def row(*controls: ui.Widget) -> ui.Widget:

@@ -29,3 +29,10 @@ function folds(el) {
     fold,
   ]);
 }
+
+// A tag box adds what was typed on "change", which Enter alone does not always fire in JupyterLab.
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && target.matches?.(".tl-explorer .jupyter-widget-taginput")) {
+    target.dispatchEvent(new Event("change"));
+  }
+}, true);
