@@ -82,6 +82,11 @@ def test_merge_weights_go_with_their_models_whichever_is_the_base(cli, tmp_path)
     assert toklab.load_result(as_json.out).vocab_size == 66
 
 
+def test_an_impossible_destination_is_refused_before_the_corpus_is_read(cli, greek):
+    run = cli("train", "missing.txt", "-o", greek / "out")
+    assert "no writable folder" in run.err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -26,12 +26,11 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Continue a BPE tokenizer's training on a corpus. Its ids stay as they are."""
-    from toklab.files import check_free
     from toklab.workshop.changes import describe
     from toklab.workshop.extending import extend
     from toklab.workshop.trials import NO_EVIDENCE, extend_with_evidence
 
-    check_free(output, overwrite)
+    making.check_output(output, overwrite)
     source, other = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
     base = options.chosen_one(tokenizer, lab, pattern)
     models = [making.model_of(base)] if with_model else []

@@ -1,5 +1,6 @@
 """What the commands that make a tokenizer share: their options, and how they finish."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -74,14 +75,30 @@ def corpus_to_measure(paths: list[str] | None) -> "Corpus":
     return CorpusArguments(paths).read()
 
 
+def check_output(output: Path, overwrite: bool) -> None:
+    """Find out now, not after the training, that the result could not be saved."""
+    from toklab.files import check_free
+
+    check_free(output, overwrite)
+    place = next(path for path in (output, *output.absolute().parents) if path.exists())
+    if not (place.is_dir() and os.access(place, os.W_OK)):
+        raise ToklabError(f"Cannot write {output}: {place} is no writable folder. Choose another.")
+
+
 def template(given: str | None) -> str | Path | None:
     return None if given is None else template_source(given)
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Ctrl-C ends the process at once: Python cannot interrupt a trainer that is at work."""
-    if threading.current_thread() is not threading.main_thread():
+def interruptible(*corpora: "Corpus | None") -> Iterator[None]:
+    """Ctrl-C ends the process at once: Python cannot interrupt a trainer that is at work.
+
+    A stream is copied to disk, though, and that copy has to be removed on the way out.
+    """
+    from toklab.corpus import is_replayable
+
+    spooled = not all(is_replayable(corpus) for corpus in corpora if corpus is not None)
+    if spooled or threading.current_thread() is not threading.main_thread():
         yield
         return
     previous = signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -92,13 +109,16 @@ def interruptible() -> Iterator[None]:
 
 
 def model_of(tok: "Tokenizer") -> str:
-    """The folder or Hub id of the model that an unedited tokenizer came with."""
+    """The folder or Hub id of an unedited tokenizer's model, checked before any long work."""
+    from toklab.workshop.checkpoint import open_checkpoint
+
     origin = tok._origin
     if origin.source is None or origin.folder is None or origin.model_rows is None:
         raise ToklabError(
             f"{tok.name} does not come with a model. For --with-model, name a folder or Hub id "
             "that holds config.json and safetensors weights."
         )
+    open_checkpoint(origin.source)
     return origin.source
 
 

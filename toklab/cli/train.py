@@ -36,14 +36,13 @@ def command(
 ) -> None:
     """Train a tokenizer on a corpus, and show its coverage of held-out text."""
     from toklab.backends.sources import load
-    from toklab.files import check_free
     from toklab.tokens import parse_range
     from toklab.workshop.changes import describe
     from toklab.workshop.edits import apply_edits
     from toklab.workshop.training import train
     from toklab.workshop.trials import NO_EVIDENCE, train_with_evidence
 
-    check_free(output, overwrite)
+    making.check_output(output, overwrite)
     edits: dict[str, Any] = {
         "chat_template": making.template(chat_template),
         "padding_side": padding_side,
@@ -60,7 +59,7 @@ def command(
         "name": output.resolve().name,
     }
     source, other = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
-    with making.interruptible():
+    with making.interruptible(source, other):
         if measure:
             tok, evidence = train_with_evidence(source, other, **recipe)
         else:

@@ -164,7 +164,7 @@ def _lines(example: TextChange) -> "Text":
             Text(page.visible_text(text) + "?" * (kind is Kind.UNKNOWN), page.token_style(n))
             for n, (text, kind) in enumerate(cut.pieces)
         )
-        lines.append(Text(f"  {label:<6} {len(cut.ids):>3}  ") + Text("|").join(chips))
+        lines.append(Text(f"  {label:<6} {len(cut.ids):>3}  ") + Text("│").join(chips))
     if decoding := _decoding(example):
         lines.append(Text(f"  {page.inert(decoding)}", "yellow"))
     return Text("\n").join(lines)
