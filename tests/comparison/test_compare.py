@@ -82,7 +82,7 @@ def test_the_most_different_documents():
 
 
 def test_failures_leave_the_other_results(tmp_path, monkeypatch):
-    monkeypatch.setattr(cutting, "MAX_UNCUT_BYTES", 1000)
+    monkeypatch.setattr(cutting, "MAX_UNCUT_BYTES", 100_000)
     texts = ["a b", "word " * 210_000]
     result = toklab.compare([small("spanning"), tmp_path / "absent.json", "bytes"], texts)
     assert [(row.tokenizer, row.tokens, row.words) for row in result.rows()] == [
@@ -124,9 +124,11 @@ def test_the_reference_may_be_a_language_code():
 
 def test_progress_reaches_the_total_and_can_cancel(tmp_path):
     path, seen = tmp_path / "a.txt", []
-    path.write_text("some words\n" * 100)
+    path.write_text("some words\n" * 20_000)
     toklab.compare("bytes", path, progress=lambda *state: seen.append(state))
-    assert seen[-1] == (1100, 1100)
+    assert (seen[0], seen[-1]) == ((0, 220_000), (220_000, 220_000))
+    assert seen == sorted(seen)
+    assert len(set(seen)) > 3
 
     def cancel(done, total):
         raise InterruptedError

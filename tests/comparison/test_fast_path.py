@@ -11,7 +11,9 @@ from tests.comparison.pipelines import ATOMS, SHAPES, UNCUTTABLE, awkward, small
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
 from toklab.analysis.counting import batches, lanes, rereading, running
 from toklab.analysis.counting.fast import pieces, pipeline
+from toklab.analysis.counting.texts import Texts
 from toklab.backends import cutting
+from toklab.backends.seams import seams
 
 pytestmark = pytest.mark.usefixtures("fast")
 
@@ -38,13 +40,19 @@ def test_each_shape_of_pipeline(shape):
 def test_real_tokenizers(real, source):
     articles = [document.text for document in toklab.udhr("all") if document.position == 2]
     edges = ["\t's", "a\x04b", " ", "\n\n", "", "-" * 3000, "x" * 101, "a" + " " * 500 + "b"]
-    texts = [f"a{text}" for text in awkward(300)] + articles + edges
+    texts = awkward(300) + articles + edges
     assert agreed_engine(real(source), texts) == "compiled"
 
 
 @pytest.mark.parametrize("source", ["bytes", "tiktoken:cl100k_base", "tiktoken:o200k_base"])
 def test_other_families_go_piece_by_piece(real, source):
     assert agreed_engine(real(source), awkward(400), special="text") == "pieces"
+
+
+def test_a_million_spaces_fail_tiktoken_alone(real):
+    result = toklab.compare([real("tiktoken:cl100k_base"), "bytes"], [" " * 1_000_000 + "x"])
+    assert [row.tokens for row in result.rows()] == [1_000_001]
+    assert "a million spaces" in result.failures[0].message
 
 
 def test_sentencepiece_goes_piece_by_piece(data):
@@ -124,3 +132,13 @@ def test_a_refusing_accelerator_costs_only_speed(monkeypatch):
 def test_small_input_stays_on_the_reference(monkeypatch):
     monkeypatch.setattr(running, "FAST_FROM_BYTES", 100)
     assert agreed_engine(small("gpt2"), ["a b"]) == "reference"
+
+
+@pytest.mark.parametrize("source", [GPT2, SMOL, XLMR, MBERT, BERT])
+def test_the_kernels_take_ordinary_words_themselves(real, source):
+    engine = real(source)._engine
+    words = [f" {word}" for document in toklab.udhr() for word in document.text.split(" ")]
+    encoded = pipeline.pipeline_for(engine, seams(engine)).encode(
+        Texts.of(words, [True] * len(words))
+    )
+    assert len(encoded.chosen) > 0.97 * len(words)

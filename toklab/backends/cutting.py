@@ -46,7 +46,7 @@ def cut(found: Seams | None, text: str) -> Iterator[Chunk]:
 
 
 def check_length(engine: Engine, text: str) -> None:
-    if len(text) * 4 <= MAX_UNCUT_BYTES or engine.family == "bytes":
+    if len(text) * 4 <= MAX_UNCUT_BYTES:
         return
     if (size := len(text.encode())) > MAX_UNCUT_BYTES:
         raise ToklabError(
@@ -58,6 +58,8 @@ def check_length(engine: Engine, text: str) -> None:
 
 def encode(engine: Engine, text: str, allowed: Allowed = None) -> list[int]:
     """`engine.encode`, in bounded working memory."""
+    if engine.family == "bytes":
+        return engine.encode(text, allowed)
     ids: list[int] = []
     for chunk in chunks(engine, text):
         skipped = len(engine.encode(chunk.anchor, allowed)) if chunk.anchor else 0

@@ -132,8 +132,8 @@ def _failures() -> Iterator[None]:
         raise
     except Exception as error:
         raise ToklabError(
-            f"The cluster failed: {str(error) or type(error).__name__}. Check that the scheduler and "
-            "every worker are running, have this version of toklab, and can read the corpus."
+            f"The cluster failed: {str(error) or type(error).__name__}. Check that the scheduler "
+            "and every worker are running, have this version of toklab, and can read the corpus."
         ) from error
 
 
@@ -162,7 +162,7 @@ def _count(name: str, task: bytes) -> _Outcome:
         passes[:] = [shard.read() for shard in shards]
         return batches(chain.from_iterable(passes))
 
-    def tick() -> None:
+    def tick(_: float = 0) -> None:
         if name not in plugins:
             raise ToklabError("The comparison was cancelled.")
 

@@ -94,9 +94,9 @@ def run(sources: Any, corpus: Corpus, choices: Choices, progress: Progress) -> C
 def _count_here(job: Job, corpus: Corpus, workers: int, advance: Advance) -> Tally:
     with closing(Rereading(corpus, keep=job.engine == "auto")) as reading:
         tally = running.count(
-            job, reading.read, workers=workers, tick=lambda: advance(*reading.progress)
+            job, reading.read, workers=workers, tick=lambda done: advance(*reading.progress(done))
         )
-        advance(*reading.progress)
+        advance(*reading.progress())
     return tally
 
 

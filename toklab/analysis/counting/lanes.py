@@ -14,10 +14,11 @@ from toklab.analysis.counting.words import Words, find_words
 from toklab.backends import cutting
 from toklab.backends.engine import Allowed, Engine
 from toklab.backends.seams import Seams, seams
-from toklab.errors import ToklabError
+from toklab.errors import ToklabError, native_failures
 
 if TYPE_CHECKING:
     from toklab.analysis.counting.fast.pipeline import Pipeline
+    from toklab.analysis.counting.fast.ranked import Ranked
 
 WINDOW_CHARACTERS = 1_000_000
 """A longer document is counted a window at a time."""
@@ -33,16 +34,17 @@ class Counter:
     index: int
     engine: Engine
     allowed: Allowed
-    pipeline: "Pipeline | None" = None
+    pipeline: "Pipeline | Ranked | None" = None
     failure: str | None = None
 
     def measure(self, texts: Texts, words: Words, anchor: str) -> Measured:
         parts, left = [], np.arange(len(texts))
         if pipeline := self.pipeline:
             try:
-                parts.append(pipeline.encode(texts))
+                with native_failures("The fast path failed"):
+                    parts.append(pipeline.encode(texts))
                 left = np.delete(left, parts[0].chosen)
-            except Exception:  # whatever a kernel refuses, the reference can still count
+            except ToklabError:  # whatever a kernel refuses, the reference can still count
                 self.pipeline = None
         if len(left):
             parts.append(encode_on_reference(self.engine, self.allowed, anchor, texts, left))
@@ -114,9 +116,11 @@ class Window(NamedTuple):
     table: _Table
     tasks: list[Future[_Slice]]
 
-    def complete(self, tick: Callable[[], None]) -> None:
-        while self.tasks:
-            tick()
+    def complete(self, tick: Callable[[float], None]) -> None:
+        """`tick` is told the share that is done."""
+        count = len(self.tasks)
+        for done in range(count):
+            tick(done / count)
             words, measured = self.tasks.pop(0).result()
             self.table.words.extend(words)
             for index, found in measured.items():
@@ -195,7 +199,7 @@ class PieceLane(Lane):
         self._pieces, self._table = Pieces(classes_of(found)), _Table()
 
     def engine_name(self, counter: Counter) -> str:
-        return "compiled" if counter.pipeline else "pieces"
+        return counter.pipeline.name if counter.pipeline else "pieces"
 
     def begin(self, texts: Texts, pool: Executor) -> Window:
         if self._pieces.full:

@@ -24,6 +24,17 @@ class Encoded(NamedTuple):
     dropped: np.ndarray  # rows of start and end
     altered: np.ndarray  # for each chosen text, whether it decodes to something else
 
+    @classmethod
+    def unless(
+        cls, odd: np.ndarray, texts: Texts, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray,
+        altered: np.ndarray,
+    ) -> "Encoded":  # fmt: skip
+        """From the tokens of all the texts, those of the texts that are not `odd`."""
+        owners, chosen = texts.owners[starts], np.flatnonzero(~odd)
+        lengths, kept = np.bincount(owners, minlength=len(texts))[chosen], ~odd[owners]
+        nothing = np.zeros((0, 2), np.int64)
+        return cls(chosen, lengths, ids[kept], starts[kept], ends[kept], nothing, altered[chosen])
+
 
 class Measured(NamedTuple):
     counters: np.ndarray  # rows TOKENS, LOST, SPLIT and ALTERED; a column for each text

@@ -48,7 +48,7 @@ def _piece_lanes(counters: Sequence[Counter], words: str) -> list[Lane]:
     for members in alike.values():
         stops = set.intersection(*(set(found.stops) for _, found in members))
         for counter, found in members:
-            counter.pipeline = pipeline_for(counter.engine, found.anchor)
+            counter.pipeline = pipeline_for(counter.engine, found)
         shared = members[0][1]._replace(stops="".join(sorted(stops)))
         lanes.append(PieceLane([counter for counter, _ in members], shared, words))
     return lanes

@@ -1,5 +1,6 @@
 """Read a corpus again after a failed spot check, even one that is a stream."""
 
+import math
 import os
 import pickle
 import tempfile
@@ -21,19 +22,23 @@ class Rereading:
     def __init__(self, corpus: Corpus, *, keep: bool) -> None:
         self._corpus, self._pass = corpus, start(corpus)
         self._batches: Iterator[Batch] | None = None
+        self._marks = [0]
         self._files = ExitStack()
         self._copy: IO[bytes] | None = None
         if keep and not is_replayable(corpus):
             with suppress(OSError):
                 self._copy = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
 
-    @property
-    def progress(self) -> tuple[int, int | None]:
-        return self._pass.done, self._pass.total
+    def progress(self, counted: float = math.inf) -> tuple[int, int | None]:
+        """Stored bytes done and in all once so many batches are counted; reading runs ahead."""
+        if counted >= len(self._marks) - 1:
+            return self._pass.done, self._pass.total
+        before, after = self._marks[int(counted) : int(counted) + 2]
+        return before + int((after - before) * (counted % 1)), self._pass.total
 
     def read(self) -> Iterator[Batch]:
         if self._batches is None or is_replayable(self._corpus):
-            self._pass = start(self._corpus)
+            self._pass, self._marks = start(self._corpus), [0]
             self._batches = batches(self._pass)
         elif self._copy is None:
             raise ToklabError(
@@ -48,6 +53,7 @@ class Rereading:
                 yield pickle.load(self._copy)
         for batch in self._batches:
             self._keep(batch)
+            self._marks.append(self._pass.done)
             yield batch
 
     def _keep(self, batch: Batch) -> None:

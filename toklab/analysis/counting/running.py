@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -31,6 +32,9 @@ FAST_FROM_BYTES = 600_000
 
 _EXAMPLE_CHARACTERS = 500
 
+Tick = Callable[[float], None]
+"""Told how many batches are done, with a fraction for the current one. It cancels by raising."""
+
 
 class _Mismatch(Exception):
     """A spot check failed for the tokenizers of these indices."""
@@ -40,10 +44,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def count(
-    job: Job, read: Callable[[], Iterator[Batch]], *, workers: int, tick: Callable[[], None]
-) -> Tally:
-    """`read` starts a pass; it is called again if a spot check fails. `tick` cancels by raising."""
+def count(job: Job, read: Callable[[], Iterator[Batch]], *, workers: int, tick: Tick) -> Tally:
+    """`read` starts a pass; it is called again if a spot check fails."""
     distrusted: set[int] = set()
     while True:
         pool = ThreadPoolExecutor(workers, "toklab-count")
@@ -63,7 +65,7 @@ def _count(
     stream: Iterator[Batch],
     distrusted: set[int],
     pool: Executor,
-    tick: Callable[[], None],
+    tick: Tick,
 ) -> Tally:
     tally, ahead, size = Tally(), [], 0
     for batch in stream:
@@ -75,11 +77,11 @@ def _count(
 
     # The workers measure one batch while this thread sums the last and reads the next.
     waiting = None
-    for batch in chain((ahead.pop(0) for _ in range(len(ahead))), stream):
+    for number, batch in enumerate(chain((ahead.pop(0) for _ in range(len(ahead))), stream)):
         live = [lane for lane in lanes if not all(c.failure for c in lane.counters)]
         if not live:
             break
-        begun = _Sums(job, batch, live, pool, tick)
+        begun = _Sums(job, batch, live, pool, partial(_within, tick, number, 1))
         if waiting:
             tally.absorb(waiting.finish())
         waiting = begun
@@ -102,7 +104,7 @@ class _Sums:
         batch: Batch,
         lanes: Sequence[Lane],
         pool: Executor,
-        tick: Callable[[], None],
+        tick: Tick,
     ) -> None:
         self._job, self._batch, self._pool, self._tick = job, batch, pool, tick
         self._windows = [(lane, self._begin(lane)) for lane in lanes]
@@ -117,11 +119,14 @@ class _Sums:
         return lane.begin(texts, self._pool)
 
     def finish(self) -> Tally:
-        for lane, window in self._windows:
-            window.complete(self._tick)
+        share = 1 / len(self._windows)
+        for number, (lane, window) in enumerate(self._windows):
+            tick = partial(_within, self._tick, number * share, share)
+            tick(0)
+            window.complete(partial(_within, tick, 0, 0 if self._batch.huge else 1))
             if lane.checked:
                 self._check(lane, window)
-            words = self._add_huge(lane) if self._batch.huge else self._add(lane, window)
+            words = self._add_huge(lane, tick) if self._batch.huge else self._add(lane, window)
             if _live(lane):
                 self._words = words
         self._counters[:, ALTERED] = self._counters[:, ALTERED] > 0
@@ -136,11 +141,12 @@ class _Sums:
             self._add_uses(lane, window, group, window.pieces(rows.start, rows.stop))
         return window.words()[:size]
 
-    def _add_huge(self, lane: Lane) -> np.ndarray:
-        (group,), words = self._batch.groups, 0
-        for texts in lane.windows(self._batch.strings[0]):
-            window = lane.begin(texts, self._pool)
-            window.complete(self._tick)
+    def _add_huge(self, lane: Lane, tick: Tick) -> np.ndarray:
+        (group,), (text,), words, done = self._batch.groups, self._batch.strings, 0, 0.0
+        for texts in lane.windows(text):
+            window, share = lane.begin(texts, self._pool), len(texts.points) / len(text)
+            window.complete(partial(_within, tick, done, share))
+            done += share
             for counter in _live(lane):
                 counters = window.table.known[counter.index].counters(window.numbers, window.firsts)
                 self._counters[counter.index, :, 0] += counters.sum(axis=1)
@@ -198,6 +204,10 @@ class _Sums:
                 Candidate(group, position, text[:_EXAMPLE_CHARACTERS], len(text), counts)
             )
         return tally
+
+
+def _within(tick: Tick, start: float, share: float, done: float) -> None:
+    tick(start + share * done)
 
 
 def _live(lane: Lane) -> list[Counter]:

@@ -12,14 +12,14 @@ MAX_PIECES = 600_000
 MAX_CHARACTERS = 8_000_000
 """A table is full at either size, and the next starts empty: this is what keeps memory flat."""
 
-_SLOTS = 2**22  # more than a table that is nearly full and then takes a whole window
-_SOLID, _SPACE = 1, 2
+_SLOTS = 2**21  # more than a table that is nearly full and then takes a whole window
+SOLID, SPACE = 1, 2
 
 
 def classes_of(seams: Seams) -> np.ndarray:
     classes = np.zeros(CODE_POINTS, np.uint8)
-    classes[points_of("".join(solid() - seams.fragile))] = _SOLID
-    classes[points_of(seams.spaces)] = _SPACE
+    classes[points_of("".join(solid() - seams.fragile))] = SOLID
+    classes[points_of(seams.spaces)] = SPACE
     return classes
 
 
@@ -76,9 +76,9 @@ def _number(
             end, code, after_solid = start, salt + continuing, False
             while end < stop:
                 kind = classes[points[end]]
-                if after_solid and kind == _SPACE:
+                if after_solid and kind == SPACE:
                     break
-                after_solid = kind == _SOLID
+                after_solid = kind == SOLID
                 code = (code ^ (code >> 29) ^ points[end]) * 0x2545F4914F6CDD1D
                 end += 1
             slot, length = (code >> 40) & (_SLOTS - 1), end - start

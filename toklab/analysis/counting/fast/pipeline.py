@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from toklab.analysis.counting.fast import kernels
 from toklab.analysis.counting.fast.models import Model, compile_model, has_kernel
+from toklab.analysis.counting.fast.ranked import Ranked
 from toklab.analysis.counting.fast.stages import (
     IN_WORDS,
     MARK,
@@ -30,6 +31,7 @@ from toklab.analysis.counting.texts import (
     visible,
 )
 from toklab.backends.engine import Engine
+from toklab.backends.seams import Seams
 from toklab.backends.splitting import marker_pattern
 
 _SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
@@ -39,10 +41,12 @@ _CLOSING = points_of(".?!,")  # WordPiece's decoder puts no space before these
 _BUILT: WeakKeyDictionary[Engine, "Pipeline | None"] = WeakKeyDictionary()
 
 
-def pipeline_for(engine: Any, anchor: str) -> "Pipeline | None":
+def pipeline_for(engine: Any, seams: Seams) -> "Pipeline | Ranked | None":
     """None unless every step of the tokenizer, its decoder included, has a counterpart here."""
+    if engine.family in ("tiktoken", "bytes"):
+        return Ranked(engine, seams)
     if engine not in _BUILT:
-        _BUILT[engine] = _build(engine, anchor) if engine.family == "Hugging Face" else None
+        _BUILT[engine] = _build(engine, seams.anchor) if engine.family == "Hugging Face" else None
     return _BUILT[engine]
 
 
@@ -92,6 +96,8 @@ def _writing(engine: Any) -> str | None:
 class Pipeline:
     """It holds no reference to its engine, and threads may share it."""
 
+    name = "compiled"
+
     def __init__(self, engine: Any, anchor: str, stages: list[Stage], writing: str) -> None:
         normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
         self._stages, self._writing = stages, writing
@@ -135,18 +141,12 @@ class Pipeline:
         firsts = np.flatnonzero(found != -1)
         lasts = np.append(firsts[1:], len(found))[: len(firsts)] - 1
         ids, starts, ends = found[firsts], symbols.origins[firsts], symbols.origins[lasts] + 1
-        owners = texts.owners[starts]
         if self._writing in ("marks", "late"):
             bare = (firsts == lasts) & (symbols.values[firsts] == MARK)
             ends[bare] = starts[bare]
         if self._unknown is not None:
-            altered[owners[ids == self._unknown]] = True
-        chosen, kept = np.flatnonzero(~symbols.odd), ~symbols.odd[owners]
-        lengths = np.bincount(owners, minlength=len(texts))[chosen]
-        nothing = np.zeros((0, 2), np.int64)
-        return Encoded(
-            chosen, lengths, ids[kept], starts[kept], ends[kept], nothing, altered[chosen]
-        )
+            altered[texts.owners[starts[ids == self._unknown]]] = True
+        return Encoded.unless(symbols.odd, texts, ids, starts, ends, altered)
 
     def _symbols(self, texts: Texts) -> tuple[Symbols, np.ndarray]:
         """The texts as the model reads them, and which of them would not decode to themselves."""
