@@ -115,6 +115,7 @@ def test_the_verdict_names_the_winners_the_saving_and_the_loss(result):
     [
         (["aa aa"] * 30, "40.0% fewer than b. The 95% interval, 40.0% to 40.0%, supports that."),
         (["aa"] * 11 + ["bb"] * 10, "includes zero, so this corpus does not settle it."),
+        (["aa aa"] * 3, "supports that, but rests on only 3 documents."),
         (["aa"], "too few documents for an interval."),
         (["aa bb"], "a and b tie on the whole corpus, with 4 tokens each."),
     ],

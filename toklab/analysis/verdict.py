@@ -7,6 +7,7 @@ from toklab.analysis.comparison import Comparison
 from toklab.analysis.metrics import LOSS_LIMIT
 
 _NAMED = 12
+_FEW_DOCUMENTS = 10  # a bootstrap of fewer gives intervals that are too narrow
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def _overall(comparison: Comparison) -> str:
         return f"{sentence} There are too few documents for an interval."
     span = f"The 95% interval, {_percent(found.low)} to {_percent(found.high)},"
     if found.supported:
-        return f"{sentence} {span} supports that."
+        few = rows[0].documents < _FEW_DOCUMENTS
+        caution = f", but rests on only {rows[0].documents} documents" if few else ""
+        return f"{sentence} {span} supports that{caution}."
     return f"{sentence} {span} includes zero, so this corpus does not settle it."
 
 
@@ -152,7 +155,7 @@ def _losses(comparison: Comparison) -> list[str]:
         return sentences
     if any(row.lost_share for row in comparison.summary_rows):
         return [f"No tokenizer loses more than {LOSS_LIMIT:.0%} of any group's text."]
-    return ["No tokenizer loses any text."]
+    return ["No text is lost to an unknown or missing token."]
 
 
 def _equity(comparison: Comparison) -> list[str]:
