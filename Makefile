@@ -10,6 +10,7 @@ app: $(VENV)/.has-app
 	$(BIN)/toklab app $(ARGS)
 
 lab: $(VENV)/.has-notebooks
+	$(BIN)/jupyter trust notebooks/*.ipynb
 	$(BIN)/jupyter lab notebooks $(ARGS)
 
 test: $(VENV)/.has-dev
