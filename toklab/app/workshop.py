@@ -106,7 +106,7 @@ def _adding(tab: Tab) -> tuple[list[Any], str]:
         with gr.Row(elem_classes="tl-workshop-code"):
             template = gr.Textbox(
                 label="Chat template", lines=2, max_lines=12,
-                placeholder=f"{', '.join(SHIPPED)}, or Jinja source. Empty keeps the present one.",
+                placeholder=f"{', '.join(SHIPPED)}, or Jinja source",
             )  # fmt: skip
         with gr.Row(elem_classes="tl-workshop-fields"):
             sides = [

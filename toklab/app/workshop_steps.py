@@ -1,5 +1,6 @@
 """What the Workshop's buttons do. Each returns its report, and the new tokenizer's name twice."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +15,15 @@ from toklab.tokens import TokenRange, parse_range
 from toklab.views import changes as changes_view
 from toklab.views import merge as merge_view
 from toklab.views.plots import short_names
+from toklab.workshop import merging
 from toklab.workshop.changes import Evidence, describe
 from toklab.workshop.edits import apply_edits, lines, parse_roles
-from toklab.workshop.merging import load_inputs
 from toklab.workshop.recipes import check_count
-from toklab.workshop.trials import extend_with_evidence, merge_in_steps, train_with_evidence
+from toklab.workshop.trials import extend_with_evidence, train_with_evidence, unreported
 
 Done = tuple[str, str, str]
+
+_MANY_TOKENS = 5_000  # more would hold up other people's typing, and so go to another process
 
 
 def train(
@@ -43,12 +46,15 @@ def add(
 ) -> Done:  # fmt: skip
     base = visitor.tokenizer(chosen)
     typed = map(parse_range, lines(special) + lines(ordinary))
-    _check_room(
-        visitor, base.vocab_size + sum(len(t) if isinstance(t, TokenRange) else 1 for t in typed)
-    )
+    count = sum(len(token) if isinstance(token, TokenRange) else 1 for token in typed)
+    _check_room(visitor, base.vocab_size + count)
+    run = visitor.apart if count > _MANY_TOKENS else _here
     digits = length.strip().replace(",", "")
-    tok = apply_edits(
+    tok = run(
+        unreported,
+        apply_edits,
         base,
+        progress=progress,
         tokens=lines(ordinary),
         special_tokens=[token.strip() for token in lines(special)],
         presets=presets or (),
@@ -58,7 +64,7 @@ def add(
         truncation_side=truncation or None,
         model_max_length=int(digits) if digits.isdecimal() and len(digits) < 19 else digits or None,
     )
-    if tok is base:
+    if tok._origin.history == base._origin.history:
         raise ToklabError(
             f"That changes nothing. Name a token, a preset or a setting that {base.name} lacks."
         )
@@ -85,15 +91,19 @@ def merge(
 ) -> Done:  # fmt: skip
     if len(chosen or ()) < 2:
         raise ToklabError("A merge takes two or more tokenizers. Choose another.")
-    inputs = load_inputs(visitor.sources(chosen))
+    inputs = merging.load_inputs(visitor.sources(chosen))
     _check_room(visitor, inputs[0].vocab_size)
     taken = inputs[-1] if source == "last" else source
-    result = visitor.apart(merge_in_steps, inputs, taken, progress=progress)
+    result = visitor.apart(unreported, merging.merge, inputs, source=taken, progress=progress)
     report, name, _ = _kept(
         visitor, progress, inputs[0], result.tokenizer, name, _plain(held_out), held_out
     )
     merged = merge_view.html(replace(result, name=name))
     return f'{merged}<div class="tl-section">{report}</div>', name, name
+
+
+def _here(work: Callable[..., Any], /, *arguments: Any, progress: Advance, **options: Any) -> Any:
+    return work(*arguments, progress=progress, **options)
 
 
 def _check_room(visitor: Visitor, tokens: int) -> None:
@@ -116,11 +126,11 @@ def _kept(
     evidence: Evidence, held_out: CorpusChoice,
 ) -> Done:  # fmt: skip
     """A step that is cancelled or fails, even while it is being measured, leaves nothing behind."""
-    small = evidence.corpus is None or (evidence.corpus.size or 0) < 4 * MB
-    if small and not (held_out.files and visitor.limits.public):
-        changes = describe(old, new, evidence, progress)
-    else:
-        changes = visitor.apart(describe, old, new, evidence, progress=progress)
+    large = evidence.corpus is not None and (evidence.corpus.size or 0) > 4 * MB
+    foreign = held_out.files and visitor.limits.public  # it may unpack to any size
+    gained = new.vocab_size - (old.vocab_size if old else 0)
+    run = visitor.apart if large or foreign or gained > 10 * _MANY_TOKENS else _here
+    changes = run(describe, old, new, evidence, progress=progress)
     progress(1, 1)
     name = visitor.keep(new, name.strip() or None)
     return changes_view.html(replace(changes, after=name)), name, name

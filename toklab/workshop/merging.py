@@ -205,7 +205,7 @@ def _borrowed(own: Settings, merged: Settings) -> Iterator[Finding]:
 
 def _step(start: str, others: list[str], *, union: bool) -> str:
     """For the model card, where a folder goes by its own name and not by its path."""
-    start, *others = (Path(n).resolve().name if _is_path(n) else n for n in (start, *others))
+    start, *others = ((Path(n).name or n) if _is_path(n) else n for n in (start, *others))
     if union:
         return f"Merged as the union of {start}, whose ids it keeps, and {', '.join(others)}."
     return f"Chosen for a merge with {', '.join(others)}, without the tokens that its model lacks."

@@ -5,9 +5,10 @@ without the documents that it is measured on.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from toklab.backends.presets import Tokens
 from toklab.backends.tokenizer import Tokenizer
@@ -17,10 +18,11 @@ from toklab.workshop.changes import Evidence
 from toklab.workshop.coverage import corpora, measure
 from toklab.workshop.extending import continued, extend
 from toklab.workshop.holdout import Split, hold_out
-from toklab.workshop.merging import Merge, merge
 from toklab.workshop.reading import TooLittleText
 from toklab.workshop.recipes import MAX_VOCABULARY
 from toklab.workshop.training import make_recipe, train, trained
+
+T = TypeVar("T")
 
 NO_EVIDENCE = Evidence(None, "")
 
@@ -83,10 +85,10 @@ def extend_with_evidence(
         return tok, _evidence(split, stand_in)
 
 
-def merge_in_steps(inputs: list[Tokenizer], source: Any, *, progress: Advance) -> Merge:
-    """`merge`, for a caller that runs its work with a progress callback."""
+def unreported(work: Callable[..., T], /, *arguments: Any, progress: Advance, **options: Any) -> T:
+    """Do work that takes no `progress=`, for a caller that always passes one."""
     progress(0, None)
-    return merge(inputs, source=source)
+    return work(*arguments, **options)
 
 
 def _evidence(split: Split, stand_in: Tokenizer | None) -> Evidence:
