@@ -40,7 +40,7 @@ def type_until(url: str, number: int, deadline: float, pause: float) -> tuple[li
             began = time.perf_counter()
             reply = caller.type(f"{marker} {ENGLISH[start : start + LENGTH]}", *DEFAULTS)
             waits.append(time.perf_counter() - began)
-            rows = re.findall(r"tl-boundaries-row[^>]*>(.*?)</div>", reply)
+            rows = re.findall(r"tl-boundaries-row[^>]*>(.*?)</div>", reply, re.DOTALL)
             seen = [re.sub("<[^>]*>", "", row[:4000]).split()[0] for row in rows]
             wrong += seen != [marker] * len(DEFAULTS)
     return waits, wrong
