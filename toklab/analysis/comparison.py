@@ -49,7 +49,8 @@ def compare(
 
     for option in reading.keys() - read_corpus.__kwdefaults__.keys():
         raise unknown_choice("option", option, compare.__kwdefaults__ | read_corpus.__kwdefaults__)
-    choices = Choices(words, special, reference, seed, engine, workers, scheduler)
+    group = None if reference is None else str(reference)
+    choices = Choices(words, special, group, seed, engine, workers, scheduler)
     return run(tokenizers, read_corpus(corpus, **reading), choices, progress)
 
 

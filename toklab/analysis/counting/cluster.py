@@ -6,6 +6,7 @@ import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,8 +16,7 @@ from toklab.analysis.counting import running
 from toklab.analysis.counting.batches import Batch, batches
 from toklab.analysis.counting.planning import Job
 from toklab.analysis.counting.tally import Tally
-from toklab.corpus import Corpus, Pass
-from toklab.corpus.collection import empty
+from toklab.corpus import Corpus, Pass, start
 from toklab.corpus.groups import Census
 from toklab.corpus.passes import Skipped
 from toklab.corpus.shards import Shard, in_files, split
@@ -33,6 +33,8 @@ class _Outcome(NamedTuple):
     tally: Tally
     census: Census
     skipped: Skipped
+    empty: int
+    first_empty: str
 
 
 class _Tokenizers(WorkerPlugin):
@@ -51,17 +53,16 @@ class _Tokenizers(WorkerPlugin):
 
 
 def count_on_cluster(job: Job, corpus: Corpus, scheduler: Any, advance: Advance) -> Tally:
-    tally, census, skipped = Tally(), Census(), Skipped()
+    tally, whole = Tally(), start(replace(corpus, _parts=()))
     with _connected(scheduler) as client:
         for outcome in _outcomes(client, job, corpus, advance):
             tally.absorb(outcome.tally)
-            census.extend(outcome.census)
-            skipped += outcome.skipped
-    skipped.report()
-    if not tally.groups and not tally.failures:
-        raise empty(corpus)
-    if corpus.parallel and in_files(corpus) and len(tally.failures) < len(job.engines):
-        census.check_aligned()
+            whole.census.extend(outcome.census)
+            whole.skipped += outcome.skipped
+            whole.empty += outcome.empty
+            whole.first_empty = whole.first_empty or outcome.first_empty
+    if in_files(corpus) and len(tally.failures) < len(job.engines):
+        list(whole)  # it has nothing left to read, and ends with the checks of any other pass
     return tally
 
 
@@ -105,7 +106,7 @@ def _outcomes(client: Client, job: Job, corpus: Corpus, advance: Advance) -> Ite
             client.register_plugin(_Tokenizers(job), name=name)
         if not _threads(client):
             notice("The scheduler has no workers yet. Waiting: start one with `dask worker`.")
-        size = (corpus.size or 0) // (_TASKS_PER_THREAD * max(1, _threads(client)))
+        size = (corpus.size or MAX_TASK_BYTES) // (_TASKS_PER_THREAD * max(1, _threads(client)))
         size = min(max(size, MIN_TASK_BYTES), MAX_TASK_BYTES)
         tasks: Iterable[list[Shard]] = _bundles(split(corpus, size), size)
         if in_files(corpus):
@@ -172,4 +173,5 @@ def _count(name: str, task: bytes) -> _Outcome:
     for reading in passes:
         census.extend(reading.census)
         skipped += reading.skipped
-    return _Outcome(tally, census, skipped)
+    first_empty = next((reading.first_empty for reading in passes if reading.empty), "")
+    return _Outcome(tally, census, skipped, sum(reading.empty for reading in passes), first_empty)

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
+from numbers import Integral
 from typing import Any
 
 import icu4py
@@ -48,9 +49,11 @@ class Choices:
             raise unknown_choice("word rule", self.words, RULES)
         if self.engine not in ENGINES:
             raise unknown_choice("engine", self.engine, ENGINES)
-        if not isinstance(self.seed, int):
+        if not isinstance(self.seed, Integral):
             raise ToklabError(f"seed={self.seed!r} is not a whole number. Give one, such as 0.")
-        if self.workers is not None and not (isinstance(self.workers, int) and self.workers > 0):
+        if self.workers is not None and not (
+            isinstance(self.workers, Integral) and self.workers > 0
+        ):
             raise ToklabError(f"workers={self.workers!r} cannot count anything. Give 1 or more.")
         if self.reference is not None and not corpus.parallel:
             raise ToklabError(
@@ -146,7 +149,7 @@ def _signature(
         words=choices.words,
         special=special if isinstance(special, str) else tuple(sorted(special)),
         reference=reference,
-        seed=choices.seed,
+        seed=int(choices.seed),
         engine=choices.engine,
         replicates=REPLICATES,
         sampling="none",

@@ -59,7 +59,7 @@ class Figures:
         for name, group in tally.groups.items():
             replicates = self._replicates(name)
             by_group.append(self._rows(name, group, replicates, group.documents))
-            total += replicates  # type: ignore[assignment]
+            total += replicates
         draws = self._whole.documents // (1 if reference is None else len(tally.groups))
         self.summary = self._rows(None, self._whole, np.asarray(total), draws)
         self.by_group = tuple(row for rows in zip(*by_group, strict=True) for row in rows)

@@ -1,11 +1,12 @@
 """Decide which tokenizers may take the fast path, and in which lane."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from toklab.analysis.counting.lanes import Counter, Lane, PieceLane
 from toklab.backends.engine import Allowed, Engine
 from toklab.backends.seams import Seams, decodes_by_piece, seams
+from toklab.errors import ToklabError, native_failures
 
 ENGINES = ("auto", "reference")
 
@@ -38,17 +39,17 @@ def _piece_lanes(counters: Sequence[Counter], words: str) -> list[Lane]:
         found = seams(counter.engine)
         if found and " " in found.spaces and decodes_by_piece(counter.engine):
             alike.setdefault(found._replace(stops=""), []).append((counter, found))
-    if not alike:
-        return []
     try:
-        from toklab.analysis.counting.fast.pipeline import pipeline_for
-    except (ImportError, OSError):  # Numba is missing, or does not fit this NumPy or machine
+        with native_failures("The fast path cannot start"):
+            return [_piece_lane(members, words) for members in alike.values()]
+    except ToklabError:  # Numba is missing, or cannot compile for this NumPy or machine
         return []
-    lanes: list[Lane] = []
-    for members in alike.values():
-        stops = set.intersection(*(set(found.stops) for _, found in members))
-        for counter, found in members:
-            counter.pipeline = pipeline_for(counter.engine, found)
-        shared = members[0][1]._replace(stops="".join(sorted(stops)))
-        lanes.append(PieceLane([counter for counter, _ in members], shared, words))
-    return lanes
+
+
+def _piece_lane(members: Sequence[tuple[Counter, Seams]], words: str) -> Lane:
+    from toklab.analysis.counting.fast.pipeline import pipeline_for
+
+    stops = set.intersection(*(set(found.stops) for _, found in members))
+    shared = members[0][1]._replace(stops="".join(sorted(stops)))
+    counters = [replace(c, pipeline=pipeline_for(c.engine, found)) for c, found in members]
+    return PieceLane(counters, shared, words)

@@ -15,7 +15,7 @@ def points_of(text: str) -> np.ndarray:
 
 
 def text_of(points: np.ndarray) -> str:
-    return str(memoryview(np.ascontiguousarray(points, np.uint32)), "utf-32-le", "surrogatepass")
+    return str(np.ascontiguousarray(points, np.uint32).data, "utf-32-le", "surrogatepass")
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ class Pieces:
     def __init__(self, classes: np.ndarray) -> None:
         self._classes = classes
         self.clear()
+        self.add(Texts.of(["a b"]))  # a kernel that cannot run says so now, not midway
+        self.clear()
 
     def clear(self) -> None:
         self._slots = np.zeros(_SLOTS, np.int64)
