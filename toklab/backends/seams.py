@@ -23,7 +23,7 @@ _LOCAL_NORMALIZERS = {
     "Precompiled", "Prepend", "Strip",
 }  # fmt: skip
 _LOCAL_DECODERS = {"ByteLevel", "Metaspace", "WordPiece", "ByteFallback", "Fuse"}
-_SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
+SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
 _ANCHORS = "aexqzj"
 
 Step = dict[str, Any]
@@ -138,7 +138,7 @@ def _of_hugging_face(engine: Any) -> Seams | None:
     if not images:
         return None
     kinds = {step["type"] for step in normalizers}
-    separates = bool(splitters) and splitters[0]["type"] in _SEPARATORS
+    separates = bool(splitters) and splitters[0]["type"] in SEPARATORS
     prefixes = any(s["type"] == "Metaspace" or s.get("add_prefix_space") for s in splitters)
     restarts = bool(kinds & {"Prepend", "Strip"}) or (prefixes and not separates)
     for token in engine.backend.get_added_tokens_decoder().values():
@@ -181,7 +181,7 @@ def _follow(splitters: list[Step], image: str, after_letter: bool) -> tuple[bool
     for step in splitters:
         kind = step.get("type")
         pattern = step.get("pattern", {})
-        if kind in _SEPARATORS:
+        if kind in SEPARATORS:
             if blank or (stop and kind != "WhitespaceSplit"):
                 return True, image
         elif kind == "Metaspace":

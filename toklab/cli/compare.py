@@ -1,6 +1,5 @@
 """`toklab compare`"""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,10 +53,10 @@ def _rare_collections() -> Iterator[None]:
     """Vocabularies are millions of objects that live to the end; searching them wastes a second."""
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
     try:
         yield
     finally:
+        gc.freeze()
         gc.set_threshold(*thresholds)
 
 

@@ -28,13 +28,11 @@ from toklab.analysis.counting.texts import (
     ranges,
     sums,
     text_of,
-    visible,
 )
 from toklab.backends.engine import Engine
-from toklab.backends.seams import Seams
+from toklab.backends.seams import SEPARATORS, Seams
 from toklab.backends.splitting import marker_pattern
 
-_SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
 _SENTENCEPIECE_DECODER = ["Replace", "ByteFallback", "Fuse", "Strip"]
 _CLOSING = points_of(".?!,")  # WordPiece's decoder puts no space before these
 
@@ -71,20 +69,20 @@ def _writing(engine: Any) -> str | None:
     subwords = engine.model in ("BPE", "Unigram")
     if "ByteLevel" in splitters:
         whole = splitters.index("ByteLevel") == len(splitters) - 1
-        keeps_all = not set(splitters) & {*_SEPARATORS, "Metaspace"}
+        keeps_all = not set(splitters) & {*SEPARATORS, "Metaspace"}
         return "bytes" if decoder == ["ByteLevel"] and whole and keeps_all and subwords else None
     if not subwords and decoder not in ([], ["WordPiece"]):
         return None
     if decoder == ["Metaspace"] and steps[0]["replacement"] == "▁":
-        prepends = [s.get("prepend_scheme") for s in engine.stages["pre_tokenizer"]]
-        return (
-            "marks" if "always" in prepends and steps[0]["prepend_scheme"] == "always" else "late"
-        )
+        # The decoder drops every mark of the first token, and after such a split it has just one.
+        last = engine.stages["pre_tokenizer"][-1] if splitters else {}
+        always = last.get("prepend_scheme") == steps[0]["prepend_scheme"] == "always"
+        return "marks" if always and last["split"] else "late"
     if decoder in (_SENTENCEPIECE_DECODER, _SENTENCEPIECE_DECODER[:-1]):
         return (
             "late" if (steps[0]["pattern"], steps[0]["content"]) == ({"String": "▁"}, " ") else None
         )
-    if set(splitters) & _SEPARATORS and "Metaspace" not in splitters:
+    if set(splitters) & SEPARATORS and "Metaspace" not in splitters:
         if engine.model == "WordLevel" and not decoder:
             return "words"
         prefix = getattr(engine.backend.model, "continuing_subword_prefix", None)
@@ -104,6 +102,8 @@ class Pipeline:
         self._normalizer = None
         added = engine.backend.get_added_tokens_decoder()
         markers = {token.content for token in added.values()}
+        if engine.unknown_id is not None:
+            markers.add(engine.spelling(engine.unknown_id))
         if normalizers:
             self._normalizer = Normalizer(engine.backend.normalizer, normalizers, anchor)
             markers |= {engine.backend.normalizer.normalize_str(marker) for marker in markers}
@@ -157,9 +157,6 @@ class Pipeline:
         )  # fmt: skip
         _doubt_matches(symbols, self._markers, texts.joined)
         symbols.doubt(np.isin(texts.points, self._awkward))
-        if self._writing == "marks":  # the decoder drops every space of a first token
-            opening = texts.offsets[:-1][~texts.continues & (np.diff(texts.offsets) > 0)]
-            symbols.doubt(opening[~visible()[texts.points[opening]]])
         altered = np.zeros(len(texts), bool)
         if self._normalizer:
             self._normalizer(symbols)

@@ -23,7 +23,7 @@ from toklab.analysis.counting.texts import (
     text_of,
 )
 from toklab.backends import patterns
-from toklab.backends.seams import Step, combines
+from toklab.backends.seams import SEPARATORS, Step, combines
 from toklab.backends.spellings import spell_bytes
 
 SPACE, MARK = ord(" "), ord("▁")
@@ -135,7 +135,7 @@ class Normalizer:
 def splitter(step: Step) -> list[Stage] | None:
     """The stages that do a pre-tokenizer's work, or None if there are none for it."""
     kind = step["type"]
-    if kind in ("Whitespace", "WhitespaceSplit", "BertPreTokenizer", "Digits"):
+    if kind in (*SEPARATORS, "Digits"):
         return [_by_class(step)]
     if kind == "Metaspace" and step["replacement"] == "▁":
         return [_metaspace(step["prepend_scheme"] == "always", step["split"])]
