@@ -137,3 +137,14 @@ def test_added_token_spacing(real):
 def test_several_tokenizers_and_one_that_does_not_load(tmp_path):
     result = toklab.audit(["bytes", tmp_path / "absent"])
     assert ([each.name for each in result.tokenizers], len(result.failures)) == (["bytes"], 1)
+
+
+def test_loader_mismatch_in_a_folder_with_only_a_sentencepiece_model(data, tmp_path):
+    model = (data / "vocabularies" / "mistral-v1.model").read_bytes()
+    (tmp_path / "tokenizer.model").write_bytes(model)
+    assert "loader-mismatch" not in codes(toklab.audit(tmp_path))
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    assert "other ids than tokenizer.model" in (
+        finding(toklab.audit(tmp_path), "loader-mismatch").message
+    )
+    assert "loader-mismatch" not in codes(toklab.audit(toklab.load(tmp_path).save(tmp_path / "a")))

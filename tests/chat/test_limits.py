@@ -1,5 +1,6 @@
 """Templates that hang, grow or pry, and the processes that render them."""
 
+import json
 import os
 import pickle
 import signal
@@ -197,3 +198,23 @@ def test_in_a_notebook_kernel():
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
     [output] = NotebookClient(notebook, startup_timeout=180).execute().cells[0].outputs
     assert "tl-chat-user" in output.data["text/html"]
+
+
+@pytest.mark.parametrize("ask", [lambda toks: toklab.chat(toks, ASK), toklab.audit])
+def test_the_renders_of_one_call_share_a_budget(monkeypatch, ask):
+    renders, receive = [], processes.Renderer.receive
+
+    def slow(self, seconds):
+        renders.append(json.loads(receive(self, seconds)) | {"seconds": 1.9})
+        return json.dumps(renders[-1]).encode()
+
+    base = toklab.load("bytes").add_special_tokens(eos_token="<end>")
+    turns = "{% for m in messages %}{{ m.content }}\n{% endfor %}"
+    toks = [base.with_chat_template(f"{n}{id(ask)}{turns}") for n in range(8)]
+    with monkeypatch.context() as patch:
+        patch.setattr(processes.Renderer, "receive", slow)
+        result = ask(toks)
+    assert len(renders) == 8  # the eighth passes 15 seconds
+    last = result[-1] if hasattr(result, "renderings") else result.tokenizers[-1]
+    assert "together taken more than 15 seconds" in finding(last, "template-limit").message
+    assert finding(render(toks[1], ASK), "stop-not-eos").severity == "warning"

@@ -43,3 +43,28 @@ def test_users_text_stays_text():
     for result in results:
         assert "&lt;img/src=x&gt;" in result.to_html()
         assert "<img" not in result.to_html()
+
+
+def test_figures_stay_apart_without_styles():
+    turn = [say("user", "a"), say("assistant", "b")]
+    for result in (
+        toklab.chat("bytes", turn, template="plain"),
+        toklab.audit("bytes", [turn], template="plain"),
+    ):
+        markup = result.to_html()
+        assert markup.count('<span class="tl-stat">') > 1
+        assert '</span><span class="tl-stat">' not in markup
+
+
+def test_a_plain_prompt_shows_a_summary_and_what_failed():
+    sources = {"b": "bytes", "gone": "./no/such"}
+    for ask in (toklab.audit, toklab.special_tokens, toklab.overlap):
+        assert "gone failed" in repr(ask(sources))
+    assert "gone failed" in repr(toklab.show(sources, "a"))
+    padded = toklab.load("bytes").add_special_tokens(eos_token="<e>", pad_token="<e>")
+    assert repr(toklab.audit(padded)) == "<Audit\n  bytes: pad-is-eos (warning)>"
+    assert repr(toklab.special_tokens(padded)) == "<SpecialTokens bytes: 1>"
+    assert repr(toklab.chat("bytes", [say("user", "a")], template="plain")) == (
+        "<Chat of 1 message(s)\n"
+        "  <Rendering bytes with plain template: 8 tokens, 7 of them overhead>>"
+    )

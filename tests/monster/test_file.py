@@ -29,7 +29,7 @@ def test_a_file_cut_short_anywhere_is_refused():
         (FILE + b"\n", "1 bytes after its last section"),
         (FILE[:1] + b"\2" + FILE[2:], "UTF-16"),
         (FILE[:14] + b"\5\0\0" + FILE[17:], "record 6, at byte"),
-        (b"<unk>\t0\n<s>\t0\n</s>\t0\n" * 3, "does not start with a TokenMonster header"),
+        (b"a list of words\n" * 3, "does not start with a TokenMonster header"),
     ],
 )
 def test_the_error_names_the_cause(tmp_path, content, cause):

@@ -15,6 +15,7 @@ from toklab.analysis.chat_profile import pad_is_eos
 from toklab.analysis.chat_setup import Setup, choose_setup
 from toklab.analysis.special import SpecialTokens
 from toklab.backends.chat_templates import TemplateSource
+from toklab.backends.rendering.jobs import Allowance
 from toklab.backends.rendering.processes import warm_up
 from toklab.backends.sources import load_all
 from toklab.backends.tokenizer import Tokenizer
@@ -46,6 +47,15 @@ class Audit(Result):
     tokenizers: tuple[Audited, ...]
     failures: tuple[Failure, ...] = ()
     special: SpecialTokens | None = None
+
+    def __repr__(self) -> str:
+        lines = [
+            f"  {audited.name}: "
+            + (", ".join(f"{f.code} ({f.severity})" for f in audited.findings) or "clean")
+            for audited in self.tokenizers
+        ]
+        lines += [f"  {failure.tokenizer} failed: {failure.message}" for failure in self.failures]
+        return "\n".join(["<Audit", *lines]) + ">"
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -102,11 +112,11 @@ def audit(
     if template is not None or any(tok._settings.chat_templates for tok in loaded.tokenizers):
         warm_up()
     audits: list[Audited] = []
-    failures, tallies = list(loaded.failures), {}
+    failures, tallies, allowance = list(loaded.failures), {}, Allowance()
     for tok in loaded.tokenizers:
         try:
             setups = _setups(tok, template, extra)
-            audits.append(_audited(tok, setups))
+            audits.append(_audited(tok, setups, allowance))
             if dataset is not None and setups is None:
                 finding = checks.no_template(tok)
                 raise ToklabError(f"{finding.message} {finding.remedy}")
@@ -147,10 +157,10 @@ def _setups(
     return plain, plain if with_tools.source == plain.source else with_tools
 
 
-def _audited(tok: Tokenizer, setups: tuple[Setup, Setup] | None) -> Audited:
+def _audited(tok: Tokenizer, setups: tuple[Setup, Setup] | None, allowance: Allowance) -> Audited:
     findings = [*vocabulary_findings(tok._engine), *loader_findings(tok), *pad_is_eos(tok)]
     if setups is not None:
-        findings += template_findings(*setups)
+        findings += template_findings(*setups, allowance)
     return Audited(tok.name, setups[0].label if setups else None, _gravest_of_each(findings))
 
 

@@ -11,11 +11,26 @@ from toklab.errors import ToklabError, native_failures
 from toklab.findings import Finding
 
 _AS_WRITTEN = ("PreTrainedTokenizerFast", "TokenizersBackend")
+_REMEDY = (
+    "Load it with PreTrainedTokenizerFast, or save a copy with toklab, which pins that class. "
+    "Saving from AutoTokenizer makes the difference permanent."
+)
+_SENTENCEPIECE_REMEDY = (
+    "Use the one that the model was trained with. A copy saved with toklab has the .model file's "
+    "ids in transformers; toklab.load(AutoTokenizer.from_pretrained(...)) has AutoTokenizer's."
+)
 
 
 def loader_findings(tokenizer: Tokenizer) -> list[Finding]:
     folder, engine = tokenizer._origin.folder, tokenizer._engine
-    if folder is None or not hasattr(engine, "backend") or not (folder / "tokenizer.json").exists():
+    if folder is None:
+        return []
+    names = [file.name for file in folder.iterdir()] if folder.is_dir() else []
+    if engine.family == "SentencePiece" and "tokenizer.json" not in names:
+        file = next((name for name in names if name.endswith(".model")), None)
+    else:
+        file = "tokenizer.json" if hasattr(engine, "backend") else None
+    if file not in names:
         return []
     config = Config(folder)
     if not config.model and config.values.get("tokenizer_class") in (None, *_AS_WRITTEN):
@@ -38,11 +53,10 @@ def loader_findings(tokenizer: Tokenizer) -> list[Finding]:
             "loader-mismatch",
             "info" if only_edges else "warning",
             f"AutoTokenizer rebuilds this tokenizer as {class_name} and gives other ids than "
-            f"tokenizer.json for {len(differing)} of {len(PROBES)} test texts"
+            f"{file} for {len(differing)} of {len(PROBES)} test texts"
             + (", all with unusual whitespace or characters." if only_edges else "."),
-            f"{text!r}\ntokenizer.json: {ours}\nAutoTokenizer:  {ids}",
-            "Load it with PreTrainedTokenizerFast, or save a copy with toklab, which pins that "
-            "class. Saving from AutoTokenizer makes the difference permanent.",
+            f"{text!r}\n{file}: {ours}\n{'AutoTokenizer:':{len(file) + 1}} {ids}",
+            _REMEDY if file == "tokenizer.json" else _SENTENCEPIECE_REMEDY,
         )
     ]
 

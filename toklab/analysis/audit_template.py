@@ -8,12 +8,19 @@ from toklab.analysis.chat import render_conversation
 from toklab.analysis.chat_layout import lay_out
 from toklab.analysis.chat_profile import PROBE_BUDGET, TOOL, message, probe_conversation, profile
 from toklab.analysis.chat_setup import Setup
-from toklab.backends.rendering.jobs import Job, Refusal
+from toklab.backends.rendering.jobs import Allowance, Job, OutOfTime, Refusal
 from toklab.findings import Finding, Severity
 
 
-def template_findings(setup: Setup, tool_setup: Setup) -> Iterator[Finding]:
+def template_findings(setup: Setup, tool_setup: Setup, allowance: Allowance) -> Iterator[Finding]:
     """The gravest first within each code. `tool_setup` is the one used when there are tools."""
+    try:
+        yield from _probed(*(replace(each, allowance=allowance) for each in (setup, tool_setup)))
+    except OutOfTime as stop:
+        yield checks.refused(setup, probe_conversation(), stop.refusal)
+
+
+def _probed(setup: Setup, tool_setup: Setup) -> Iterator[Finding]:
     job = probe_conversation()
     [whole] = setup.render([job])
     if isinstance(whole, Refusal) and whole.cause != "raised":

@@ -89,6 +89,7 @@ class Boundaries(Result):
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{row.tokenizer}: {len(row.tokens):,}" for row in self.rows)
+        counts += "".join(f"; {failure.tokenizer} failed" for failure in self.failures)
         return f"<Boundaries of {len(self.text):,} characters; tokens: {counts}>"
 
     def __len__(self) -> int:

@@ -16,7 +16,7 @@ from toklab.analysis.chat_setup import PIPED_MARKER, Setup, choose_setup, refusa
 from toklab.analysis.chat_tokens import guarded, injections, overlapping, token_runs
 from toklab.backends.chat_templates import TemplateSource, resolve_template
 from toklab.backends.engine import Alignment
-from toklab.backends.rendering.jobs import Job, Refusal, Rendered
+from toklab.backends.rendering.jobs import Allowance, Job, OutOfTime, Refusal, Rendered
 from toklab.backends.rendering.processes import warm_up
 from toklab.backends.sources import load_all
 from toklab.errors import ToklabError
@@ -76,7 +76,7 @@ def chat(
 
     renderings, failures = [], list(loaded.failures)
     broken: dict[str, Refusal] = {}
-    budget = max(BUDGET / (len(loaded.tokenizers) * len(templates)), 1)
+    allowance, budget = Allowance(), BUDGET / (len(loaded.tokenizers) * len(templates))
     for tokenizer in loaded.tokenizers:
         for label, choice in templates:
             try:
@@ -89,10 +89,16 @@ def chat(
                         Rendering(tokenizer.name, "", findings=(finding,), error=finding.message)
                     )
                     continue
-                whole = broken.get(setup.source) or setup.render([job])[0]
+                setup = replace(setup, allowance=allowance)
+                try:
+                    whole = broken.get(setup.source) or setup.render([job])[0]
+                    rendering = render_conversation(setup, job, whole, safe=safe, budget=budget)
+                except OutOfTime as stop:
+                    whole = stop.refusal
+                    rendering = render_conversation(setup, job, whole)
                 if isinstance(whole, Refusal) and whole.cause != "raised":
                     broken[setup.source] = whole
-                renderings.append(render_conversation(setup, job, whole, safe=safe, budget=budget))
+                renderings.append(rendering)
             except ToklabError as error:
                 failures.append(Failure(tokenizer.name, str(error)))
     if not renderings:

@@ -105,6 +105,11 @@ class Chat(Result):
     safe: bool = False
     failures: tuple[Failure, ...] = ()
 
+    def __repr__(self) -> str:
+        lines = [f"  {rendering!r}" for rendering in self]
+        lines += [f"  {failure.tokenizer} failed: {failure.message}" for failure in self.failures]
+        return "\n".join([f"<Chat of {len(self.roles):,} message(s)", *lines]) + ">"
+
     def __getitem__(self, key: int | str) -> Rendering:
         if not isinstance(key, str):
             return self.renderings[key]

@@ -15,7 +15,7 @@ from toklab.backends.chat_templates import (
     resolve_template,
 )
 from toklab.backends.engine import Engine
-from toklab.backends.rendering.jobs import Job, Refusal, Rendered, render
+from toklab.backends.rendering.jobs import Allowance, Job, Refusal, Rendered, render
 from toklab.backends.splitting import marker_pattern
 from toklab.backends.tokenizer import Tokenizer
 
@@ -31,6 +31,7 @@ class Setup:
     label: str  # the template's name
     source: str
     extra: Mapping[str, Any]  # the caller's template variables
+    allowance: Allowance | None = None
 
     @property
     def engine(self) -> Engine:
@@ -67,7 +68,9 @@ class Setup:
     def render(self, jobs: Sequence[Job], *, budget: float = math.inf) -> list[Rendered | Refusal]:
         while True:
             variables = {**dict.fromkeys(self.blanked, ""), **self.roles, **self.extra}
-            outcomes = list(render(self.source, jobs, variables, budget=budget))
+            outcomes = list(
+                render(self.source, jobs, variables, budget=budget, allowance=self.allowance)
+            )
             missing = {
                 match[1]
                 for outcome in outcomes

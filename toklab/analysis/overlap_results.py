@@ -138,7 +138,8 @@ class Overlap(Result):
         return heat_map(self, measure)
 
     def __repr__(self) -> str:
-        return f"<Overlap of {', '.join(self.tokenizers)}>"
+        failed = "".join(f"; {failure.tokenizer} failed" for failure in self.failures)
+        return f"<Overlap of {', '.join(self.tokenizers)}{failed}>"
 
     def _payload(self) -> dict[str, Any]:
         return {_STORED_AS.get(key, key): value for key, value in super()._payload().items()}

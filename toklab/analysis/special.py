@@ -74,6 +74,11 @@ class SpecialTokens(Result):
     tokenizers: tuple[SpecialSet, ...]
     failures: tuple[Failure, ...] = ()
 
+    def __repr__(self) -> str:
+        counts = [f"{column.name}: {column.count:,}" for column in self.tokenizers]
+        counts += [f"{failure.tokenizer} failed" for failure in self.failures]
+        return f"<SpecialTokens {', '.join(counts)}>"
+
     @property
     def table(self) -> "DataFrame":
         """A row for each role, other token or numbered range of each tokenizer."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,10 @@ ROLE_NAME = re.compile("(?!add_|_)[a-z0-9_]+_token")
 
 
 def add_tokens(tok: "Tokenizer", tokens: Tokens) -> "Tokenizer":
+    if isinstance(tokens, Mapping):
+        raise ToklabError(
+            "add_tokens takes a list of tokens and gives them the next free ids. Pass list(tokens)."
+        )
     engine = tok._engine
     texts = listed(tokens)
     new = [
@@ -40,7 +45,8 @@ def add_special_tokens(
     for role, token in roles.items():
         if not ROLE_NAME.fullmatch(role):
             raise ToklabError(
-                f"{role!r} is not a role. Role names end in _token, as pad_token or user_token do."
+                f"{role!r} is not a role. Role names end in _token, as pad_token or user_token do. "
+                'Give tokens without a role as a list: add_special_tokens(["<a>", "<b>"]).'
             )
         if not isinstance(token, str):
             raise ToklabError(f"{role} takes the token's text, not {token!r}.")
@@ -49,9 +55,10 @@ def add_special_tokens(
             "add_special_tokens takes a list of tokens, and roles as keywords: "
             'add_special_tokens(["<a>"], pad_token="<pad>").'
         )
+    presets = preset_tokens(preset) if preset else ()
     usual = PRESET_ROLES.get(preset or "", {})
     roles = {**{role: text for role, text in usual.items() if role not in tok.roles}, **roles}
-    texts = listed([*listed(tokens), *(preset_tokens(preset) if preset else ()), *roles.values()])
+    texts = listed([*listed(tokens), *presets, *roles.values()])
     new = [text for text in texts if text not in tok._engine.special_tokens]
     if new:
         engine = tok._engine.with_tokens(new, special=True)
@@ -68,7 +75,8 @@ def with_chat_template(tok: "Tokenizer", template: str | Path | None) -> "Tokeni
         return tok._edited(
             "Removed the chat template.", settings=replace(tok._settings, chat_templates={})
         )
-    templates = {**tok._settings.chat_templates, "default": resolve_template(template)}
+    own = tok._settings.chat_templates
+    templates = {**own, "default": resolve_template(template, own)}
     return tok._edited(
         "Set the chat template.", settings=replace(tok._settings, chat_templates=templates)
     )
@@ -80,8 +88,10 @@ def with_settings(
     for name, side in [("padding_side", padding), ("truncation_side", truncation)]:
         if side not in (None, "left", "right"):
             raise unknown_choice(name, side, ["left", "right"])
-    if length is not None and (type(length) is not int or length < 1):
-        raise ToklabError(f"model_max_length is {length!r}; give a whole number of 1 or more.")
+    if length is not None:
+        if isinstance(length, bool) or not isinstance(length, Integral) or length < 1:
+            raise ToklabError(f"model_max_length is {length!r}; give a whole number of 1 or more.")
+        length = int(length)
     old = tok._settings
     settings = replace(
         old,

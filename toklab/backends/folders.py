@@ -1,5 +1,6 @@
 """From files on disk to an engine and its settings. No code in a folder is ever run."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from toklab.backends.specs import check_id
 from toklab.errors import ToklabError, native_failures, notice
 from toklab.files import read_json, read_text
 
+_PIECE_LIST = re.compile(rb"[^\x00-\x1f]+\t-?\d[\d.e+-]*\r?\n")
 _FISH_HINT = ' Its special tokens are Fish Speech\'s, whose pattern is "fish".'
 
 
@@ -106,7 +108,10 @@ def _read_engine(
     if file.name == layouts.ENCODING:
         from toklab.backends import openai
 
-        encoded = openai.named_engine(str(read_json(file)["encoding_name"]))
+        stored = read_json(file)
+        if not isinstance(stored, dict) or "encoding_name" not in stored:
+            raise ToklabError(f'{file.name} names no encoding. It needs the key "encoding_name".')
+        encoded = openai.named_engine(str(stored["encoding_name"]))
         return encoded, openai.usual_settings(encoded)
     if file.name == "vocab.json":
         return legacy.read_byte_pairs(file.parent, config), None
@@ -119,6 +124,11 @@ def _read_engine(
     if suffix == ".vocab":
         from toklab.backends.monster.engine import MonsterEngine
 
+        if _PIECE_LIST.match(head):
+            raise ToklabError(
+                f"{file.name} is SentencePiece's list of pieces, which cannot encode text. Load "
+                f"{file.stem}.model, which was written beside it."
+            )
         return MonsterEngine.from_bytes(file.read_bytes(), label=file.name), None
     if suffix in (".spm", ".model") or ".model" in file.suffixes:
         if legacy.renumbers(file, config):

@@ -105,7 +105,8 @@ class LayeredEngine(SplittingEngine):
             if known is None and token_id in taken and self.model_id(text) != token_id:
                 raise ToklabError(
                     f"{text!r} is listed with id {token_id}, which belongs to "
-                    f"{self.spelling(token_id)!r}. The first free id is {self.size}."
+                    f"{self.piece(token_id).decode(errors='backslashreplace')!r}. The first free "
+                    f"id is {self.size}."
                 )
             if special:
                 specials[text] = added.pop(text, token_id)

@@ -71,7 +71,29 @@ def read_byte_pairs(folder: Path, config: Config) -> HuggingFaceEngine:
     if lineage(config) in _ROBERTA_LIKE and {"<s>", "</s>"} <= vocab.keys():
         ends = ("</s>", vocab["</s>"]), ("<s>", vocab["<s>"])
         built.post_processor = processors.RobertaProcessing(*ends, add_prefix_space=spaced)
+    else:
+        roles = config.roles(vocab.__contains__)
+        ids = vocab | {e["content"]: e["id"] for e in config.entries(roles) if "id" in e}
+        bos, eos = (text if text in ids else None for text in config.frame(roles))
+        if bos or eos:
+            built.post_processor = _framing(bos, eos, ids)
     return HuggingFaceEngine.from_json(built.to_str())
+
+
+def _framing(bos: str | None, eos: str | None, ids: dict[str, int]) -> Any:
+    """What `add_bos_token` and `add_eos_token` ask for, as in OPT."""
+    ends = {name: text for name, text in [("bos", bos), ("eos", eos)] if text}
+    first, second = (
+        " ".join(f"{part}:{n}" for part in ("bos", text, "eos") if part == text or part in ends)
+        for n, text in enumerate(["$A", "$B"])
+    )
+    return processors.TemplateProcessing(
+        single=first,
+        pair=f"{first} {second}",
+        special_tokens=[
+            {"id": n, "ids": [ids[text]], "tokens": [text]} for n, text in ends.items()
+        ],
+    )
 
 
 def read_word_pieces(file: Path, config: Config) -> HuggingFaceEngine:

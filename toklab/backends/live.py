@@ -8,6 +8,7 @@ from typing import Any
 from toklab.backends import folders
 from toklab.backends.configs import Config
 from toklab.backends.huggingface import HuggingFaceEngine
+from toklab.backends.layouts import CONFIG_FILES
 from toklab.backends.settings import Settings
 from toklab.errors import ToklabError
 
@@ -17,6 +18,11 @@ def open_live(source: Any, library: str | None) -> tuple[str, folders.Opened]:
     if library == "transformers":
         with tempfile.TemporaryDirectory() as scratch:
             source.save_pretrained(scratch)
+            if {file.name for file in Path(scratch).iterdir()} <= set(CONFIG_FILES):
+                raise ToklabError(
+                    f"{type(source).__name__} is written in Python and saves no vocabulary that "
+                    'toklab could read. For byte tokens as in ByT5, load "bytes".'
+                )
             opened = folders.open_path(Path(scratch))
         sides = {side: getattr(source, side) for side in ("padding_side", "truncation_side")}
         if isinstance(opened.engine, HuggingFaceEngine):

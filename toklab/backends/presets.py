@@ -36,7 +36,7 @@ PRESET_ROLES = {
 
 
 def preset_tokens(name: str) -> list[str]:
-    if name not in PRESETS:
+    if not isinstance(name, str) or name not in PRESETS:
         raise unknown_choice("preset", name, PRESETS)
     return listed(PRESETS[name])
 

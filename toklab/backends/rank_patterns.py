@@ -1,6 +1,7 @@
 """The regular expressions that split text before byte-pair ranks apply."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from toklab.errors import ToklabError, unknown_choice
@@ -56,12 +57,27 @@ def resolve_pattern(pattern: str | None, file: str, hint: str = "") -> str:
             f"{file} holds ranks but not the pattern that splits text, and a guess would give "
             f"wrong ids. Give pattern= (--pattern): {', '.join(PATTERNS)}, or a regex.{hint}"
         )
+    if not isinstance(pattern, str):
+        raise ToklabError(f"The pattern {pattern!r} is not text. Give a name or a regex's source.")
     if not re.fullmatch(r"[\w -]+", pattern):
+        _check_never_empty(pattern)
         return pattern
     name = pattern.lower().removesuffix("_base")
     if name not in PATTERNS:
         raise unknown_choice("pattern", pattern, PATTERNS)
     return PATTERNS[name]
+
+
+def _check_never_empty(pattern: str) -> None:
+    """tiktoken panics on an empty piece. A pattern that does not compile is for it to judge."""
+    import regex
+
+    with suppress(regex.error, TimeoutError):
+        if regex.fullmatch(pattern, "", timeout=1):
+            raise ToklabError(
+                f"The pattern {pattern!r} can match no text at all, which tiktoken cannot encode. "
+                "Make each of its branches take a character, as + does and * does not."
+            )
 
 
 def splitter(pattern: str) -> dict[str, Any]:

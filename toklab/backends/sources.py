@@ -102,7 +102,10 @@ def load_all(sources: Any) -> Loaded:
         outcomes = list(map(_attempt, named))
     failures = tuple(outcome for outcome in outcomes if isinstance(outcome, Failure))
     if len(failures) == len(outcomes):
-        lines = [f"{failure.tokenizer}: {failure.message}" for failure in failures]
+        lines = [
+            f.message if f.message.startswith(f"{f.tokenizer} ") else f"{f.tokenizer}: {f.message}"
+            for f in failures
+        ]
         raise ToklabError(
             failures[0].message if len(lines) == 1 else "No tokenizer loaded.\n" + "\n".join(lines)
         )
@@ -205,7 +208,7 @@ def _from_path(given: Path, request: Request) -> Tokenizer:
     from toklab.backends.folders import open_path
 
     path = given.expanduser().absolute()
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises on a name that is too long)
         raise ToklabError(f"{given} does not exist. Check the path.")
     engine, settings, rows, folder, history = open_path(path, request.pattern)
     name = _label(request.source)
@@ -228,9 +231,8 @@ def _with_special_tokens(tok: Tokenizer, tokens: Tokens | Mapping[str, int] | No
         return tok
     if isinstance(tokens, Mapping):
         texts = listed(list(tokens))
-        engine = tok._engine.with_placed(
-            dict(zip(texts, tokens.values(), strict=True)), special=True
-        )
+        ids = [n.item() if hasattr(n, "item") else n for n in tokens.values()]  # from numpy
+        engine = tok._engine.with_placed(dict(zip(texts, ids, strict=True)), special=True)
         return tok._edited(f"Placed {len(texts):,} special tokens at given ids.", engine=engine)
     if isinstance(tokens, str) and tokens.isalpha():
         return tok.add_special_tokens(preset=tokens)

@@ -129,6 +129,11 @@ class Tokenizer:
         except TypeError as error:
             raise ToklabError(f"decode takes a flat list of whole numbers: {error}.") from error
         for number in set(numbers):
+            if number == -100:
+                raise ToklabError(
+                    "-100 is no token's id. Labels mark ignored positions with -100: leave "
+                    "those out before decoding."
+                )
             if number not in self._known_ids:
                 raise ToklabError(
                     f"{self.name} has no token with id {number} (its highest id is "
@@ -140,7 +145,9 @@ class Tokenizer:
 
     def token_range(self, pattern: str | TokenRange) -> RangeIds:
         """The first id, last id and number-to-id map of tokens like `<|semantic:{i}|>`."""
-        numbered = pattern if isinstance(pattern, TokenRange) else TokenRange(pattern, 1)
+        numbered = (
+            pattern if isinstance(pattern, TokenRange) else TokenRange(well_formed(pattern), 1)
+        )
         shape = re.compile("([0-9]+)".join(map(re.escape, numbered.pattern.split("{i}"))))
         ids = {
             int(match[1]): token_id
@@ -168,7 +175,7 @@ class Tokenizer:
         return editing.add_special_tokens(self, tokens, preset, roles)
 
     def with_chat_template(self, template: str | Path | None) -> "Tokenizer":
-        """A copy with this default template: Jinja source, a shipped name, a Path, or None."""
+        """A copy with this default template: Jinja source, a name, a Path, or None."""
         return editing.with_chat_template(self, template)
 
     def with_settings(
@@ -183,6 +190,8 @@ class Tokenizer:
 
     def with_name(self, name: str) -> "Tokenizer":
         """The same tokenizer under another name in tables and plots."""
+        if not isinstance(name, str):
+            raise ToklabError(f"A tokenizer's name is text, not {name!r}.")
         return Tokenizer(self._engine, self._settings, replace(self._origin, name=name))
 
     def to_transformers(self) -> Any:
@@ -198,6 +207,8 @@ class Tokenizer:
         """
         from toklab.backends.saving import save
 
+        if not isinstance(folder, str | os.PathLike):
+            raise ToklabError(f"{folder!r} is not a folder. Give a path to save into.")
         return save(self, Path(folder).expanduser(), overwrite=overwrite)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
@@ -218,11 +229,13 @@ class Tokenizer:
         return Tokenizer(engine, settings, origin)
 
     def _allowed(self, special: Special) -> Allowed:
-        if special == "parse":
-            return None
-        if special == "text":
-            return frozenset()
-        if isinstance(special, str) or not isinstance(special, Collection):
+        if isinstance(special, str) and special in ("parse", "text"):
+            return None if special == "parse" else frozenset()
+        if (
+            isinstance(special, str)
+            or not isinstance(special, Collection)
+            or not all(isinstance(text, str) for text in special)
+        ):
             raise ToklabError(
                 f'special={special!r} is not a policy. Give "parse", "text", or a set of the '
                 "special tokens to parse."

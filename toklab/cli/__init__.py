@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import toklab
 from toklab.cli.output import complain
@@ -18,6 +19,24 @@ _COMMANDS = {
     "Make": ["train", "add-tokens", "extend", "merge", "convert", "lab"],
     "Publish": ["push", "space"],
 }
+
+
+def _bare_flags(parameters: list[Any]) -> list[Any]:
+    """typer would write <bool> beside a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _bare_flags(super().get_params(ctx))
 
 
 def _print_version(asked: bool) -> None:
@@ -36,6 +55,7 @@ def _root(
 
 def build() -> typer.Typer:
     program = typer.Typer(
+        cls=_Group,
         callback=_root,
         no_args_is_help=True,
         add_completion=False,
@@ -45,7 +65,7 @@ def build() -> typer.Typer:
     for panel, names in _COMMANDS.items():
         for name in names:
             module = import_module(f"toklab.cli.{name.replace('-', '_')}")
-            program.command(name, rich_help_panel=panel)(module.command)
+            program.command(name, cls=_Command, rich_help_panel=panel)(module.command)
     return program
 
 

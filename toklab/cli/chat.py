@@ -26,7 +26,7 @@ def command(
     message: Annotated[
         list[str] | None,
         typer.Option(
-            "--message", "-m", metavar="ROLE:TEXT", help="A message, as in user:Tea?. Repeatable."
+            "--message", "-m", metavar="ROLE:TEXT", help="A message, as in 'user: Hi'. Repeatable."
         ),
     ] = None,
     tools: Annotated[
@@ -42,10 +42,9 @@ def command(
     ] = None,
     add_generation_prompt: Annotated[
         bool,
-        typer.Option(
-            "--add-generation-prompt", "--generation-prompt", help="Open the assistant's turn."
-        ),
+        typer.Option("--add-generation-prompt", help="Open the assistant's turn."),
     ] = False,
+    generation_prompt: Annotated[bool, typer.Option("--generation-prompt", hidden=True)] = False,
     continue_final_message: Annotated[
         bool, typer.Option("--continue-final-message", help="Leave the last message open.")
     ] = False,
@@ -71,7 +70,7 @@ def command(
         messages,
         parse_tools(read_text(tools), tools.name) if tools else definitions,
         [template_source(given) for given in template] if template else None,
-        add_generation_prompt,
+        add_generation_prompt or generation_prompt,
         continue_final_message=continue_final_message,
         safe=safe,
         variables=variables_of(variable),

@@ -24,6 +24,7 @@ Pattern = Annotated[
     str | None,
     typer.Option(
         "--pattern",
+        metavar="PATTERN",
         help="For a .tiktoken file: gpt2, cl100k, o200k, llama3, qwen, fish, or a regex.",
     ),
 ]

@@ -70,7 +70,7 @@ def _lengths(bar: Bin) -> str:
 
 
 def _dataset(dataset: DatasetAudit) -> str:
-    figures = "".join(page.stat(*figure) for figure in _figures(dataset))
+    figures = " ".join(page.stat(*figure) for figure in _figures(dataset))
     return (
         f'<div class="tl-audit-data"><h4>Tokens a row in {page.escape(dataset.name)}</h4>'
         f'<div class="tl-row">{figures}</div>{_histogram(dataset)}{_rows(dataset)}</div>'

@@ -142,10 +142,12 @@ def _card(result: Chat, rendering: Rendering) -> str:
     detail = f"{rendering.template} template"
     if rendering.error is not None:
         return page.card(rendering.tokenizer, page.finding_list(rendering.findings), detail=detail)
-    aside = page.stat(f"{len(rendering.tokens):,}", "tokens")
-    aside += page.stat(f"{rendering.overhead:,}", "overhead")
-    if rendering.trained is not None:
-        aside += page.stat(f"{rendering.trained:,}", "trained")
+    counts = {
+        "tokens": len(rendering.tokens),
+        "overhead": rendering.overhead,
+        "trained": rendering.trained,
+    }
+    aside = " ".join(page.stat(f"{n:,}", unit) for unit, n in counts.items() if n is not None)
     rest = f'<p class="tl-muted">{_rest(rendering)}</p>' if _rest(rendering) else ""
     body = (
         f'<div class="tl-chat-turns">{_rows(result, rendering)}</div>{rest}'

@@ -10,6 +10,7 @@ from toklab.backends.rendering.processes import Stopped, borrowed
 from toklab.tokens import Span, well_formed
 
 CPU_SECONDS = 2.0
+CALL_SECONDS = 15.0
 _CHARACTERS_A_SECOND = 10_000_000
 
 
@@ -48,27 +49,65 @@ class Refusal(NamedTuple):
     line: int | None = None
 
 
+class OutOfTime(Exception):
+    """An allowance is spent. It is raised, not yielded, so that no cache keeps half an answer."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
+        self.refusal = Refusal(
+            "limit", f"the renders of this call had together taken more than {seconds:g} seconds"
+        )
+
+
+class Allowance:
+    """The CPU time that all the renders of one call share."""
+
+    def __init__(self) -> None:
+        self.seconds, self.spent = CALL_SECONDS, 0.0
+
+    def check(self) -> None:
+        if self.spent >= self.seconds:
+            raise OutOfTime(self.seconds)
+
+
 def render(
-    template: str, jobs: Sequence[Job], variables: Mapping[str, Any], *, budget: float = math.inf
+    template: str,
+    jobs: Sequence[Job],
+    variables: Mapping[str, Any],
+    *,
+    budget: float = math.inf,
+    allowance: Allowance | None = None,
 ) -> Iterator[Rendered | Refusal]:
     """The outcome of each job in turn, from transformers' own renderer.
 
     Each job has its own limits. Once they have together spent `budget` CPU seconds, or the same
-    worth of output, the rest are refused.
+    worth of output, the rest are refused. None begins once the `allowance` is spent.
     """
     done, spent = 0, 0.0
-    while done < len(jobs) and spent < budget:
+
+    def goes_on() -> bool:
+        wanted = done < len(jobs) and spent < budget
+        if wanted and allowance:
+            allowance.check()
+        return wanted
+
+    def charge(seconds: float) -> None:
+        nonlocal done, spent
+        done, spent = done + 1, spent + seconds
+        if allowance:
+            allowance.spent += seconds
+
+    while goes_on():
         request = pickle.dumps((template, dict(variables), [tuple(job) for job in jobs[done:]]))
         try:
             with borrowed() as process:
                 process.send(request, replies=len(jobs) - done)
-                while done < len(jobs) and spent < budget:
+                while goes_on():
                     reply = json.loads(process.receive(CPU_SECONDS))
-                    done += 1
-                    spent += reply["seconds"] + len(reply.get("text", "")) / _CHARACTERS_A_SECOND
+                    charge(reply["seconds"] + len(reply.get("text", "")) / _CHARACTERS_A_SECOND)
                     yield _outcome(reply)
         except Stopped as stop:
-            done, spent = done + 1, spent + CPU_SECONDS
+            charge(CPU_SECONDS)
             yield Refusal("limit", str(stop))
     for _ in jobs[done:]:
         yield Refusal("limit", f"the renders had together taken more than {budget:.3g} seconds")
