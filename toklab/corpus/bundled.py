@@ -155,7 +155,8 @@ def _index() -> dict[str, Translation]:
 
 
 def _chosen(languages: str | Iterable[str]) -> list[Translation]:
-    names = [languages] if isinstance(languages, str) else [str(name) for name in languages]
+    several = isinstance(languages, Iterable) and not isinstance(languages, str)
+    names = [str(name) for name in (languages if several else [languages])]
     found: list[Translation] = []
     for name in names:
         pieces = [name] if _folded(name) in _index() else filter(str.strip, name.split(","))

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toklab.corpus.documents import RowError
@@ -40,12 +40,16 @@ def read_tools(value: Any) -> list[Any] | None:
 
 def plain_text(messages: list[Message]) -> str:
     """What was said, a message after another. Roles and tool calls are the template's business."""
-    pieces = []
-    for message in messages:
-        content = message["content"]
-        for part in content if isinstance(content, list) else [content]:
-            pieces.append(part.get("text") if isinstance(part, dict) else part)
-    return "\n".join(piece for piece in pieces if piece and isinstance(piece, str))
+    return "\n".join(piece for message in messages for piece in _said(message["content"]))
+
+
+def _said(content: Any) -> Iterator[str]:
+    """A part holds `text`, or `content` of its own as a tool's result does."""
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict):
+            yield from _said(part.get("text") or part.get("content"))
+        elif part and isinstance(part, str):
+            yield part
 
 
 def is_missing(value: Any) -> bool:

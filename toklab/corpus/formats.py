@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from toklab.corpus.documents import Options
 from toklab.corpus.groups import unpacked_name
 from toklab.corpus.json_rows import is_json_lines, is_spread_out
+from toklab.corpus.rows import find_column
 
 _BY_SUFFIX = {
     "txt": "text",
@@ -55,9 +56,22 @@ def text_format(named: str | None, head: str, options: Options) -> str:
         return "jsonl" if is_json_lines(head) else "json"
     if named == "jsonl":
         return "json" if is_spread_out(head) else "jsonl"
+    if named == "text" and not (options.format or options.unit):
+        return _exported_table(head, options) or "text"
     if named or options.unit:
         return named or "text"
     opening = "".join(head[:200].split())
     if opening.startswith(('{"', '[{"')):
         return "jsonl" if is_json_lines(head) else "json"
     return "csv" if options.text_columns or options.group_column else "text"
+
+
+def _exported_table(head: str, options: Options) -> str | None:
+    """A spreadsheet saves tables as .txt too. The first line then has the column asked for."""
+    first = head.lstrip().partition("\n")[0]
+    for kind, delimiter in (("tsv", "\t"), ("csv", ";"), ("csv", ",")):
+        cells = [cell.strip().strip('"') for cell in first.split(delimiter)]
+        asked = [*options.text_columns, *filter(None, [options.group_column])]
+        if cells[1:] and asked and all(find_column(name, cells) for name in asked):
+            return kind
+    return None

@@ -20,7 +20,12 @@ from toklab.errors import ToklabError, notice
 
 Name = str | os.PathLike[str]
 
-_NOT_CONTENT = frozenset({"__pycache__", "node_modules", "__MACOSX", "_SUCCESS"})
+_NOT_CONTENT = frozenset(
+    {"__pycache__", "node_modules", "__MACOSX", "_SUCCESS", "Thumbs.db", "desktop.ini"}
+)
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e)(\.(md|rst|txt))?|dataset_(infos?|dict)\.json", re.IGNORECASE
+)
 _HEAD = 1 << 13
 
 
@@ -122,7 +127,7 @@ def _local(path: str) -> _File:
 
 
 def _is_content(name: str) -> bool:
-    return not name.startswith((".", "~$")) and name not in _NOT_CONTENT
+    return not name.startswith((".", "~$")) and name[-1:] != "~" and name not in _NOT_CONTENT
 
 
 def _walk(folder: str) -> Iterator[str]:
@@ -155,9 +160,22 @@ def _readable(files: list[_File], what: str, options: Options) -> list[_File]:
     if not kept:
         raise ToklabError(f"{what} has no text, JSON, CSV or Parquet files. Check the path.")
     if binary:
-        more = f" and {len(binary) - 3:,} more" if len(binary) > 3 else ""
-        notice(f"Left out, as they are not text: {', '.join(binary[:3])}{more}.")
-    return kept
+        notice(f"Left out, as they are not text: {_some(binary)}.")
+    return _without_paperwork(kept)
+
+
+def _without_paperwork(files: list[_File]) -> list[_File]:
+    """A data set's README and licence are not its text. Those of code or of a manual are."""
+    about = [file for file in files if _PAPERWORK.fullmatch(Path(file.location).name)]
+    rest = [file for file in files if not _PAPERWORK.fullmatch(Path(file.location).name)]
+    if not about or not rest or any(formats.is_source(file.location, Options()) for file in rest):
+        return files
+    notice(f"Left out, as they only describe the data: {_some([file.label for file in about])}.")
+    return rest
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:3]) + (f" and {len(labels) - 3:,} more" if len(labels) > 3 else "")
 
 
 def _head(file: _File) -> bytes:

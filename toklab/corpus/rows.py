@@ -189,9 +189,10 @@ def _content(row: Mapping[Any, Any], column: str) -> tuple[str, Any, Any]:
     elif not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
         raise RowError(f"{column!r} holds {_described(value)}, not text.")
     messages = read_messages(value)
-    system, tools = row.get("system"), row.get("tools")
-    if isinstance(system, str) and system and all(m["role"] != "system" for m in messages):
-        messages.insert(0, {"role": "system", "content": _whole(system)})
+    system, tools = row.get("system", ""), row.get("tools")
+    written = isinstance(system, str | list) or getattr(system, "ndim", 0) > 0
+    if written and len(system) and all(m["role"] != "system" for m in messages):
+        messages[:0] = read_messages([{"role": "system", "content": system}])
     return plain_text(messages), messages, read_tools(tools)
 
 
