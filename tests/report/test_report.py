@@ -169,3 +169,50 @@ def test_t5_is_not_the_answer_for_thai(real):
     assert "pad-is-eos" in made.export("markdown", table="findings")
     assert "36,960" in made.export("latex", table="overlap")
     assert f"{GPT2}@{gpt2._origin.revision}" in command_in(made.to_html())
+
+
+def test_the_command_repeats_a_lab_report_that_has_no_english(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c.csv").write_text("x,y\naa b,é é\naa aa,é\n", encoding="utf-8")
+    (tmp_path / "toklab.toml").write_text(
+        'corpora.c = { path = "c.csv", text_column = ["x", "y"], parallel = true }\n'
+        'tokenizers.b = { source = "bytes", add_tokens = ["aa"] }\n'
+    )
+    assert cli("report", "--lab", "toklab.toml", "-o", "first.html").code == 0
+    first = (tmp_path / "first.html").read_text(encoding="utf-8")
+    line = unescape(re.search(r'"tl-report-command">(.*?)</pre>', first, re.DOTALL)[1])
+    assert cli(*shlex.split(line.replace("\\\n", ""))[1:]).code == 0
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == first
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o toklab.toml", "would be lost"),
+        ("-o data/rows.json", "would be lost"),
+        ("-o report.pdf", "HTML or JSON"),
+        ("-o toklab.toml/report.html", "is a file"),
+        ("--tables toklab.toml", "is a file"),
+    ],
+)
+def test_a_mistaken_output_changes_no_file(arguments, message, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/rows.json").write_text('["a b"]')
+    (tmp_path / "toklab.toml").write_text('corpora.c.path = "data"\ntokenizers.b.source = "bytes"')
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+    before = files()
+    run = cli("report", "--lab", "toklab.toml", *arguments.split())
+    assert (run.code, files()) == (1, before)
+    assert message in run.err
+
+
+def test_save_replaces_a_result_but_no_other_json(report, tmp_path):
+    for name in ("result.json", "page"):
+        assert report.save(tmp_path / name) == report.save(tmp_path / name)
+    (tmp_path / "tokenizer.json").write_text('{"version": "1.0"}')
+    with pytest.raises(ToklabError, match="would be lost"):
+        report.save(tmp_path / "tokenizer.json")

@@ -1,5 +1,6 @@
 """`toklab report`: one HTML file that answers which tokenizer to use."""
 
+import os
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -19,6 +20,7 @@ from toklab.cli.compare import (
     corpus_of,
 )
 from toklab.cli.corpus_options import CorpusArguments, with_corpus
+from toklab.cli.making import check_output
 from toklab.cli.options import AsJson, LabFile, Pattern, Sources, chosen
 from toklab.cli.output import emit, write
 from toklab.errors import ToklabError
@@ -27,7 +29,6 @@ from toklab.files import write_file
 if TYPE_CHECKING:
     from toklab.analysis.report import Report
 
-_SNIFFED = 200
 _NUMBER = re.compile(
     r"\$?((?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?<=\d)(?:e[-+]?\d\d?)?)([km]?)", re.IGNORECASE
 )
@@ -84,9 +85,11 @@ def command(
     """Write one self-contained page that compares tokenizers and says which to use."""
     from toklab.analysis.report import report
     from toklab.stored import load_result
+    from toklab.views.report_files import is_result
 
-    if saved is None and corpus.paths and len(corpus.paths) == 1 and _is_result(corpus.paths[0]):
-        saved = Path(corpus.paths[0])
+    paths = [Path(path) for path in corpus.paths or ()]
+    if saved is None and len(paths) == 1 and is_result(paths[0]):
+        saved = paths[0]
     elif saved is not None and corpus.given:
         raise ToklabError("--from draws a saved result, so it takes no corpus. Give one of them.")
     recounted = (words, special, reference, seed) != ("icu", "parse", None, 0)
@@ -96,7 +99,7 @@ def command(
             "--special, --reference and --seed."
         )
     output = output or (None if as_json else Path("report.html"))
-    _check_output(output, [saved, *map(Path, corpus.paths or ())])
+    _check_outputs(output, tables, [saved] if saved else paths)
     given = {"price": _rates("price", price), "window": _rates("window", window)}
     if saved is not None:
         result = report(load_result(saved), title=title, texts=texts, **given)
@@ -109,6 +112,8 @@ def command(
     if saved is None and (lab or pattern):
         typed = [("--lab", lab), *(("-t", name) for name in sources or ()), ("--pattern", pattern)]
         result = replace(result, loading=tuple((flag, str(to)) for flag, to in typed if to))
+    if lab and not corpus.given:
+        result = _on_the_corpus_of_its_lab(result)
     if output is not None:
         result.save(output)
     if tables is not None:
@@ -121,26 +126,26 @@ def command(
             write(f"\nWrote {wrote}")
 
 
-def _is_result(path: str) -> bool:
-    """Whether a file given as the corpus is a result's JSON, which starts with its version."""
-    if not Path(path).is_file():
-        return False
-    try:
-        with Path(path).open("rb") as file:
-            start = file.read(_SNIFFED).replace(b"\0", b"")
-    except OSError:
-        return False
-    return bool(re.match(rb'[^\w\[]*\{\s*"format_version"', start))
+def _on_the_corpus_of_its_lab(result: "Report") -> "Report":
+    """`--lab` alone names that corpus again, and does so on any machine."""
+    signature = result.comparison.signature
+    signature = replace(signature, corpus=replace(signature.corpus, arguments=()))
+    return replace(result, comparison=replace(result.comparison, signature=signature))
 
 
-def _check_output(output: Path | None, inputs: list[Path | None]) -> None:
+def _check_outputs(output: Path | None, tables: Path | None, inputs: list[Path]) -> None:
     """Refuse before the long work, not after it."""
+    from toklab.views.report_files import check_destination
+
+    if tables is not None:
+        check_output(tables, overwrite=True)
     if output is None:
         return
-    if output.is_dir():
-        raise ToklabError(f"{output} is a folder. Name a file, such as {output / 'report.html'}.")
-    if any(path and output.resolve() == path.resolve() for path in inputs):
+    if any(output.resolve() == path.resolve() for path in inputs):
         raise ToklabError(f"{output} is also an input, and would be lost. Name another file.")
+    check_destination(output)
+    if not os.path.exists(output):  # noqa: PTH110 - Path.exists raises on too long a name
+        check_output(output.parent, overwrite=True)
 
 
 def _rates(what: str, typed: list[str] | None) -> Any:

@@ -17,6 +17,7 @@ from toklab.views import page as parts
 from toklab.views import report_tables as own
 from toklab.views.page import escape
 from toklab.views.report_command import command
+from toklab.views.report_files import check_destination
 from toklab.views.tables import Column, Table
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def page(result: Report) -> str:
 
 
 def save(result: Report, path: Path) -> Path:
+    check_destination(path)
     write_file(path, result.to_json() if path.suffix.lower() == ".json" else page(result))
     return path
 

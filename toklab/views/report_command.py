@@ -27,9 +27,11 @@ def command(result: Report) -> tuple[str, list[str]]:
     special = signature.special if isinstance(signature.special, str) else "parse"
     if special != signature.special:
         missing.append("Only the special tokens in the signature were parsed, which takes Python.")
+    by_default = any(note.code == "no-english" for note in result.comparison.notes)
+    reference = None if by_default else signature.reference
     lines.append([
         "--words", signature.words, "--special", special,
-        *(["--reference", signature.reference] if signature.reference is not None else []),
+        *(["--reference", reference] if reference is not None else []),
         "--seed", str(signature.seed), *["--engine", "reference"] * (signature.engine != "auto"),
     ])  # fmt: skip
     lines += [list(_rates(result, what, typed)) for what in ("price", "window")]
