@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import tokenizers
 
 import toklab
 from tests.support.resources import GPT2, SMOL, T5
@@ -95,3 +96,20 @@ def test_subwords_save_far_more_as_merges_than_as_added_tokens(real, data):
     ]
     assert ratios[0] > 0.99
     assert ratios[1] < 0.55
+
+
+def test_a_russian_vocabulary_that_would_break_french_and_german_is_refused(real, data):
+    base = real(SMOL)
+    learnt = toklab.train(
+        data / "flores/dev/rus_Cyrl.txt", model="bpe", vocab_size=2000, special_tokens=[]
+    )
+    subwords = list(map(learnt._engine.spelling, learnt._engine.ids))
+    naive = tokenizers.Tokenizer.from_str(base._engine.tokenizer_json())
+    naive.add_tokens(subwords)
+    with pytest.raises(toklab.ToklabError, match=r"cannot be added.*toklab.extend"):
+        base.add_tokens(subwords)
+    extended = toklab.extend(base, data / "flores/dev/rus_Cyrl.txt", new_tokens=2000)
+    for language in ("French", "German"):
+        texts = [document.text for document in toklab.udhr(language)]
+        assert sum(naive.decode(naive.encode(text).ids) != text for text in texts) > 20
+        assert [extended.decode(extended.encode(text)) for text in texts] == texts

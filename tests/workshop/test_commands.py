@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -79,7 +80,13 @@ def test_merge_weights_go_with_their_models_whichever_is_the_base(cli, tmp_path)
     expected = 0.75 * weights(chatml)[EMBED][:64] + 0.25 * weights(base)[EMBED]
     np.testing.assert_allclose(weights(tmp_path / "out")[EMBED][:64], expected, atol=1e-6)
     as_json = cli("merge", "-t", base, "-t", chatml, "-o", tmp_path / "tok", "--json")
-    assert toklab.load_result(as_json.out).vocab_size == 66
+    merged = toklab.load_result(as_json.out)
+    assert merged.vocab_size == 66
+    assert [token.text for token in merged.changes.added] == ["<|im_start|>", "<|im_end|>"]
+    assert json.loads(as_json.out)["changes"]["comparison"]["summary"][0]["tokenizer"] == "before"
+    assert json.loads(merged.to_json()) == json.loads(as_json.out)
+    assert "Tokens added" in run.out
+    assert "Tokens added" in merged.to_html()
 
 
 def test_an_impossible_destination_is_refused_before_the_corpus_is_read(cli, greek):
@@ -107,3 +114,30 @@ def test_a_mistake_is_one_message_and_writes_nothing(arguments, message, cli, tm
     run = cli(*arguments.split(), "-o", tmp_path / "out")
     assert (run.code, run.out, list(tmp_path.iterdir())) == (1, "", [])
     assert message in run.err
+
+
+@pytest.mark.parametrize("command", ["train --model bpe", "extend -t bytes --new-tokens 9"])
+def test_held_out_text_from_standard_input(command, cli, greek, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("Καλημέρα κόσμε\n".encode())))
+    run = cli(*command.split(), greek, "-o", tmp_path / "out", "--held-out", "-", "--json")
+    after = toklab.load_result(run.out).comparison.summary_rows[-1]
+    assert after.tokens == len(toklab.load(tmp_path / "out").encode("Καλημέρα κόσμε"))
+
+
+@pytest.mark.parametrize("command", ["train", "extend -t bytes"])
+def test_bad_held_out_text_is_found_before_the_training(command, cli, tmp_path):
+    for name in ("learn", "held"):
+        (tmp_path / f"{name}.jsonl").write_text('{"text": "a a"}\n{"text": 7}\n')
+    arguments = [tmp_path / "learn.jsonl", "--held-out", tmp_path / "held.jsonl"]
+    assert "held.jsonl, line 2" in cli(*command.split(), *arguments, "-o", tmp_path / "out").err
+
+
+@pytest.mark.parametrize("command", ["train -l en", "add-tokens -t bytes a", "merge -t bytes"])
+def test_a_name_too_long_for_a_folder_is_one_message(command, cli, tmp_path):
+    run = cli(*command.split(), "-o", tmp_path / ("x" * 300))
+    assert (run.code, run.err.count("\n")) == (1, 1)
+
+
+def test_padding_without_a_model_is_not_ignored_in_silence(cli, tmp_path):
+    run = cli("add-tokens", "-t", "bytes", "zorb", "--pad-to-multiple-of", 64, "-o", tmp_path / "a")
+    assert "no effect without --with-model" in run.err

@@ -50,7 +50,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Add tokens, or set roles, the chat template and padding. Existing ids stay as they are."""
-    from toklab.files import check_free, read_text
+    from toklab.files import read_text
     from toklab.workshop.changes import diff
     from toklab.workshop.edits import apply_edits, lines, parse_roles
 
@@ -59,7 +59,7 @@ def command(
         raise ToklabError(
             "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
         )
-    check_free(output, overwrite)
+    making.check_output(output, overwrite)
     corpus = making.corpus_to_measure(held_out)
     base = options.chosen_one(tokenizer, lab, pattern)
     models = [making.model_of(base)] if with_model else []

@@ -79,8 +79,11 @@ def check_output(output: Path, overwrite: bool) -> None:
     """Find out now, not after the training, that the result could not be saved."""
     from toklab.files import check_free
 
-    check_free(output, overwrite)
-    place = next(path for path in (output, *output.absolute().parents) if path.exists())
+    try:
+        check_free(output, overwrite)
+        place = next(path for path in (output, *output.absolute().parents) if path.exists())
+    except OSError as error:
+        raise ToklabError(f"Cannot write {output}: {error.strerror}. Choose another.") from error
     if not (place.is_dir() and os.access(place, os.W_OK)):
         raise ToklabError(f"Cannot write {output}: {place} is no writable folder. Choose another.")
 
@@ -130,6 +133,8 @@ def write_out(
         from toklab.workshop.embeddings import resize_embeddings
 
         return str(resize_embeddings(models, tok, output, overwrite=overwrite, **options))
+    if options.get("pad_to_multiple_of", 1) != 1:
+        complain("note", "--pad-to-multiple-of has no effect without --with-model.")
     tok.save(output, overwrite=overwrite)
     return f"Saved the tokenizer to {output} and verified it through AutoTokenizer."
 

@@ -1,5 +1,6 @@
 """`toklab merge`"""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -34,7 +35,6 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Make one tokenizer for several models, as mergekit's tokenizer_source does."""
-    from toklab.files import check_free
     from toklab.workshop.changes import diff
     from toklab.workshop.embeddings import check_blend
     from toklab.workshop.merging import load_inputs, merge
@@ -43,7 +43,7 @@ def command(
         raise ToklabError("No tokenizer was given. Name two or more, each with -t SOURCE.")
     if (weight or method != "mean") and not with_model:
         raise ToklabError("--weight and --method say how to combine models. Add --with-model.")
-    check_free(output, overwrite)
+    making.check_output(output, overwrite)
     corpus = making.corpus_to_measure(held_out)
     inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
     shares = check_blend(len(inputs), weight or None, method)
@@ -56,6 +56,5 @@ def command(
         pad_to_multiple_of=pad_to_multiple_of,
     )  # fmt: skip
     with making.reporting(written):
-        emit(result, as_json=as_json)
-        if not as_json:
-            emit(diff(inputs[order[0]], result.tokenizer, corpus), as_json=False)
+        changes = diff(inputs[order[0]], result.tokenizer, corpus)
+        emit(replace(result, changes=changes), as_json=as_json)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from toklab.views import page, tables
+from toklab.views import changes, page, tables
 from toklab.views.tables import Column, Table
 from toklab.workshop.merging import Merge
 
@@ -26,8 +26,10 @@ def html(result: Merge) -> str:
     body += tables.html(_table(result), titled=False)
     aside = page.stat(f"{result.vocab_size:,}", "embedding rows")
     findings = page.finding_list(result.findings)
-    return page.card(result.name, body, aside=aside) + (
-        findings and page.section("What to know about this merge", findings)
+    return (
+        page.card(result.name, body, aside=aside)
+        + (findings and page.section("What to know about this merge", findings))
+        + (changes.html(result.changes) if result.changes else "")
     )
 
 
@@ -37,7 +39,9 @@ def terminal(result: Merge) -> "RenderableType":
 
     lead = f"{_lead(result)} The embedding matrix needs {result.vocab_size:,} rows."
     findings = [Text(), page.finding_text(result.findings)] * bool(result.findings)
-    return Group(Text(page.inert(lead)), Text(), tables.terminal(_table(result)), *findings, Text())
+    after = [changes.terminal(result.changes)] if result.changes else []
+    table = tables.terminal(_table(result))
+    return Group(Text(page.inert(lead)), Text(), table, *findings, Text(), *after)
 
 
 def _lead(result: Merge) -> str:

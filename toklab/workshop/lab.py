@@ -165,6 +165,8 @@ class Lab(Mapping[str, Tokenizer]):
 
 def load_lab(path: str | os.PathLike[str] = FILE_NAME) -> Lab:
     """Read and check a lab file, or the `toklab.toml` of a folder. Nothing is loaded yet."""
+    if not isinstance(path, str | os.PathLike):
+        raise ToklabError(f"{path!r} is not a path. Name a lab file, such as {FILE_NAME}.")
     file = Path(path).expanduser()
     if file.is_dir():
         file /= FILE_NAME

@@ -25,6 +25,11 @@ from toklab.files import read_text
 FORMAT_VERSION = 1
 
 _FOLDER_NAME = re.compile(r"\w(?:[\w.+ -]{0,98}[\w+])?")
+_NO_CORPORA = (
+    "there is no corpus {!r}. Describe it in a table such as [corpora.mine], with path or "
+    'languages, and write corpus = "mine".'
+)
+_TEMPLATE_FILE = re.compile(r"[^{]+\.(jinja2?|j2|json|txt)")
 _Side = Literal["left", "right"]
 _Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
@@ -188,6 +193,10 @@ def _entry_problems(entry: TokenizerEntry, lab: LabFile) -> Iterator[object]:
         yield "pattern goes with the source of a rank file. Remove it."
     if entry.chat_template is not None and entry.chat_template_file is not None:
         yield "give chat_template or chat_template_file, not both."
+    if entry.source is not None and not entry.source.strip():
+        yield "source is empty. Give a Hub id, a path or a name such as bytes."
+    if _TEMPLATE_FILE.fullmatch(entry.chat_template or ""):
+        yield f"{entry.chat_template!r} is a file's name. Give it as chat_template_file."
     choices = [
         ("corpus", entry.learns_from, list(lab.corpora)),
         ("tokenizer", entry.builds_on, list(lab.tokenizers)),
@@ -198,7 +207,7 @@ def _entry_problems(entry: TokenizerEntry, lab: LabFile) -> Iterator[object]:
     for what, names, known in choices:
         for name in names:
             if name not in known:
-                yield unknown_choice(what, name, known) if known else f"add [corpora.{name}]."
+                yield unknown_choice(what, name, known) if known else _NO_CORPORA.format(name)
     for role in entry.roles:
         if not ROLE_NAME.fullmatch(role):
             yield f"{role!r} is not a role. Role names end in _token, as pad_token does."

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from toklab.backends.huggingface import HuggingFaceEngine
 from toklab.backends.settings import Settings
@@ -14,6 +14,7 @@ from toklab.errors import ToklabError, unknown_choice
 from toklab.findings import Finding
 from toklab.results import Result
 from toklab.workshop import merge_checks as checks
+from toklab.workshop.changes import Changes
 from toklab.workshop.vocabulary import Draft, as_hugging_face, id_map
 
 
@@ -33,7 +34,10 @@ class MergeInput:
 
 @dataclass(frozen=True, repr=False)
 class Merge(Result):
-    """`id_maps` has, under each input's name, `{old id: new id}` for the tokens that survive."""
+    """`id_maps` has, under each input's name, `{old id: new id}` for the tokens that survive.
+
+    `changes` is the before and after of the base, which only `toklab merge` fills in.
+    """
 
     _kind: ClassVar[str] = "merge"
 
@@ -44,6 +48,7 @@ class Merge(Result):
     inputs: tuple[MergeInput, ...]
     id_maps: dict[str, dict[int, int]]
     findings: tuple[Finding, ...]
+    changes: Changes | None = None
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -58,6 +63,15 @@ class Merge(Result):
     def __repr__(self) -> str:
         names = ", ".join(self.id_maps)
         return f"<Merge of {names}: source {self.source!r}, {self.vocab_size:,} tokens>"
+
+    def _payload(self) -> dict[str, Any]:
+        return super()._payload() | {"changes": self.changes and self.changes._payload()}
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        if isinstance(stored := payload.get("changes"), dict):
+            payload = payload | {"changes": Result._payload(Changes._from_payload(stored))}
+        return super()._from_payload(payload)
 
 
 @dataclass

@@ -4,7 +4,7 @@ Unless other text is given, the figures come from a stand-in: a second tokenizer
 without the documents that it is measured on.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from toklab.backends.presets import Tokens
 from toklab.backends.tokenizer import Tokenizer
-from toklab.corpus import Corpus, read_corpus, udhr
+from toklab.corpus import Corpus, is_replayable, read_corpus, udhr
 from toklab.progress import Advance, Progress, tracking
 from toklab.workshop.changes import Evidence
 from toklab.workshop.coverage import corpora, measure
@@ -40,7 +40,7 @@ def train_with_evidence(
     progress: Progress = True,
 ) -> tuple[Tokenizer, Evidence]:
     recipe = make_recipe(model, min_frequency, special_tokens, words)
-    with corpora(corpus, held_out) as (source, given):
+    with corpora(corpus, _checked(held_out)) as (source, given):
         tok = train(
             source, model=model, vocab_size=vocab_size, min_frequency=min_frequency,
             special_tokens=special_tokens, words=words, name=name, progress=progress,
@@ -67,7 +67,7 @@ def extend_with_evidence(
     progress: Progress = True,
 ) -> tuple[Tokenizer, Evidence]:
     """Without `held_out`, the UDHR joins the part set aside, to show what other languages pay."""
-    with corpora(corpus, held_out) as (source, given):
+    with corpora(corpus, _checked(held_out)) as (source, given):
         tok = extend(
             base, source, new_tokens=new_tokens, min_frequency=min_frequency, name=name,
             progress=progress,
@@ -89,6 +89,17 @@ def unreported(work: Callable[..., T], /, *arguments: Any, progress: Advance, **
     """Do work that takes no `progress=`, for a caller that always passes one."""
     progress(0, None)
     return work(*arguments, **options)
+
+
+def _checked(held_out: Any) -> Corpus | None:
+    """Read it now: a bad row must not cost a training, and a stream must outlast this call."""
+    if held_out is None:
+        return None
+    given = read_corpus(held_out)
+    if not is_replayable(given):
+        return replace(read_corpus(list(given)), name=given.name)
+    deque(given, maxlen=0)
+    return given
 
 
 def _evidence(split: Split, stand_in: Tokenizer | None) -> Evidence:
