@@ -1,4 +1,5 @@
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -184,3 +185,10 @@ def test_the_command_reports_a_missing_token_in_one_line(hub, cli, monkeypatch):
     dry = cli("push", "-t", "bytes", "alice/bytes", "--dry-run")
     assert dry.code == 0
     assert "## Measurements" in dry.out
+
+
+def test_replacing_tokenmonster_takes_its_code_away(hub, tok, data):
+    push(toklab.load(min((data / "tokenmonster/vocabs").glob("*.vocab"), key=os.path.getsize)))
+    assert "tokenization_tokenmonster.py" in hub.files("alice/tok")
+    pushed = push(tok, overwrite=True)
+    assert set(hub.files("alice/tok")) == {".gitattributes", *pushed.files}
