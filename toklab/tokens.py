@@ -1,14 +1,17 @@
 """The token model that every family shares."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 from toklab.errors import ToklabError, notice
 
 Span = tuple[int, int]
+
+_Tuple = TypeVar("_Tuple", bound=tuple[Any, ...])
 
 MAX_RANGE = 1_000_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,6 +39,11 @@ class Token(NamedTuple):
     start: int
     end: int
     kind: Kind
+
+
+def named(kind: type[_Tuple], rows: Iterable[tuple[Any, ...]]) -> Iterator[_Tuple]:
+    """`kind(*row)` for each row, without a named tuple's slow constructor."""
+    return map(tuple.__new__, repeat(kind), rows)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from toklab.backends.tokenizer import Special, Tokenizer
 from toklab.errors import ToklabError
 from toklab.findings import Failure
 from toklab.results import Result
-from toklab.tokens import Kind, Span, Token, well_formed
+from toklab.tokens import Kind, Span, Token, named, well_formed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,9 +116,13 @@ class Boundaries(Result):
     @cached_property
     def disagreements(self) -> tuple[Disagreement, ...]:
         """The places where the tokenizers cut differently, in order."""
-        cuts = self._cuts
-        common = set.intersection(*cuts)
-        disputed = sorted(set.union(*cuts) - common, reverse=True)
+        return tuple(map(self._disagreement, self._disputed))
+
+    @cached_property
+    def _disputed(self) -> list[tuple[int, int, list[int]]]:
+        """Each disagreement's span without the white space at its ends, and the cuts inside."""
+        common = set.intersection(*self._cuts)
+        disputed = sorted(set.union(*self._cuts) - common, reverse=True)
         found = []
         for start, end in pairwise([0, *sorted(common), len(self.text)]):
             inner = []
@@ -126,13 +130,16 @@ class Boundaries(Result):
                 inner.append(disputed.pop())
             if inner:
                 stretch = self.text[start:end]
-                start, end = end - len(stretch.lstrip()), start + len(stretch.rstrip())
-                pieces = {
-                    row.tokenizer: self._pieces([start, *(at for at in inner if at in own), end])
-                    for row, own in zip(self.rows, cuts, strict=True)
-                }
-                found.append(Disagreement(start, end, self.text[start:end], pieces))
-        return tuple(found)
+                found.append((end - len(stretch.lstrip()), start + len(stretch.rstrip()), inner))
+        return found
+
+    def _disagreement(self, place: tuple[int, int, list[int]]) -> Disagreement:
+        start, end, inner = place
+        pieces = {
+            row.tokenizer: self._pieces([start, *(at for at in inner if at in own), end])
+            for row, own in zip(self.rows, self._cuts, strict=True)
+        }
+        return Disagreement(start, end, self.text[start:end], pieces)
 
     def _pieces(self, edges: list[int]) -> tuple[str, ...]:
         return tuple([self.text[start:end] for start, end in pairwise(edges)])
@@ -198,37 +205,43 @@ def read_row(tok: Tokenizer, text: str, aligned: Alignment) -> Row:
     return Row(tok.name, tuple(tokens), tuple(cells(text, tokens, aligned.dropped)), spellings)
 
 
-_SINGLE = {Kind.SPECIAL: CellKind.SPECIAL, Kind.UNKNOWN: CellKind.UNKNOWN}
+_SINGLE = dict.fromkeys(Kind, CellKind.TEXT) | {
+    Kind.SPECIAL: CellKind.SPECIAL,
+    Kind.UNKNOWN: CellKind.UNKNOWN,
+}
 
 
 def cells(text: str, tokens: list[Token], dropped: list[Span]) -> Iterator[Cell]:
     """Tile the text: tokens whose spans overlap share a cell, and gaps get cells of their own."""
     lost = {at for start, end in dropped for at in range(start, end)}
-    position, first, count = 0, 0, len(tokens)
-    while first < count:
-        token, last = tokens[first], first + 1
-        start = max(token.start, position)
-        end = max(token.end, start)
-        while last < count and tokens[last].start < end:
-            end, last = max(end, tokens[last].end), last + 1
+    # This runs for every token at every keystroke, hence the local names and plain tuples.
+    plain, split, unknown = CellKind.TEXT, CellKind.SPLIT, CellKind.UNKNOWN
+    found: list[tuple[int, int, int, int, CellKind]] = []
+    position = 0
+    for index, (_, _, start, end, kind) in enumerate(tokens):
+        look = _SINGLE[kind]
+        if start < position:
+            begun, _, first, _, before = found.pop()
+            position = end if end > position else position
+            look = unknown if before is unknown or look is unknown else split
+            found.append((begun, position, first, index + 1, look))
+            continue
         if position < start:
-            yield from _gap(position, start, first, lost)
-        if lost and not lost.isdisjoint(range(start, end)):
-            kind = CellKind.LOST
-        elif last - first > 1:
-            unknown = any(part.kind is Kind.UNKNOWN for part in tokens[first:last])
-            kind = CellKind.UNKNOWN if unknown else CellKind.SPLIT
-        else:
-            kind = _SINGLE.get(token.kind, CellKind.TEXT if start < end else CellKind.INSERTED)
-        yield Cell(start, end, first, last, kind)
-        position, first = end, last
+            found += _gap(position, start, index, lost)
+        if start == end and look is plain:
+            look = CellKind.INSERTED
+        found.append((start, end, index, index + 1, look))
+        position = end
     if position < len(text):
-        yield from _gap(position, len(text), count, lost)
+        found += _gap(position, len(text), len(tokens), lost)
+    if lost:
+        found = [
+            c if lost.isdisjoint(range(c[0], c[1])) else (*c[:4], CellKind.LOST) for c in found
+        ]
+    return named(Cell, found)
 
 
-def _gap(start: int, end: int, index: int, lost: set[int]) -> Iterator[Cell]:
-    changes = (
-        [at for at in range(start + 1, end) if (at in lost) != (at - 1 in lost)] if lost else []
-    )
-    for left, right in pairwise([start, *changes, end]):
-        yield Cell(left, right, index, index, CellKind.LOST if left in lost else CellKind.SKIPPED)
+def _gap(start: int, end: int, index: int, lost: set[int]) -> list[Cell]:
+    """Characters in no token, cut where lost ones meet others."""
+    edges = [at for at in range(start + 1, end) if (at in lost) != (at - 1 in lost)] if lost else []
+    return [Cell(a, b, index, index, CellKind.SKIPPED) for a, b in pairwise([start, *edges, end])]

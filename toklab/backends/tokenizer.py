@@ -14,7 +14,7 @@ from toklab.backends.engine import Alignment, Allowed, Engine
 from toklab.backends.presets import Tokens
 from toklab.backends.settings import Origin, Settings
 from toklab.errors import ToklabError
-from toklab.tokens import Kind, RangeIds, Token, TokenRange, well_formed
+from toklab.tokens import Kind, RangeIds, Token, TokenRange, named, well_formed
 
 if TYPE_CHECKING:
     from toklab.backends.saving import Saved
@@ -251,10 +251,8 @@ class Tokenizer:
         engine, facts = self._engine, self._facts
         for token_id in set(aligned.ids).difference(facts):
             facts[token_id] = engine.piece(token_id), engine.kind(token_id)
-        return [
-            Token(token_id, facts[token_id][0], start, end, facts[token_id][1])
-            for token_id, (start, end) in zip(aligned.ids, aligned.spans, strict=True)
-        ]
+        rows = zip(aligned.ids, map(facts.__getitem__, aligned.ids), aligned.spans, strict=True)
+        return list(named(Token, [(i, piece, a, b, kind) for i, (piece, kind), (a, b) in rows]))
 
     @cached_property
     def _facts(self) -> dict[int, tuple[bytes, Kind]]:

@@ -18,12 +18,12 @@ def differences(result: Boundaries, start: int, end: int) -> str:
     """The places that begin between `start` and `end`, beside the agreement on the whole text."""
     if len(result.rows) < 2 or not result.text.strip():
         return ""
-    places = result.disagreements
+    places = result._disputed
     if not places:
         return page.section("Agreement", "", lead="These tokenizers cut at the same places.")
-    near = list(islice((place for place in places if start <= place.start < end), _MOST_PLACES))
+    near = list(islice((place for place in places if start <= place[0] < end), _MOST_PLACES))
     names = plots.short_names([row.tokenizer for row in result.rows])
-    rows = [_row(result.text, place) for place in near]
+    rows = [_row(result.text, result._disagreement(place)) for place in near]
     listed = Table("Where they disagree", [Column(name) for name in names.values()], rows, keys=0)
     count = f"{len(places):,} place{'s' * (len(places) > 1)}"
     leads = [

@@ -12,6 +12,9 @@ _CLUSTER = regex.compile(r"\X")
 _MAY_JOIN = regex.compile("[\u0300-\U0010ffff]")
 _SKIPPED = CellKind.SKIPPED
 _BY_GRAVITY = (CellKind.LOST, CellKind.UNKNOWN, CellKind.SPECIAL)
+_GRAVE = frozenset(_BY_GRAVITY)
+_BY_COUNT = (CellKind.SKIPPED, CellKind.TEXT, CellKind.SPLIT)
+_MAY_OWN = frozenset([CellKind.TEXT, CellKind.SPLIT, CellKind.INSERTED])
 
 
 def inside_clusters(text: str, start: int, end: int) -> set[int]:
@@ -54,15 +57,14 @@ def _short(text: str) -> str:
 def _owns(text: str, row: Row, gap: Cell, cell: Cell) -> bool:
     return (
         text[gap.start : gap.end] == " "
-        and cell.kind in (CellKind.TEXT, CellKind.SPLIT, CellKind.INSERTED)
+        and cell.kind in _MAY_OWN
         and row.tokens[cell.first].bytes.startswith(b" ")
         and not text[cell.start : cell.end].startswith(" ")
     )
 
 
 def _joined_kind(left: Cell, right: Cell) -> CellKind:
-    for kind in _BY_GRAVITY:
-        if kind in (left.kind, right.kind):
-            return kind
-    tokens = right.last - left.first
-    return CellKind.SPLIT if tokens > 1 else CellKind.TEXT if tokens else CellKind.SKIPPED
+    kinds = (left.kind, right.kind)
+    if not _GRAVE.isdisjoint(kinds):
+        return next(kind for kind in _BY_GRAVITY if kind in kinds)
+    return _BY_COUNT[min(right.last - left.first, 2)]
