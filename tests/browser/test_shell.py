@@ -50,6 +50,8 @@ def test_an_upload_appears_for_its_visitor_only(visit, data, tmp_path):
     for visitor, count in ((page, 1), (other, 0)):
         visitor.get_by_role("button", name="Add tokenizer").click()
         expect(visitor.get_by_role("group", name="Yours")).to_have_count(count)
+        leaving = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+        assert visitor.evaluate(leaving) is bool(count)
 
 
 def test_only_the_visible_tab_computes(visit):

@@ -46,6 +46,9 @@ app.picker = (element, props, watch, upload, trigger) => {
   let picked = [], own = [], active = 0, waitingFiles = [];
   search.placeholder = paths ? "Search, or type a Hub id or a path" : "Search, or type any Hub id";
 
+  // A visitor's own tokenizers go with the page, so the browser asks before it goes.
+  window.addEventListener("beforeunload", (event) => own.length && event.preventDefault());
+
   const say = (text, tone = "plain") =>
     said.replaceChildren(...(text ? [make("div", { class: `tl-note tl-${tone}` }, text)] : []));
 
