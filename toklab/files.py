@@ -61,10 +61,18 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
-    """Refuse a destination that holds something, before any long work is spent on it."""
-    if folder.exists() and not folder.is_dir():
+    """Refuse a destination that is taken or unwritable, before any long work is spent on it."""
+    try:
+        place = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        usable = place.is_dir() and os.access(place, os.W_OK)
+        taken = usable and place is folder and any(folder.iterdir())
+    except OSError as error:
+        raise ToklabError(f"Cannot write {folder}: {error.strerror}. Choose another.") from error
+    if place is folder and not place.is_dir():
         raise ToklabError(f"{folder} is a file. Name a folder to save into.")
-    if not overwrite and folder.is_dir() and any(folder.iterdir()):
+    if not usable:
+        raise ToklabError(f"Cannot write {folder}: {place} is no writable folder. Choose another.")
+    if taken and not overwrite:
         raise ToklabError(
             f"{folder} is not empty. Choose another folder, or replace its files with "
             "overwrite=True (--overwrite)."

@@ -59,11 +59,13 @@ class TokenRange:
     start: int = 0
 
     def __post_init__(self) -> None:
-        if self.pattern.count("{i}") != 1:
+        if not isinstance(self.pattern, str) or self.pattern.count("{i}") != 1:
             raise ToklabError(
                 f"The range {self.pattern!r} must hold {{i}} once, where the number goes, "
                 "as in '<|semantic:{i}|>'."
             )
+        if not (isinstance(self.count, int) and isinstance(self.start, int)):
+            raise ToklabError(f"The range {self.pattern!r} needs whole numbers as count and start.")
         if not 0 < self.count <= MAX_RANGE:
             raise ToklabError(
                 f"The range {self.pattern!r} has {self.count:,} tokens; give 1 to {MAX_RANGE:,}."
@@ -88,6 +90,8 @@ class RangeIds(NamedTuple):
 def parse_range(text: str) -> TokenRange | str:
     """Read the typed form of a range, `<|semantic:{i}|>*1024`; other text is one token."""
     match = re.fullmatch(r"(.*\{i\}.*?)\s*[*×]\s*(\d[\d,_]*)", text, re.DOTALL)
+    if not match and "{i}" in text:
+        raise ToklabError(f"The range {text!r} has no count. Write it as in '<|code:{{i}}|>*1024'.")
     return TokenRange(match[1], int(re.sub("[,_]", "", match[2]))) if match else text
 
 

@@ -8,6 +8,7 @@ import typer
 from toklab.cli import making, options
 from toklab.cli.output import complain, emit
 from toklab.errors import ToklabError
+from toklab.files import check_free
 
 
 def command(
@@ -42,6 +43,7 @@ def command(
     truncation_side: making.TruncationSide = None,
     model_max_length: making.MaxLength = None,
     held_out: making.MeasureOn = None,
+    text_column: making.TextColumn = None,
     with_model: making.ModelOutput = False,
     pad_to_multiple_of: making.Multiple = 1,
     lab: options.LabFile = None,
@@ -59,8 +61,8 @@ def command(
         raise ToklabError(
             "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
         )
-    making.check_output(output, overwrite)
-    corpus = making.corpus_to_measure(held_out)
+    check_free(output, overwrite)
+    corpus = making.corpus_to_measure(held_out, text_column)
     base = options.chosen_one(tokenizer, lab, pattern)
     models = [making.model_of(base)] if with_model else []
     tok = apply_edits(

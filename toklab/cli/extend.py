@@ -7,6 +7,7 @@ import typer
 from toklab.cli import making, options
 from toklab.cli.corpus_options import CorpusArguments, with_corpus
 from toklab.cli.output import emit
+from toklab.files import check_free
 
 
 @with_corpus
@@ -30,7 +31,7 @@ def command(
     from toklab.workshop.extending import extend
     from toklab.workshop.trials import NO_EVIDENCE, extend_with_evidence
 
-    making.check_output(output, overwrite)
+    check_free(output, overwrite)
     source, other = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
     base = options.chosen_one(tokenizer, lab, pattern)
     models = [making.model_of(base)] if with_model else []

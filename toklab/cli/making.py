@@ -1,6 +1,5 @@
 """What the commands that make a tokenizer share: their options, and how they finish."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -40,6 +39,10 @@ MeasureOn = Annotated[
         help="Measure on this text, not on the bundled UDHR. Repeatable.",
     ),
 ]  # fmt: skip
+TextColumn = Annotated[
+    list[str] | None,
+    option("Before and after", metavar="NAME", help="The column of that text to read."),
+]
 Measure = Annotated[
     bool, option("Before and after", help="Measure the result, which takes a second training.")
 ]
@@ -71,21 +74,8 @@ def held_out_corpus(corpus: CorpusArguments, paths: list[str] | None) -> "Corpus
     return replace(corpus, paths=paths, languages=None, samples=False, parallel=False).read()
 
 
-def corpus_to_measure(paths: list[str] | None) -> "Corpus":
-    return CorpusArguments(paths).read()
-
-
-def check_output(output: Path, overwrite: bool) -> None:
-    """Find out now, not after the training, that the result could not be saved."""
-    from toklab.files import check_free
-
-    try:
-        check_free(output, overwrite)
-        place = next(path for path in (output, *output.absolute().parents) if path.exists())
-    except OSError as error:
-        raise ToklabError(f"Cannot write {output}: {error.strerror}. Choose another.") from error
-    if not (place.is_dir() and os.access(place, os.W_OK)):
-        raise ToklabError(f"Cannot write {output}: {place} is no writable folder. Choose another.")
+def corpus_to_measure(paths: list[str] | None, text_column: list[str] | None) -> "Corpus":
+    return CorpusArguments(paths, text_column=text_column).read()
 
 
 def template(given: str | None) -> str | Path | None:

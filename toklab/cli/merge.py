@@ -8,6 +8,7 @@ import typer
 from toklab.cli import making, options
 from toklab.cli.output import emit
 from toklab.errors import ToklabError
+from toklab.files import check_free
 
 
 def command(
@@ -20,6 +21,7 @@ def command(
         str | None, typer.Option(metavar="NAME", help="The base, if it is not the first.")
     ] = None,
     held_out: making.MeasureOn = None,
+    text_column: making.TextColumn = None,
     with_model: making.ModelOutput = False,
     weight: Annotated[
         list[float] | None,
@@ -43,8 +45,8 @@ def command(
         raise ToklabError("No tokenizer was given. Name two or more, each with -t SOURCE.")
     if (weight or method != "mean") and not with_model:
         raise ToklabError("--weight and --method say how to combine models. Add --with-model.")
-    making.check_output(output, overwrite)
-    corpus = making.corpus_to_measure(held_out)
+    check_free(output, overwrite)
+    corpus = making.corpus_to_measure(held_out, text_column)
     inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
     shares = check_blend(len(inputs), weight or None, method)
     result = merge(inputs, source=source, base=base, name=output.resolve().name)

@@ -36,6 +36,9 @@ def command(
             "--corpus", metavar="PATH", help="Measure the card's figures on this. Repeatable."
         ),
     ] = None,
+    text_column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The column of --corpus to read.")
+    ] = None,
     license: Annotated[
         str | None, typer.Option(metavar="ID", help="The card's licence, such as apache-2.0.")
     ] = None,
@@ -55,7 +58,7 @@ def command(
         create_pr=create_pr,
         dry_run=dry_run,
         folder=folder,
-        corpus=read_files(corpus) if corpus else None,
+        corpus=read_files(corpus, text_column=text_column) if corpus else None,
         license=license,
         message=message,
     )

@@ -7,6 +7,7 @@ import typer
 from toklab.cli import making, options
 from toklab.cli.corpus_options import CorpusArguments, with_corpus
 from toklab.cli.output import emit
+from toklab.files import check_free
 
 
 @with_corpus
@@ -42,7 +43,7 @@ def command(
     from toklab.workshop.training import train
     from toklab.workshop.trials import NO_EVIDENCE, train_with_evidence
 
-    making.check_output(output, overwrite)
+    check_free(output, overwrite)
     edits: dict[str, Any] = {
         "chat_template": making.template(chat_template),
         "padding_side": padding_side,

@@ -1,5 +1,6 @@
 """Make a Corpus of whatever a user gives."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -117,7 +118,9 @@ def _is_path(item: Any) -> bool:
 
 
 def _settled(source: Any) -> Any:
-    """An iterator of paths, as from `Path.glob`, becomes a sorted list."""
+    """An iterator of paths, as from `Path.glob`, becomes a sorted list; a text file, its lines."""
+    if isinstance(source, io.TextIOBase):
+        return (line.rstrip("\r\n") for line in source if line.strip())
     if isinstance(source, set | frozenset):
         return sorted(source, key=str)
     if not isinstance(source, Iterator):

@@ -100,7 +100,7 @@ def _summary(result: Changes) -> str:
     facts = "".join(f"<li>{page.escape(sentence)}</li>" for sentence in sentences(result))
     if count := len(result.new_findings):
         facts += f"<li>The audit has {counted(count, 'new finding')}, at the end.</li>"
-    aside = "".join(page.stat(*figure) for figure in _stats(result))
+    aside = " ".join(page.stat(*figure) for figure in _stats(result))
     return page.card(result.after, f'{steps}<ul class="tl-changes-facts">{facts}</ul>', aside=aside)
 
 

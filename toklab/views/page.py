@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Literal
 from toklab.findings import SEVERITIES, Failure, Finding
 
 if TYPE_CHECKING:
-    from rich.text import Text
+    from rich.console import RenderableType
 
 Tone = Literal["plain", "accent", "good", "info", "warning", "error"]
 
@@ -160,18 +160,22 @@ def finding_list(findings: Iterable[Finding]) -> str:
     return f'<ul class="tl-findings">{"".join(items)}</ul>' if items else ""
 
 
-def finding_text(findings: Iterable[Finding]) -> "Text":
+def finding_text(findings: Iterable[Finding]) -> "RenderableType":
     """Findings for the terminal, the gravest first."""
+    from rich.console import Group
+    from rich.padding import Padding
     from rich.text import Text
 
-    lines = []
+    blocks: list[RenderableType] = []
     for finding in _gravest_first(findings):
         label = (finding.severity, f"bold {_TERMINAL_TONES[finding.severity]}")
-        lines.append(Text.assemble(label, " ", (finding.code, "bold"), " ", inert(finding.message)))
-        lines += [Text(f"    {line}", "dim") for line in inert(finding.example).splitlines()]
+        lines = [Text(inert(finding.message))]
+        lines += [Text(line, "dim") for line in inert(finding.example).splitlines()]
         if finding.remedy:
-            lines.append(Text(f"    Remedy: {inert(finding.remedy)}"))
-    return Text("\n").join(lines)
+            lines.append(Text(f"Remedy: {inert(finding.remedy)}"))
+        blocks.append(Text.assemble(label, " ", (finding.code, "bold")))
+        blocks.append(Padding(Text("\n").join(lines), (0, 0, 0, 4), expand=False))
+    return Group(*blocks)
 
 
 def token_style(colour: int) -> str:
