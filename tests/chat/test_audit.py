@@ -148,3 +148,15 @@ def test_loader_mismatch_in_a_folder_with_only_a_sentencepiece_model(data, tmp_p
         finding(toklab.audit(tmp_path), "loader-mismatch").message
     )
     assert "loader-mismatch" not in codes(toklab.audit(toklab.load(tmp_path).save(tmp_path / "a")))
+
+
+@pytest.mark.parametrize(("lowercase", "lost"), [(True, [2, 3]), (False, [])])
+def test_word_pieces_that_normalising_hides(lowercase, lost):
+    vocab = {"[UNK]": 0, "paris": 1, "Paris": 2, "##S": 3, "##s": 4}
+    pieces = Tokenizer(models.WordPiece(vocab, unk_token="[UNK]"))
+    pieces.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    pieces.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tok = toklab.load(pieces)
+    assert sorted({1, 2, 3, 4} - set(tok.encode("paris Paris parisS pariss"))) == lost
+    assert unreachable_ids(tok._engine) == lost
+    assert ("unreachable-token" in codes(toklab.audit(tok))) == lowercase

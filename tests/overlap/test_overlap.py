@@ -135,3 +135,8 @@ def test_the_command(cli, tmp_path):
     assert run.code == 1
     assert "Jaccard" in run.out
     assert "missing.json" in run.err
+
+
+def test_a_share_is_coloured_on_the_whole_scale():
+    result = toklab.overlap(["bytes", toklab.load("bytes").add_tokens(["ab"])])
+    assert [result.plot(measure).data[0].zmax for measure in ("jaccard", "shared")] == [1, 256]

@@ -88,7 +88,9 @@ def _unreachable(engine: Engine) -> Iterator[Finding]:
             f"{len(lost):,} token(s) are in the vocabulary, but no text encodes to them: "
             f"{listed(repr(engine.spelling(token_id)) for token_id in lost)}.",
             f"{text!r} is id {lost[0]}, but encodes as {engine.encode(text)}",
-            "Their embeddings are never trained. Add the merges that make them, or remove them.",
+            "Their embeddings are never trained. "
+            + ("Add the merges that make them" if engine.model == "BPE" else "Change the pipeline")
+            + ", or remove them.",
         )
 
 

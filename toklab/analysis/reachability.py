@@ -10,9 +10,11 @@ from toklab.tokens import is_whole
 def unreachable_ids(engine: Engine) -> list[int]:
     """The ordinary ids, ascending, that the model can be shown never to produce.
 
-    The test errs toward silence. WordPiece, Unigram and TokenMonster can each match any entry
-    directly, so they have none, and placeholders such as BERT's `[unused0]` are not counted.
+    The test errs toward silence. Unigram and TokenMonster can match any entry directly, so they
+    have none, and placeholders such as BERT's `[unused0]` are not counted.
     """
+    if engine.model == "WordPiece":
+        return _normalised_away(engine)
     if engine.model == "WordLevel":
         return _split_words(engine)
     if engine.model != "BPE":
@@ -65,6 +67,15 @@ def _without_halves(engine: Engine) -> list[int]:
         if not is_whole(piece) or not _arises(engine, token_id, piece.decode()):
             lost.append(token_id)
     return lost
+
+
+def _normalised_away(engine: Engine) -> list[int]:
+    """WordPiece can match any entry, but not `Paris` once it has lower-cased the text."""
+    normalizer = getattr(getattr(engine, "backend", None), "normalizer", None)
+    if normalizer is None:
+        return []
+    words = {i: engine.pieces[i].decode(errors="replace").strip() for i in _candidates(engine)}
+    return [i for i, word in words.items() if normalizer.normalize_str(word).strip() != word]
 
 
 def _split_words(engine: Engine) -> list[int]:

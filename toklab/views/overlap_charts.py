@@ -59,7 +59,7 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
         customdata=[[f"{a} and {b}" for b in labels] for a in labels],
         hovertemplate=f"%{{customdata}}<br>{MEASURES[measure][0]}: %{{text}}<extra></extra>",
         hoverongaps=False, colorscale=_HEAT, showscale=False, xgap=3, ygap=3, zmin=0,
-        zmax=max(filter(None, (v for row in values for v in row)), default=1),
+        zmax=max(filter(None, (v for row in values for v in row)), default=1) if counted else 1,
     )  # fmt: skip
     axis = {
         "tickvals": places, "ticktext": [_wrapped(n) for n in plots.short_names(names).values()],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from toklab.analysis.special import Entry, Piece, SpecialSet, SpecialTokens
 from toklab.backends.settings import STANDARD_ROLES
 from toklab.views import page, tables
+from toklab.views.plots import short_names
 from toklab.views.tables import Cell, Column, Table
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ def table(result: SpecialTokens) -> Table:
         text = markers[0].marker
         rows.append([_heading(text, "parsed"), *(_counted(each.parsed) for each in markers)])
         rows.append([_heading(text, "as text"), *(_counted(each.as_text) for each in markers)])
-    return Table("Special tokens", [Column(""), *(Column(c.name) for c in columns)], rows)
+    short = short_names([column.name for column in columns])
+    heads = [Column(short[column.name], key=column.name) for column in columns]
+    return Table("Special tokens", [Column(""), *heads], rows)
 
 
 def _role_name(role: str) -> str:
