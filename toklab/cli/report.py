@@ -20,11 +20,10 @@ from toklab.cli.compare import (
     corpus_of,
 )
 from toklab.cli.corpus_options import CorpusArguments, with_corpus
-from toklab.cli.making import check_output
 from toklab.cli.options import AsJson, LabFile, Pattern, Sources, chosen
 from toklab.cli.output import emit, write
 from toklab.errors import ToklabError
-from toklab.files import write_file
+from toklab.files import check_free, write_file
 
 if TYPE_CHECKING:
     from toklab.analysis.report import Report
@@ -138,14 +137,14 @@ def _check_outputs(output: Path | None, tables: Path | None, inputs: list[Path])
     from toklab.views.report_files import check_destination
 
     if tables is not None:
-        check_output(tables, overwrite=True)
+        check_free(tables, overwrite=True)
     if output is None:
         return
     if any(output.resolve() == path.resolve() for path in inputs):
         raise ToklabError(f"{output} is also an input, and would be lost. Name another file.")
     check_destination(output)
     if not os.path.exists(output):  # noqa: PTH110 - Path.exists raises on too long a name
-        check_output(output.parent, overwrite=True)
+        check_free(output.parent, overwrite=True)
 
 
 def _rates(what: str, typed: list[str] | None) -> Any:
