@@ -62,6 +62,7 @@ def test_an_added_word_with_byte_level_letters_decodes_as_itself():
         (lambda tok: tok.add_special_tokens(preset="chatlm"), "Did you mean 'chatml'"),
         (lambda tok: tok.with_settings(padding_side="up"), "padding_side"),
         (lambda tok: tok.with_settings(model_max_length=0), "1 or more"),
+        (lambda tok: tok.with_chat_template("a\n{% if"), "not valid Jinja, line 2"),
         (lambda tok: tok.token_range("<x{i}>"), "no special or added tokens like"),
         (lambda tok: toklab.TokenRange("<x>", 3), "must hold"),
     ],
@@ -69,3 +70,9 @@ def test_an_added_word_with_byte_level_letters_decodes_as_itself():
 def test_bad_edits(edit, cause):
     with pytest.raises(toklab.ToklabError, match=cause):
         edit(small("bytes"))
+
+
+def test_real_templates_pass_the_syntax_check(data):
+    files = sorted((data / "chat-templates").glob("*.jinja"))
+    kept = [small("bytes").with_chat_template(file).chat_template for file in files]
+    assert (len(kept), kept) == (16, [file.read_text("utf-8") for file in files])

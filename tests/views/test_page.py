@@ -1,8 +1,10 @@
+import io
 from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.console import Console
 
 from toklab.findings import Failure, Finding
 from toklab.views import page
@@ -59,7 +61,9 @@ def test_unseen_characters_are_named():
 
 def test_findings_come_gravest_first():
     found = [Finding("mild", "info", "m"), Finding("grave", "error", "m")]
-    for shown in (page.finding_list(found), page.finding_text(found).plain):
+    console = Console(file=io.StringIO(), markup=False)
+    console.print(page.finding_text(found))
+    for shown in (page.finding_list(found), console.file.getvalue()):
         assert shown.index("grave") < shown.index("mild")
 
 

@@ -17,6 +17,7 @@ SHIPPED: Mapping[str, str] = {
 
 _JINJA = re.compile(r"\{[{%]")
 _GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
+_BLOCK_TAG = re.compile(r"\{%[-+]?\s*(end)?generation\s*[-+]?%\}")
 _COMMENT = re.compile(r"\{#.*?(?:#\}|\Z)", re.DOTALL)
 
 
@@ -49,6 +50,22 @@ def is_jinja(text: str) -> bool:
 def has_generation_tag(source: str) -> bool:
     """Whether the template itself marks what the assistant writes."""
     return bool(_GENERATION_TAG.search(_COMMENT.sub("", source)))
+
+
+def check_syntax(source: str) -> str:
+    """`source`, if it parses. Parsing evaluates nothing, so it is safe outside the renderer."""
+    import jinja2
+
+    plain = _BLOCK_TAG.sub(lambda tag: "{% endif %}" if tag[1] else "{% if 1 %}", source)
+    try:
+        jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(plain)
+    except jinja2.TemplateSyntaxError as error:
+        raise ToklabError(
+            f"The chat template is not valid Jinja, line {error.lineno}: {error.message}"
+        ) from error
+    except RecursionError as error:
+        raise ToklabError("The chat template is nested too deeply. Simplify it.") from error
+    return source
 
 
 def _read_template(path: Path) -> str:

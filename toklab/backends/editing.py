@@ -69,14 +69,14 @@ def add_special_tokens(
 
 
 def with_chat_template(tok: "Tokenizer", template: str | Path | None) -> "Tokenizer":
-    from toklab.backends.chat_templates import resolve_template
+    from toklab.backends.chat_templates import check_syntax, resolve_template
 
     if template is None:
         return tok._edited(
             "Removed the chat template.", settings=replace(tok._settings, chat_templates={})
         )
     own = tok._settings.chat_templates
-    templates = {**own, "default": resolve_template(template, own)}
+    templates = {**own, "default": check_syntax(resolve_template(template, own))}
     return tok._edited(
         "Set the chat template.", settings=replace(tok._settings, chat_templates=templates)
     )

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 
 from toklab.analysis.chat_checks import listed
 from toklab.analysis.reachability import unreachable_ids
-from toklab.backends.engine import Engine
-from toklab.backends.huggingface import HuggingFaceEngine
 from toklab.backends.spellings import Notation
 from toklab.backends.tokenizer import Tokenizer
 from toklab.corpus import udhr
@@ -70,10 +68,10 @@ def of_union(name: str, draft: Draft, other_name: str, other: Draft) -> Iterator
 
 def of_result(start: Tokenizer, merged: Tokenizer, unused: Collection[int]) -> Iterator[Finding]:
     old, new = start._engine, merged._engine
-    lost = _unreachable(new)
+    lost = unreachable_ids(new)
     if lost:
         kept = set(old.ids).difference(unused)
-        already = set(lost if new is old else _unreachable(old)).intersection(kept)
+        already = set(lost if new is old else unreachable_ids(old)).intersection(kept)
         fresh = [token_id for token_id in lost if token_id not in kept]
         broken = len(lost) - len(fresh) - len(already.intersection(lost))
         parts = {
@@ -117,16 +115,6 @@ def of_absent(absent: Mapping[str, int]) -> Iterator[Finding]:
                 "will be lost.",
                 remedy="Use source='union' to keep them.",
             )
-
-
-def _unreachable(engine: Engine) -> list[int]:
-    """WordPiece can match any entry, but not `Paris` once it has lower-cased the text."""
-    normalizer = engine.backend.normalizer if isinstance(engine, HuggingFaceEngine) else None
-    if engine.model != "WordPiece" or normalizer is None:
-        return unreachable_ids(engine)
-    added = set(engine.added_tokens.values())
-    words = {i: piece.decode().strip() for i, piece in engine.pieces.items() if i not in added}
-    return [i for i, word in words.items() if normalizer.normalize_str(word).strip() != word]
 
 
 def _spelling(notation: Notation) -> str:
