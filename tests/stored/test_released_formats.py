@@ -1,0 +1,65 @@
+"""Files of each released format version, which every later release must open whole.
+
+Never regenerate them: add a folder for a new version.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import toklab
+from toklab.stored import _RESULTS
+
+FIRST = Path(__file__).parent / "1"
+
+
+def holds(new, old):
+    """Whether `new` has all that `old` has; later releases may add keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("kind", _RESULTS)
+def test_results(kind):
+    file = FIRST / "results" / f"{kind}.json"
+    result, stored = toklab.load_result(file), json.loads(file.read_text("utf-8"))
+    del stored["toklab_version"], stored["format_version"]
+    assert holds(json.loads(result.to_json()), stored)
+    assert 'class="toklab' in result.to_html()
+
+
+def test_a_trained_tokenizer():
+    tok = toklab.load(FIRST / "wordlevel")
+    vocab = json.loads((FIRST / "wordlevel/tokenizer.json").read_text("utf-8"))["model"]["vocab"]
+    assert tok.encode("<user>the cat") == [vocab["<user>"], vocab["the"], vocab["cat"]]
+    assert (tok.roles["eos_token"], tok.padding_side) == ("</s>", "left")
+    assert tok.chat_template == (FIRST / "wordlevel/chat_template.jinja").read_text("utf-8")
+    assert "padding_side" in tok._origin.history[-1]
+
+
+def test_a_rank_file_folder():
+    tok = toklab.load(FIRST / "ranks")
+    assert (tok.family, tok.encode("the catzorb<|endoftext|>")) == (
+        "tiktoken",
+        [257, 260, 301, 300],
+    )
+
+
+def test_a_lab_file():
+    lab = toklab.load_lab(FIRST / "toklab.toml")
+    sizes = {name: tok.vocab_size for name, tok in lab.load_all().items()}
+    words = sizes["words"]
+    assert sizes == {
+        "words": words, "chat": words + 4, "union": words + 4, "trained": 300, "extended": 310,
+    }  # fmt: skip
+    assert (lab["chat"].roles["eos_token"], lab["chat"].model_max_length) == ("<|im_end|>", 64)
+
+
+def test_a_tokenmonster_folder():
+    tok, text = toklab.load(FIRST / "tokenmonster"), "<s>The cat zorb</s>"
+    assert tok.encode(text) == [297, 290, 267, 32, 296, 298]
+    assert (tok.decode(tok.encode(text)), tok.roles["pad_token"]) == (text, "<pad>")
