@@ -38,7 +38,7 @@ def sandbox(real, tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(sandbox, page):
     namespace = {"__name__": "__main__"}
     for language, code in blocks(page):
