@@ -47,8 +47,9 @@ def compare(
     from toklab.analysis.counting.comparing import Choices, run
     from toklab.corpus import read_corpus
 
-    for option in reading.keys() - read_corpus.__kwdefaults__.keys():
-        raise unknown_choice("option", option, compare.__kwdefaults__ | read_corpus.__kwdefaults__)
+    known = [*(compare.__kwdefaults__ or ()), *(read_corpus.__kwdefaults__ or ())]
+    for option in reading.keys() - known:
+        raise unknown_choice("option", option, known)
     group = None if reference is None else str(reference)
     choices = Choices(words, special, group, seed, engine, workers, scheduler)
     return run(tokenizers, read_corpus(corpus, **reading), choices, progress)

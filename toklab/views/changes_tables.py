@@ -93,8 +93,8 @@ def metrics_table(result: Changes) -> Table | None:
     if comparison is None:
         return None
     title = "Held-out metrics" if result.held_out else "Metrics"
+    names = _FRESH if result.before is None else _PAIRED
     if result.before is None:
-        names = _FRESH
         columns = [
             Column(METRICS[n].label, METRICS[n].spec, help=METRICS[n].definition) for n in names
         ]
@@ -102,7 +102,6 @@ def metrics_table(result: Changes) -> Table | None:
             [_group([row]), *(_cell(row, name) for name in names)] for row in comparison.group_rows
         ]
     else:
-        names = _PAIRED
         columns = [
             Column("Tokens", ",", help="Before and after."),
             Column("Ratio", ".3f", help="Tokens after over tokens before, with its 95% interval."),

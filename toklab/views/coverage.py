@@ -47,7 +47,7 @@ def _table(result: Coverage) -> Table:
     columns += [
         Column(METRICS[n].label, METRICS[n].spec, help=METRICS[n].definition) for n in _FIGURES
     ]
-    rows = []
+    rows: list[list[Cell | float | None]] = []
     for point in result.points:
         lossy = (point.lost_share or 0) > LOSS_LIMIT
         cells = (Cell(getattr(point, name), mark="lossy" if lossy else "") for name in _FIGURES)
