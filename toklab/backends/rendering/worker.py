@@ -133,7 +133,7 @@ def _fork_renderers(control: socket.socket) -> None:
                     finally:
                         os._exit(0)
     finally:
-        os.killpg(0, signal.SIGKILL)
+        os.killpg(os.getpid(), signal.SIGKILL)  # only a group that this process leads
 
 
 def main(mode: str) -> None:
