@@ -149,7 +149,7 @@ class LoopbackHub:
         from huggingface_hub import constants, hf_api
         from huggingface_hub.utils import _http
 
-        for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE"):
+        for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"):
             monkeypatch.delenv(name, raising=False)
         for name, value in self._settings(token).items():
             monkeypatch.setenv(name, value)
@@ -165,7 +165,13 @@ class LoopbackHub:
         monkeypatch.setattr(_http, "time", _Hurried())
 
     def _settings(self, token):
-        settings = {"HF_ENDPOINT": self.url, "HF_HOME": str(self.home), "HF_HUB_DISABLE_XET": "1"}
+        settings = {
+            "HF_ENDPOINT": self.url,
+            "HF_HOME": str(self.home),
+            "HF_HUB_CACHE": str(self.home / "hub"),
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_OFFLINE": "0",
+        }
         return settings | ({"HF_TOKEN": token} if token else {})
 
 
