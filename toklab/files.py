@@ -7,10 +7,11 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from toklab.errors import ToklabError
+from toklab.errors import ToklabError, notice
 
 
 def read_bytes(path: Path) -> bytes:
@@ -81,12 +82,16 @@ def check_free(folder: Path, overwrite: bool) -> None:
 
 @contextmanager
 def new_folder(
-    folder: Path, *, overwrite: bool = False, stale: tuple[str, ...] = ()
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    stale: tuple[str, ...] = (),
+    spared: tuple[str, ...] = (),
 ) -> Iterator[Path]:
     """A draft folder whose content arrives at `folder` only if the block succeeds.
 
-    Overwriting replaces entries of the same name and removes those named in `stale`. Everything
-    else in the folder, model weights for one, stays.
+    Overwriting replaces entries of the same name and removes those named in `stale`; those that
+    are also in `spared` are renamed instead. Everything else, model weights for one, stays.
     """
     check_free(folder, overwrite)
     target = folder.resolve()
@@ -95,7 +100,7 @@ def new_folder(
         draft.mkdir(parents=True)
         yield draft
         if target.is_dir():
-            _swap_in(draft, target, stale)
+            _swap_in(draft, target, stale, spared)
         else:
             draft.rename(target)
     except OSError as error:
@@ -104,12 +109,14 @@ def new_folder(
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _swap_in(draft: Path, target: Path, stale: tuple[str, ...]) -> None:
+def _swap_in(draft: Path, target: Path, stale: tuple[str, ...], spared: tuple[str, ...]) -> None:
     """Move the draft's entries into `target`, undoing every move if one fails."""
     fresh = [entry.name for entry in draft.iterdir()]
     aside = _sibling(target / "replaced")
     aside.mkdir()
-    moves = [(target / n, aside / n) for n in {*fresh, *stale} if os.path.lexists(target / n)]
+    old = sorted(name for name in {*fresh, *stale} if os.path.lexists(target / name))
+    kept = {name: _backup(target / name) for name in old if name in spared and name not in fresh}
+    moves = [(target / name, kept.get(name, aside / name)) for name in old]
     moves += [(draft / name, target / name) for name in fresh]
     done = []
     try:
@@ -122,6 +129,13 @@ def _swap_in(draft: Path, target: Path, stale: tuple[str, ...]) -> None:
         aside.rmdir()
         raise
     shutil.rmtree(aside)
+    for name, backup in kept.items():
+        notice(f"{name} is no part of what was saved, so it was renamed to {backup.name}.")
+
+
+def _backup(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def _sibling(path: Path) -> Path:

@@ -61,6 +61,19 @@ def test_conversion_is_exact_for_any_pattern(pattern):
     assert [e.ids for e in found] == [reference.encode(t, allowed_special="all") for t in cases]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
+        "space", "upper", "word", "xdigit", "^alpha",
+    ],
+)  # fmt: skip
+def test_posix_classes_convert_as_ascii(name):
+    reference = encoding(f"[[:{name}:]]")  # what it does not match is dropped
+    text = "".join(map(chr, range(0x180))) + "٣　茶"
+    assert converted(toklab.load(reference)).encode(text).ids == reference.encode(text)
+
+
 def test_text_that_the_pattern_skips_is_lost():
     row = toklab.show(encoding(r"\p{L}+"), "the 12 é")[0]
     assert [(c.start, c.end, c.kind) for c in row.cells] == [

@@ -10,7 +10,7 @@ import pytest
 
 import toklab
 from tests.support.resources import SMOL
-from tests.support.small import BUILDERS, small
+from tests.support.small import BUILDERS, sentencepiece_model, small
 from toklab.backends.probes import PROBES
 
 TEMPLATE = "{% for m in messages %}{{ user_token }}{{ m.content }}{% endfor %}"
@@ -96,10 +96,30 @@ def test_overwriting_is_asked_for_and_spares_other_files(tmp_path):
     (tmp_path / "model.safetensors").write_text("weights")
     with pytest.raises(toklab.ToklabError, match="overwrite=True"):
         small("Unigram").save(tmp_path)
-    small("Unigram").save(tmp_path, overwrite=True)
-    names = sorted(path.name for path in tmp_path.iterdir())
-    assert names == ["model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+    with pytest.warns(toklab.ToklabWarning, match="renamed to tokenizer.tiktoken.bak"):
+        small("Unigram").save(tmp_path, overwrite=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "model.safetensors", "tokenizer.json", "tokenizer.tiktoken.bak", "tokenizer_config.json",
+    ]  # fmt: skip
     assert toklab.load(tmp_path).model == "Unigram"
+
+
+def test_converting_in_place_keeps_the_original_and_earlier_copies(tmp_path):
+    original = sentencepiece_model("bpe", byte_fallback=True)
+    (tmp_path / "tokenizer.model").write_bytes(original)
+    (tmp_path / "tokenizer.model.bak").write_bytes(b"older")
+    with pytest.warns(toklab.ToklabWarning, match="renamed"):
+        toklab.load(tmp_path).save(tmp_path, overwrite=True)
+    assert (tmp_path / "tokenizer.model.bak1").read_bytes() == original
+    assert (tmp_path / "tokenizer.model.bak").read_bytes() == b"older"
+
+
+def test_a_new_template_warns_of_one_that_still_renders_tools(tmp_path):
+    small("BPE").with_chat_template("plain").save(tmp_path)
+    (tmp_path / "additional_chat_templates").mkdir()
+    (tmp_path / "additional_chat_templates/tool_use.jinja").write_text("{{ tools }}")
+    with pytest.warns(toklab.ToklabWarning, match="still use the template named tool_use"):
+        toklab.load(tmp_path).with_chat_template("chatml")
 
 
 def test_a_save_that_would_change_ids_fails_and_writes_nothing(tmp_path, monkeypatch):
@@ -112,6 +132,8 @@ def test_a_save_that_would_change_ids_fails_and_writes_nothing(tmp_path, monkeyp
             tok.save(tmp_path / folder, overwrite=True)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(toklab.ToklabError, match="not converted, because transformers would"):
+        tok.to_transformers()
 
 
 def test_an_overwrite_that_breaks_midway_is_undone(tmp_path, monkeypatch):

@@ -69,7 +69,9 @@ def test_a_real_unigram_model_drifts_on_few_lines(real, data):
     "options",
     [
         {"byte_fallback": True, "required_chars": "<0x41>"},
+        {"byte_fallback": True},
         {"user_defined_symbols": ("<sep>", "at")},
+        {"user_defined_symbols": ("\n", "\n\n", "½", "\t"), "byte_fallback": True},
         {"add_dummy_prefix": False, "remove_extra_whitespaces": False},
         {"normalization_rule_name": "identity"},
     ],
@@ -77,6 +79,7 @@ def test_a_real_unigram_model_drifts_on_few_lines(real, data):
 def test_conversion_follows_the_models_options(model, options):
     reference = processor(model, **options)
     cases = ["  The cat  sat<sep>on the mat ", "a<0x41>4 🦒 naïve ½\n", "<sep>", " ", "чай▁"]
+    cases += ["a\nb\n\n\nc \t d", "\n", "<0x41><0xFF>"]
     assert converted_ids(toklab.load(reference), cases) == reference.encode(cases)
 
 

@@ -42,6 +42,7 @@ def test_problems_are_reported_by_line_number(small, tmp_path):
         "nothing-trained": [4, 6],
         "message-dropped": [8],
         "tools-dropped": [8],
+        "reasoning-dropped": [],
         "injected-special": [5],
         "over-length": [4, 7],
         "no-mask": [],
@@ -118,3 +119,30 @@ def test_the_maximum_length_defaults_to_the_tokenizers(small):
 def test_bad_input_is_a_clear_error(corpus, options, said):
     with pytest.raises(toklab.ToklabError, match=said):
         toklab.audit("bytes", corpus, **options)
+
+
+def test_an_unreadable_row_is_refused_by_line_and_the_rest_are_audited(small, tmp_path):
+    file = jsonl(tmp_path, [{"messages": ONE_TURN}, {"messages": [*ASK, say("assistant", None)]}])
+    file.write_text(file.read_text() + "{broken\n")
+    for corpus in (file, toklab.read_corpus(file, skip_bad_rows=True)):
+        dataset = toklab.audit(small, corpus, template="chatml").dataset
+        assert (dataset.rows, dataset.rendered, dataset.lines("template-refused")) == (3, 1, [2, 3])
+        assert dataset.problems[0].detail == "message 1 has no 'content' or 'value'."
+    with pytest.raises(toklab.ToklabError, match=r"No row could be read.*line 1.*'prompt'"):
+        toklab.audit(small, jsonl(tmp_path, [{"prompt": "a"}]), template="chatml")
+
+
+def test_only_the_last_reply_s_dropped_reasoning_is_a_problem(small):
+    thought = say("assistant", "Yes.", reasoning_content="Hm.")
+    rows = [[*ASK, thought], [*ASK, thought, *ONE_TURN]]
+    assert toklab.audit(small, rows, template=PICKY).dataset.lines("reasoning-dropped") == [1]
+    assert toklab.audit(small, rows, template="chatml").dataset.lines("reasoning-dropped") == []
+
+
+def test_chat_and_audit_read_a_row_alike(cli, tmp_path):
+    turns = [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}]
+    file = jsonl(tmp_path, [{"system": "RULES", "conversations": turns}])
+    shown = json.loads(cli("chat", file, "-t", "bytes", "--template", "plain", "--json").out)
+    text = shown["renderings"][0]["text"]
+    assert "RULES" in text
+    assert toklab.audit("bytes", file, template="plain").dataset.tokens == len(text)

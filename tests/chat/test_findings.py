@@ -195,3 +195,41 @@ def test_misplaced_generation_tag(reply, said, small):
 def test_the_training_templates_place_their_tags_well(name, small, template):
     result = toklab.audit(small, template=template(f"{name}_training"))
     assert "misplaced-generation-tag" not in codes(result)
+
+
+@pytest.mark.parametrize(
+    ("expression", "content", "expected"),
+    [
+        ("m.content[:5]", "Green tea, please", {"message-dropped"}),
+        ("m.content.split('</think>')[-1]", "<think>Hm.</think> Yes", {"reasoning-dropped"}),
+        ("m.content.split('</think>')[0]", "<think>Hm.</think> Yes", {"message-dropped"}),
+        ("m.content.split('</think>')[-1]", "<think>\n</think> Yes", set()),
+        ("m.content | replace('/no_think', '') | trim", " Yes /no_think", set()),
+        ("m.content | upper | tojson", 'Say "thé"\n', set()),
+        ("m.content.split() | join(' ')", "Green\r\n  tea", set()),
+    ],
+)
+def test_text_cut_from_a_message_is_reported(small, expression, content, expected):
+    source = "{% for m in messages %}{{ " + expression + " }}{{ eos_token }}{% endfor %}"
+    found = render(small, [*ASK, say("assistant", content)], source).findings
+    assert {f.code for f in found if f.code.endswith("dropped")} == expected
+
+
+def test_inline_reasoning_is_dropped_from_earlier_turns_alone(small, template):
+    turn = [*ASK, say("assistant", "<think>\nLong thought\n</think>\n\nYes.")]
+    assert "reasoning-dropped" not in codes(render(small, turn, template("qwen3")))
+    later = codes(render(small, turn * 2, template("qwen3")))
+    assert ("reasoning-dropped" in later, "message-dropped" in later) == (True, False)
+
+
+def test_a_legacy_function_call_is_followed(small):
+    messages = [*ASK, say("assistant", "", function_call=CALL["function"])]
+    assert "tool call" in finding(render(small, messages, "chatml"), "message-dropped").message
+    assert "message-dropped" not in codes(render(small, messages, "{{ messages | tojson }}"))
+
+
+def test_slips_in_a_message_are_named(small):
+    with pytest.raises(toklab.ToklabError, match="message 0 is bytes"):
+        render(small, [say("user", b"Tea?")], "chatml")
+    with pytest.warns(toklab.ToklabWarning, match="'Assistant' for 'assistant'"):
+        render(small, [*ASK, say("Assistant", "Yes.")], "chatml")

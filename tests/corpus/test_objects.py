@@ -73,7 +73,7 @@ def test_several_text_columns_are_groups():
         (["a"], {"encoding": "hex"}, "Unknown encoding"),
         (None, {"group_column": "lang"}, "--group-column lang does not apply"),
         ([{"messages": "[{"}], {}, "row 1: the conversation is not valid JSON"),
-        ([{"messages": [{"content": "x"}]}], {}, "message 1 has no 'role'"),
+        ([{"messages": [{"content": "x"}]}], {}, "message 0 has no 'role'"),
     ],
 )
 def test_bad_input_is_explained(source, options, message):

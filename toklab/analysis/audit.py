@@ -19,7 +19,7 @@ from toklab.backends.rendering.jobs import Allowance
 from toklab.backends.rendering.processes import warm_up
 from toklab.backends.sources import load_all
 from toklab.backends.tokenizer import Tokenizer
-from toklab.corpus import read_corpus, start
+from toklab.corpus import BadRow, Document, read_corpus, start
 from toklab.errors import ToklabError, unknown_choice
 from toklab.findings import SEVERITIES, Failure, Finding, Severity
 from toklab.progress import Progress, tracking
@@ -177,8 +177,24 @@ def _feed(tallies: dict[str, DatasetTally], dataset: Any, progress: Progress) ->
     """One pass for all tokenizers. One that fails is taken out of `tallies`."""
     reading, failures = start(dataset), []
     documents, first = iter(reading), True
+    unreadable: list[BadRow] = []
+
+    def take(row: BadRow) -> None:
+        unreadable[:] = unreadable or [row]
+        for tally in tallies.values():
+            tally.add_unreadable(row)
+
+    def next_batch() -> list[Document]:
+        try:
+            return list(islice(documents, _ROWS_A_BATCH))
+        except ToklabError as error:
+            if unreadable and not any(reading.census.counts.values()):
+                raise ToklabError(f"No row could be read. {unreadable[0]}") from error
+            raise
+
+    reading.on_bad_row = take
     with tracking(progress, "Auditing") as advance:
-        while tallies and (batch := list(islice(documents, _ROWS_A_BATCH))):
+        while tallies and (batch := next_batch()):
             if first and all(document.messages is None for document in batch):
                 raise ToklabError(
                     f"{dataset.name} holds texts, not conversations. An audit needs rows with a "

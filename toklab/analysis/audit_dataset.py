@@ -12,12 +12,13 @@ import numpy as np
 from toklab.analysis import chat_checks as checks
 from toklab.analysis.chat_input import conversation
 from toklab.analysis.chat_layout import Layout, lay_out
+from toklab.analysis.chat_omissions import dropped, omissions
 from toklab.analysis.chat_profile import profile
 from toklab.analysis.chat_setup import Setup, refusal_text
 from toklab.analysis.chat_tokens import injections, overlapping
 from toklab.backends.engine import Alignment
 from toklab.backends.rendering.jobs import Job, Refusal, Rendered
-from toklab.corpus import Document
+from toklab.corpus import BadRow, Document
 from toklab.errors import ToklabError
 from toklab.findings import Finding, Severity
 
@@ -30,7 +31,11 @@ _LIMIT_HITS = 3
 _BATCH_BUDGET = 8.0
 
 PROBLEMS: dict[str, tuple[Severity, str, str]] = {
-    "template-refused": ("error", "refused by the template", "Mend or remove these rows."),
+    "template-refused": (
+        "error",
+        "unreadable, or refused by the template",
+        "Mend or remove these rows.",
+    ),
     "nothing-trained": (
         "error",
         "left with no trained token",
@@ -45,6 +50,11 @@ PROBLEMS: dict[str, tuple[Severity, str, str]] = {
         "error",
         "with tool definitions that the template leaves out",
         "Use a template that renders tools.",
+    ),
+    "reasoning-dropped": (
+        "warning",
+        "whose last reply has reasoning that the template leaves out",
+        "To train on it, use a template that keeps it.",
     ),
     "injected-special": (
         "warning",
@@ -168,6 +178,10 @@ class DatasetTally:
         for setup, rows in zip(self._setups, groups, strict=True):
             self._add_rows(setup, rows)
 
+    def add_unreadable(self, row: BadRow) -> None:
+        self._rows += 1
+        self._note("template-refused", row, row.problem)
+
     def _add_rows(self, setup: Setup, rows: Sequence[tuple[Document, Job]]) -> None:
         rendered: list[tuple[Document, Job, Rendered]] = []
         outcomes = setup.render([job for _, job in rows], budget=_BATCH_BUDGET)
@@ -195,8 +209,8 @@ class DatasetTally:
     ) -> None:
         job, whole, length = layout.job, layout.whole, len(alignment.ids)
         self._lengths.append(length)
-        for finding in checks.dropped(job, whole):
-            if finding.code in PROBLEMS:
+        for finding in dropped(job, whole):
+            if finding.code != "reasoning-dropped" or _ends_without_reasoning(job, whole):
                 self._note(finding.code, document, finding.message)
         if found := injections(layout.setup, job, whole, alignment):
             places = (f"{text} in {run.source} {run.number}" for text, run, *_ in found)
@@ -218,7 +232,7 @@ class DatasetTally:
             cut = f"truncation to {self._max_length} cuts all {sum(mask):,} of its trained tokens"
             self._note("nothing-trained", document, cut if any(mask) else "no assistant text")
 
-    def _note(self, code: str, document: Document, detail: str) -> None:
+    def _note(self, code: str, document: Document | BadRow, detail: str) -> None:
         self._counts[code] += 1
         if self._counts[code] <= ROWS_KEPT:
             self._problems.append(RowProblem(code, document.file, document.line, detail))
@@ -239,6 +253,12 @@ class DatasetTally:
             {code: self._counts[code] for code in PROBLEMS},
             tuple(sorted(self._problems, key=lambda row: (row.file, row.line))),
         )
+
+
+def _ends_without_reasoning(job: Job, whole: Rendered) -> bool:
+    """Reasoning models drop that of earlier turns by design, but never that of the last."""
+    last = len(job.messages) - 1
+    return any((each.number, each.what) == (last, "reasoning") for each in omissions(job, whole))
 
 
 def _histogram(lengths: np.ndarray, max_length: int | None) -> tuple[Bin, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from toklab.analysis import chat_checks as checks
 from toklab.analysis.chat import render_conversation
 from toklab.analysis.chat_layout import lay_out
+from toklab.analysis.chat_omissions import dropped
 from toklab.analysis.chat_profile import PROBE_BUDGET, TOOL, message, probe_conversation, profile
 from toklab.analysis.chat_setup import Setup
 from toklab.backends.rendering.jobs import Allowance, Job, OutOfTime, Refusal
@@ -60,5 +61,5 @@ def _unsupported(setup: Setup, job: Job, what: str, if_dropped: Severity) -> Ite
             )
         yield finding
         return
-    for finding in checks.dropped(job, whole):
+    for finding in dropped(job, whole):
         yield replace(finding, severity=if_dropped, message=f"{what} is silently left out.")

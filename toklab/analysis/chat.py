@@ -10,6 +10,7 @@ from typing import Any
 from toklab.analysis import chat_checks as checks
 from toklab.analysis.chat_input import conversation, template_variables
 from toklab.analysis.chat_layout import BUDGET, Layout, lay_out
+from toklab.analysis.chat_omissions import dropped
 from toklab.analysis.chat_profile import pad_is_eos, profile, split_markers
 from toklab.analysis.chat_results import Chat, ChatToken, Rendering, Source, Turn
 from toklab.analysis.chat_setup import PIPED_MARKER, Setup, choose_setup, refusal_text
@@ -148,7 +149,7 @@ def render_conversation(
 
     findings = [
         *checks.undefined_tokens(setup),
-        *checks.dropped(job, whole),
+        *dropped(job, whole),
         *checks.injected(remaining or found, defused=not remaining),
         *checks.repeated_bos(setup, whole),
         *checks.double_bos(setup, alignment.ids),

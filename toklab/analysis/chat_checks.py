@@ -1,9 +1,7 @@
 """Findings about one rendered conversation."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from toklab.analysis.chat_input import text_parts
 from toklab.analysis.chat_layout import Layout, shared_length
 from toklab.analysis.chat_setup import Setup, refusal_text
 from toklab.analysis.chat_tokens import Injection
@@ -78,54 +76,6 @@ def undefined_tokens(setup: Setup) -> Iterator[Finding]:
         )
 
 
-def dropped(job: Job, whole: Rendered) -> Iterator[Finding]:
-    """What the template leaves out without a word."""
-    present = {(run.source, run.number, run.part) for run in whole.runs}
-    lost, unreasoned = [], []
-    for number, message in enumerate(job.messages):
-        parts = text_parts(message)
-        missing = [part for part in parts if ("message", number, part) not in present]
-        if "reasoning" in missing:
-            missing.remove("reasoning")
-            unreasoned.append((number, parts["reasoning"]))
-        if missing:
-            what = f"message {number} ({message['role']})"
-            if missing[0].startswith("tool_calls"):
-                what = f"a tool call of {what}"
-            elif len(missing) < len(parts.keys() - {"reasoning"}):
-                what = f"part of {what}"
-            lost.append((what, message, parts[missing[0]]))
-    if lost:
-        _, message, text = lost[0]
-        yield Finding(
-            "message-dropped",
-            "error",
-            f"The template silently leaves out {listed(what for what, _, _ in lost)}.",
-            f"{message['role']}: {quoted(text)} is not in the rendered text",
-            "Use a role and a form of content (a string, or a list of parts) that the template "
-            "reads, or another template.",
-        )
-    if unreasoned:
-        yield Finding(
-            "reasoning-dropped",
-            "info",
-            f"The reasoning of message {listed(str(number) for number, _ in unreasoned)} is left "
-            "out, so the model neither sees nor learns it.",
-            f"{quoted(unreasoned[0][1])} is not in the rendered text",
-            "To train on it, end the conversation at that turn, or use a template that keeps it.",
-        )
-    tools = list(enumerate(job.tools or ()))
-    if absent := [(at, tool) for at, tool in tools if tool and ("tool", at, "") not in present]:
-        which = "the" if len(absent) == len(tools) else f"{len(absent)} of the {len(tools)}"
-        yield Finding(
-            "tools-dropped",
-            "error",
-            f"The template silently leaves out {which} tool definitions.",
-            f"{json.dumps(absent[0][1], ensure_ascii=False)[:70]}… is not in the rendered text",
-            "Use a template that renders tools, or describe them in the system message.",
-        )
-
-
 def injected(found: Sequence[Injection], *, defused: bool) -> Iterator[Finding]:
     if not found:
         return
@@ -151,7 +101,7 @@ def injected(found: Sequence[Injection], *, defused: bool) -> Iterator[Finding]:
 
 def double_bos(setup: Setup, ids: Sequence[int]) -> Iterator[Finding]:
     engine = setup.engine
-    opening = engine.frame(False)[0]
+    opening = setup.tokenizer._exported._engine.frame(False)[0]
     if ids and ids[0] == opening:
         yield Finding(
             "double-bos",

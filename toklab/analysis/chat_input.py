@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from toklab.backends.rendering.jobs import Job
-from toklab.corpus.conversations import read_messages
+from toklab.corpus.conversations import read_messages, with_system
 from toklab.corpus.documents import RowError
 from toklab.corpus.rows import CONVERSATION_COLUMNS
 from toklab.errors import ToklabError, notice
@@ -23,6 +23,7 @@ SAMPLE = (
     {"role": "user", "content": "And sunsets?"},
     {"role": "assistant", "content": "The light crosses more air, so the red is what is left."},
 )
+_USUAL_ROLES = ("system", "developer", "user", "assistant", "tool")
 _SPACE = re.compile(r"[\s\ufeff]*")
 _RESERVED = {
     "messages", "conversations", "tools", "chat_template", "add_generation_prompt",
@@ -86,7 +87,8 @@ def parse_conversation(text: str, name: str) -> tuple[Any, Any]:
             notice(f"{name} holds {len(value):,} conversations; this is the first.")
         value = value[0]
     if (messages := _row_messages(value)) is not None:
-        tools = value.get("tools") if isinstance(value, dict) else None
+        row = value if isinstance(value, dict) else {}
+        messages, tools = with_system(messages, row), row.get("tools")
         return messages, parse_tools(tools, name) if isinstance(tools, str) else tools
     return [value] if isinstance(value, dict) else [] if value is None else value, None
 
@@ -131,6 +133,8 @@ def text_parts(message: Mapping[str, Any]) -> dict[str, str]:
         function = call.get("function", call) if isinstance(call, dict) else None
         name = function.get("name") if isinstance(function, dict) else None
         parts[f"tool_calls.{number}"] = f"{name or ''}(…)"
+    if isinstance(call := message.get("function_call"), dict):
+        parts["function_call"] = f"{call.get('name') or ''}(…)"
     for key in ("reasoning_content", "thinking", "reasoning"):
         if isinstance(message.get(key), str):
             parts.setdefault("reasoning", message[key])
@@ -144,7 +148,10 @@ def _messages(messages: Any) -> list[dict[str, Any]]:
             f"not a {type(messages).__name__}."
         )
     checked = []
-    for number, message in enumerate(map(_plain, messages)):
+    for number, given in enumerate(messages):
+        if isinstance(given, Mapping) and isinstance(given.get("content"), bytes):
+            raise ToklabError(f"The content of message {number} is bytes. Decode it to text.")
+        message = _plain(given)
         if isinstance(message, dict) and "from" in message and "role" not in message:
             with suppress(RowError):
                 [message] = read_messages([message])
@@ -153,6 +160,8 @@ def _messages(messages: Any) -> list[dict[str, Any]]:
             raise ToklabError(
                 f"Message {number} has no role: {str(message)[:80]}. Write messages as {_EXAMPLE}."
             )
+        if role != role.lower() and role.lower() in _USUAL_ROLES:
+            notice(f"Templates do not take the role {role!r} for {role.lower()!r}. Write that.")
         checked.append({key: value for key, value in message.items() if value is not None})
     if not checked:
         raise ToklabError(f"The conversation is empty. Give at least one message: {_EXAMPLE}.")

@@ -114,15 +114,15 @@ def _column(tokenizer: Tokenizer, markers: Sequence[str]) -> SpecialSet:
         given.setdefault("unk_token", engine.spelling(engine.unknown_id))
     order = [role for role in STANDARD_ROLES if role in given]
     order += [role for role in given if role not in STANDARD_ROLES]
-    named = set(given.values())
+    named, exported = set(given.values()), tokenizer._exported._engine
     others = {text: i for text, i in engine.special_tokens.items() if text not in named}
     return SpecialSet(
         tokenizer.name,
         len(engine.special_tokens),
         {role: _role(engine, role, given[role]) for role in order},
         tuple(sorted(_folded(others), key=lambda entry: min(entry.id, entry.last_id))),
-        _pieces(engine, engine.frame(False)),
-        _pieces(engine, engine.frame(True)),
+        _pieces(exported, exported.frame(False)),
+        _pieces(exported, exported.frame(True)),
         tuple(
             MarkerIds(
                 marker,

@@ -77,6 +77,11 @@ def with_chat_template(tok: "Tokenizer", template: str | Path | None) -> "Tokeni
         )
     own = tok._settings.chat_templates
     templates = {**own, "default": check_syntax(resolve_template(template, own))}
+    if templates.get("tool_use", templates["default"]) != templates["default"]:
+        notice(
+            "Conversations with tools still use the template named tool_use. To replace that too, "
+            "remove all templates first: with_chat_template(None)."
+        )
     return tok._edited(
         "Set the chat template.", settings=replace(tok._settings, chat_templates=templates)
     )

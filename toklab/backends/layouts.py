@@ -35,7 +35,8 @@ _SUFFIXES = (".tiktoken", ".model", ".vocab")
 
 _SHIPPED_CODE = sorted(f.name for f in Path(__file__).with_name("monster").glob("token*.py"))
 
-TOKENIZER_FILES = (*CONFIG_FILES, NAMED_TEMPLATES, *chain(*_LAYOUTS), *_SHIPPED_CODE)
+VOCABULARY_FILES = tuple(chain(*_LAYOUTS))
+TOKENIZER_FILES = (*CONFIG_FILES, NAMED_TEMPLATES, *VOCABULARY_FILES, *_SHIPPED_CODE)
 """Everything that a loader might take for part of the tokenizer."""
 
 

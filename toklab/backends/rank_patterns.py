@@ -43,8 +43,15 @@ PATTERNS = {
 
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}"
 _WORD_CLASSES = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
+_ASCII_CLASSES = {
+    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7F", "blank": r"\t ",
+    "cntrl": r"\x00-\x1F\x7F", "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~",
+    "punct": r"!-/:-@\x5B-`{-~", "space": r"\t-\r ", "upper": "A-Z", "word": "0-9A-Za-z_",
+    "xdigit": "0-9A-Fa-f",
+}  # fmt: skip
+_POSIX_CLASS = re.compile(rf"(?<=.)\[:(\^?)({'|'.join(_ASCII_CLASSES)}):\]")
 _ATOM = re.compile(
-    r"(?P<atom>\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]|.)"
+    r"(?P<atom>\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]])*\]|.)"
     r"(?P<possessive>\{\d+(?:,\d*)?\}\+)?",
     re.DOTALL,
 )
@@ -92,9 +99,12 @@ def splitter(pattern: str) -> dict[str, Any]:
 
 
 def _for_oniguruma(match: re.Match[str]) -> str:
-    r"""There `{1,3}+` is not possessive, `^` and `$` match at every line, and `\w` takes ½."""
+    r"""There `{1,3}+` is not possessive, `^` and `$` match at every line, `\w` takes ½, and
+    `[[:alpha:]]` is not ASCII only.
+    """
     atom = {"^": r"\A", "$": r"\z"}.get(match["atom"], match["atom"])
     atom = re.sub(r"\\.", lambda escape: _WORD_CLASSES.get(escape[0], escape[0]), atom)
+    atom = _POSIX_CLASS.sub(lambda named: f"[{named[1]}{_ASCII_CLASSES[named[2]]}]", atom)
     if not match["possessive"]:
         return atom
     repeated = atom + match["possessive"][:-1]

@@ -10,7 +10,7 @@ from toklab.backends.bridge import transformers
 from toklab.backends.configs import write_config
 from toklab.backends.engine import Engine
 from toklab.backends.folders import open_path
-from toklab.backends.layouts import TOKENIZER_FILES
+from toklab.backends.layouts import TOKENIZER_FILES, VOCABULARY_FILES
 from toklab.backends.probes import PROBES
 from toklab.backends.settings import Settings
 from toklab.backends.tokenizer import Tokenizer
@@ -36,7 +36,9 @@ class Saved:
 
 
 def save(tok: Tokenizer, folder: Path, *, overwrite: bool = False) -> Saved:
-    with new_folder(folder, overwrite=overwrite, stale=TOKENIZER_FILES) as draft:
+    with new_folder(
+        folder, overwrite=overwrite, stale=TOKENIZER_FILES, spared=VOCABULARY_FILES
+    ) as draft:
         findings = write_verified(tok, draft)
     return Saved(folder, findings)
 
@@ -44,10 +46,13 @@ def save(tok: Tokenizer, folder: Path, *, overwrite: bool = False) -> Saved:
 def to_transformers(tok: Tokenizer) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         engine, _ = _write(tok, Path(scratch))
+        texts = _test_texts(engine)
         with native_failures(f"transformers cannot open {tok.name}"):
             opened = engine.transformers_class().from_pretrained(scratch)
+            found = opened(texts, add_special_tokens=False, verbose=False)["input_ids"]
+    drift = _compared(engine, texts, {"transformers": found}, f"{tok.name} was not converted")
     opened.name_or_path = tok.name
-    _announce(_lost_names(engine))
+    _announce((*_lost_names(engine), *_default_roles(tok), *drift))
     return opened
 
 
@@ -55,7 +60,6 @@ def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
     """Write into an empty folder, reopen it both ways, and raise if anything differs."""
     engine, settings = _write(tok, folder)
     texts = _test_texts(engine)
-    expected = engine.encode_batch(texts)
     with native_failures(f"{tok.name} was not saved, because AutoTokenizer cannot reopen it"):
         # The only code in this fresh folder is toklab's own, written for TokenMonster.
         own_code = any(folder.glob("*.py"))
@@ -63,33 +67,40 @@ def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
         by_transformers = auto(texts, add_special_tokens=False, verbose=False)["input_ids"]
     if own_code:
         _forget_code(auto)
-    reopened = open_path(folder)
-    drifts = engine.family == "SentencePiece" and engine.model == "Unigram"
-    findings = _lost_names(engine)
-    for loader, found in [
-        ("toklab.load", reopened.engine.encode_batch(texts)),
-        ("AutoTokenizer", by_transformers),
-    ]:
-        wrong = [case for case in zip(texts, expected, found, strict=True) if case[1] != case[2]]
-        example = "{!r} gives {} here and {} there".format(*wrong[0]) if wrong else ""
-        if len(wrong) > (_MOST_UNIGRAM_DRIFT * len(texts) if drifts else 0):
-            raise ToklabError(
-                f"{tok.name} was not saved, because {loader} would give other ids for "
-                f"{len(wrong):,} of {len(texts):,} test texts: {example}."
-            )
-    if drifts:
-        findings += (_drift(len(wrong), len(texts), example),)
+    readings = {
+        "toklab.load": open_path(folder).engine.encode_batch(texts),
+        "AutoTokenizer": by_transformers,
+    }
+    drift = _compared(engine, texts, readings, f"{tok.name} was not saved")
     for role, text in settings.roles.items():
         if auto.convert_tokens_to_ids(str(getattr(auto, role))) != engine.special_tokens[text]:
             raise ToklabError(f"{tok.name} was not saved, because its {role} {text!r} was lost.")
+    findings = (*_lost_names(engine), *_default_roles(tok), *drift)
     _announce(findings)
     return findings
 
 
 def _write(tok: Tokenizer, folder: Path) -> tuple[Engine, Settings]:
-    engine, settings = tok._engine.for_export(tok._settings)
+    engine, settings = tok._exported._engine, tok._exported._settings
     write_config(folder, engine, settings, tok._origin.history, engine.write(folder))
     return engine, settings
+
+
+def _compared(
+    engine: Engine, texts: list[str], readings: dict[str, list[list[int]]], refusal: str
+) -> tuple[Finding, ...]:
+    """Raise if a loader's ids are not the engine's. A converted Unigram model may drift."""
+    expected = engine.encode_batch(texts)
+    drifts = engine.family == "SentencePiece" and engine.model == "Unigram"
+    for loader, found in readings.items():
+        wrong = [case for case in zip(texts, expected, found, strict=True) if case[1] != case[2]]
+        example = "{!r} gives {} here and {} there".format(*wrong[0]) if wrong else ""
+        if len(wrong) > (_MOST_UNIGRAM_DRIFT * len(texts) if drifts else 0):
+            raise ToklabError(
+                f"{refusal}, because {loader} would give other ids for "
+                f"{len(wrong):,} of {len(texts):,} test texts: {example}."
+            )
+    return (_drift(len(wrong), len(texts), example),) if drifts else ()
 
 
 def _forget_code(auto: Any) -> None:
@@ -119,6 +130,23 @@ def _test_texts(engine: Engine) -> list[str]:
 def _lost_names(engine: Engine) -> tuple[Finding, ...]:
     several = len(engine.special_ids) < len(engine.special_tokens)
     return tuple(f for f in engine.findings if f.code == "duplicate-id") if several else ()
+
+
+def _default_roles(tok: Tokenizer) -> tuple[Finding, ...]:
+    exported = tok._exported
+    added = [text for text, at in exported.special_tokens.items() if at >= tok.vocab_size]
+    if not added:
+        return ()
+    return (
+        Finding(
+            "default-roles",
+            "warning",
+            f"For transformers, {', '.join(added)} were added to fill vacant roles. The embedding "
+            f"matrix needs {exported.vocab_size:,} rows, not {tok.vocab_size:,}.",
+            f"{added[0]!r} encodes as {exported.encode(added[0])}",
+            "To choose them yourself, set bos_token, eos_token, unk_token and pad_token first.",
+        ),
+    )
 
 
 def _drift(wrong: int, total: int, example: str) -> Finding:

@@ -7,6 +7,8 @@ import base64
 import re
 from typing import Any
 
+from tokenizers.normalizers import Precompiled
+
 from toklab.backends.merge_rules import last_merges
 from toklab.backends.specs import Spec
 from toklab.errors import ToklabError
@@ -22,9 +24,10 @@ def convert(proto: Any, model: str) -> Spec:
             "before a word, and this one is of another kind. Keep using its .model file."
         )
     whole = sorted((p.piece for p in proto.pieces if p.type == p.USER_DEFINED), key=len)[::-1]
+    apart = whole + (_unspelt(proto) if model == "Unigram" else [])
     keep_whole = {
         "type": "Split",
-        "pattern": {"Regex": "|".join(map(re.escape, whole))},
+        "pattern": {"Regex": "|".join(map(re.escape, apart))},
         "behavior": "Isolated",
         "invert": False,
     }
@@ -34,8 +37,11 @@ def convert(proto: Any, model: str) -> Spec:
     if proto.normalizer_spec.add_dummy_prefix:
         decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
     return {
-        "normalizer": {"type": "Sequence", "normalizers": _normalizers(proto.normalizer_spec)},
-        "pre_tokenizer": keep_whole if whole else None,
+        "normalizer": {
+            "type": "Sequence",
+            "normalizers": _normalizers(proto.normalizer_spec, whole),
+        },
+        "pre_tokenizer": keep_whole if apart else None,
         "decoder": {"type": "Sequence", "decoders": decoders},
         "model": _pairs(proto, bool(whole)) if model == "BPE" else _unigram(proto),
     }
@@ -45,11 +51,24 @@ def _replace(kind: str, pattern: str, content: str) -> Spec:
     return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
 
 
-def _normalizers(rules: Any) -> list[Spec]:
+def _unspelt(proto: Any) -> list[str]:
+    """The characters of `<0x41>` that no piece has. Even a hopeless score beats an unknown one."""
+    if not proto.trainer_spec.byte_fallback:
+        return []
+    spelt = {c for p in proto.pieces if p.type in (p.NORMAL, p.USER_DEFINED) for c in p.piece}
+    return sorted(set("<>x0123456789ABCDEF") - spelt)
+
+
+def _normalizers(rules: Any, whole: list[str]) -> list[Spec]:
     found: list[Spec] = []
     if rules.precompiled_charsmap:
         table = base64.b64encode(rules.precompiled_charsmap).decode()
+        # The library does not normalise user-defined pieces, so they pass as noncharacters.
+        normalised = Precompiled(rules.precompiled_charsmap).normalize_str
+        masks = {p: f"\ufdd0{n}\ufdd1" for n, p in enumerate(whole) if normalised(p) != p}
+        found += [_replace("String", piece, mask) for piece, mask in masks.items()]
         found.append({"type": "Precompiled", "precompiled_charsmap": table})
+        found += [_replace("String", mask, piece) for piece, mask in masks.items()]
     if rules.remove_extra_whitespaces:
         found += [_replace("Regex", " {2,}", " "), _replace("Regex", r"\A |[ ▁]+\z", "")]
     if rules.add_dummy_prefix:

@@ -255,6 +255,11 @@ class Tokenizer:
         return list(named(Token, [(i, piece, a, b, kind) for i, (piece, kind), (a, b) in rows]))
 
     @cached_property
+    def _exported(self) -> "Tokenizer":
+        """This tokenizer as transformers gets it, with its family's default roles."""
+        return Tokenizer(*self._engine.for_export(self._settings), self._origin)
+
+    @cached_property
     def _facts(self) -> dict[int, tuple[bytes, Kind]]:
         return {}
 

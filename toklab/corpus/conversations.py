@@ -28,7 +28,17 @@ def read_messages(value: Any) -> list[Message]:
     turns = _parsed(value, "conversation")
     if not isinstance(turns, list):
         raise RowError(f"the conversation is a {type(turns).__name__}, not a list of messages.")
-    return [_message(turn, number) for number, turn in enumerate(turns, 1)]
+    return [_message(turn, number) for number, turn in enumerate(turns)]
+
+
+def with_system(messages: list[Any], row: Mapping[Any, Any]) -> list[Any]:
+    """The messages, after the row's `system` column unless they have a system message."""
+    system = row.get("system", "")
+    written = isinstance(system, str | list) or getattr(system, "ndim", 0) > 0
+    roles = (m.get("role", m.get("from")) for m in messages if isinstance(m, dict))
+    if not written or not len(system) or "system" in roles:
+        return messages
+    return [*read_messages([{"role": "system", "content": system}]), *messages]
 
 
 def read_tools(value: Any) -> list[Any] | None:

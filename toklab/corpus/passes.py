@@ -61,6 +61,7 @@ class Pass:
         self.options = options
         self.census = Census()
         self.skipped = Skipped()
+        self.on_bad_row: Callable[[BadRow], None] | None = None  # set it to take such rows over
         self.lines = 0
         self.empty, self.first_empty = 0, ""
         self._expanded = 0
@@ -82,6 +83,9 @@ class Pass:
 
     def reject(self, row: BadRow) -> None:
         """Stop at a bad row, or note it if the user chose to go on."""
+        if self.on_bad_row:
+            self.on_bad_row(row)
+            return
         if not self.options.skip_bad_rows:
             way_on = " To go on without such rows, use skip_bad_rows=True (--skip-bad-rows)."
             offered = not self.options.parallel and self.options.max_bytes is None

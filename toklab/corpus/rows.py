@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from toklab.corpus.conversations import is_missing, plain_text, read_messages, read_tools
+from toklab.corpus.conversations import (
+    is_missing,
+    plain_text,
+    read_messages,
+    read_tools,
+    with_system,
+)
 from toklab.corpus.documents import BadRow, Document, Options, RowError
 from toklab.corpus.passes import Pass
 from toklab.errors import ToklabError
@@ -188,12 +194,8 @@ def _content(row: Mapping[Any, Any], column: str) -> tuple[str, Any, Any]:
             return _whole(value), None, None
     elif not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
         raise RowError(f"{column!r} holds {_described(value)}, not text.")
-    messages = read_messages(value)
-    system, tools = row.get("system", ""), row.get("tools")
-    written = isinstance(system, str | list) or getattr(system, "ndim", 0) > 0
-    if written and len(system) and all(m["role"] != "system" for m in messages):
-        messages[:0] = read_messages([{"role": "system", "content": system}])
-    return plain_text(messages), messages, read_tools(tools)
+    messages = with_system(read_messages(value), row)
+    return plain_text(messages), messages, read_tools(row.get("tools"))
 
 
 def _whole(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from toklab.analysis.comparison import compare
-from toklab.backends.layouts import TOKENIZER_FILES
+from toklab.backends.layouts import TOKENIZER_FILES, VOCABULARY_FILES
 from toklab.backends.tokenizer import Tokenizer
 from toklab.errors import ToklabError, notice
 from toklab.files import new_folder, write_file
@@ -139,7 +139,9 @@ def _keep(draft: Path, folder: Path, overwrite: bool) -> None:
 
     again = all(unchanged(*file) for file in _listing(draft).items())
     stale = TOKENIZER_FILES if overwrite else ()
-    with new_folder(folder, overwrite=overwrite or again, stale=stale) as target:
+    with new_folder(
+        folder, overwrite=overwrite or again, stale=stale, spared=VOCABULARY_FILES
+    ) as target:
         shutil.copytree(draft, target, dirs_exist_ok=True)
 
 

@@ -157,7 +157,7 @@ def describe(
         after=new.name,
         steps=history,
         vocab_size_before=old.vocab_size if old else None,
-        embedding_rows=new.vocab_size,
+        embedding_rows=new._exported.vocab_size,
         model_rows=old._origin.model_rows if old else None,
         added=_tokens(new._engine, ((None, i) for i in new._engine.ids if i not in reached)),
         removed=_tokens(old._engine, ((i, None) for i in old._engine.ids if i not in mapping))

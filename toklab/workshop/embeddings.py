@@ -13,7 +13,7 @@ import numpy as np
 
 from toklab.backends.engine import Engine
 from toklab.backends.huggingface import HuggingFaceEngine
-from toklab.backends.layouts import TOKENIZER_FILES
+from toklab.backends.layouts import TOKENIZER_FILES, VOCABULARY_FILES
 from toklab.backends.saving import write_verified
 from toklab.backends.sources import load
 from toklab.backends.tokenizer import Tokenizer
@@ -77,7 +77,7 @@ def resize_embeddings(
     multiple = check_count("pad_to_multiple_of", pad_to_multiple_of, 1, 65_536)
     folder = Path(output).expanduser()
     check_free(folder, overwrite)
-    new = load(tokenizer)
+    new = load(tokenizer)._exported
     rows = -(-new.vocab_size // multiple) * multiple
     checkpoints = [open_checkpoint(source) for source in sources]
     base = checkpoints[0]
@@ -95,7 +95,7 @@ def resize_embeddings(
     total = sum(t.size_as(shapes.get(t.name, t.shape)) for t in base.tensors.values())
     stale = (*TOKENIZER_FILES, SINGLE, INDEX)
     with (
-        new_folder(folder, overwrite=overwrite, stale=stale) as draft,
+        new_folder(folder, overwrite=overwrite, stale=stale, spared=VOCABULARY_FILES) as draft,
         tracking(progress, "Writing") as advance,
     ):
         write_verified(new, draft)

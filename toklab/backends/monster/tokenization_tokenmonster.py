@@ -143,6 +143,14 @@ class TokenMonsterTokenizer(PreTrainedTokenizer):
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
 
+    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("return_assistant_tokens_mask"):
+            raise ValueError(
+                "transformers makes an assistant mask from offsets, which this tokenizer does not "
+                "give. Take assistant_mask from toklab.chat instead."
+            )
+        return super().apply_chat_template(*args, **kwargs)
+
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:

@@ -96,7 +96,9 @@ class TracedTemplate:
                 fields = (("message", number, f"{key}.{at}") for at in range(len(value)))
                 claimed[key] = list(map(self._claim, value, fields))
             else:
-                known = key if key in ("content", "role", "tool_calls") else "other"
+                known = (
+                    key if key in ("content", "role", "tool_calls", "function_call") else "other"
+                )
                 part = "reasoning" if key in _REASONING else known
                 claimed[key] = self._claim(value, ("message", number, part))
         return claimed
