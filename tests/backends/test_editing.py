@@ -3,7 +3,7 @@ import json
 import pytest
 
 import toklab
-from tests.support.resources import GPT2
+from tests.support.resources import BERT, GPT2, T5
 from tests.support.small import BUILDERS, small, trained
 
 
@@ -76,3 +76,42 @@ def test_real_templates_pass_the_syntax_check(data):
     files = sorted((data / "chat-templates").glob("*.jinja"))
     kept = [small("bytes").with_chat_template(file).chat_template for file in files]
     assert (len(kept), kept) == (16, [file.read_text("utf-8") for file in files])
+
+
+def test_tokens_that_normalise_alike_become_one(real):
+    with pytest.warns(toklab.ToklabWarning, match="'ZORB' the same as 'Zorb'"):
+        tok = real(BERT).add_tokens(["Zorb", "ZORB"])
+    assert tok.added_tokens == {"Zorb": 30_522}
+    with pytest.warns(toklab.ToklabWarning, match="Left out"):
+        assert tok.add_tokens(["zORB"]) is tok
+    assert tok.encode("zorb") == [30_522]
+
+
+def test_a_token_that_the_vocabulary_has_is_named():
+    with pytest.warns(toklab.ToklabWarning, match=r"1 token \(a\) that the vocabulary already has"):
+        assert toklab.load("bytes").add_tokens(["a", "ab"]).added_tokens == {"ab": 256}
+
+
+def test_a_new_eos_warns_where_the_old_one_still_ends_each_text(real, recwarn):
+    real(GPT2).add_special_tokens(eos_token="<END>")
+    assert not [each for each in recwarn if each.category is toklab.ToklabWarning]
+    with pytest.warns(toklab.ToklabWarning, match="still puts </s>"):
+        assert (
+            real(T5).add_special_tokens(eos_token="<END>").to_transformers()("a").input_ids[-1] == 1
+        )
+
+
+@pytest.mark.filterwarnings("ignore:toklab decodes")
+def test_a_token_that_other_loaders_garble_is_a_finding(tmp_path):
+    for word, garbled in [("čaj", True), ("tea", False), ("喝茶", False)]:
+        tok = toklab.load("bytes").add_tokens([word])
+        hf = tok.to_transformers()
+        assert (hf.decode(hf.encode(word)) != word) == garbled
+        for findings in (toklab.audit(tok).findings, tok.save(tmp_path / word).findings):
+            assert [finding.code for finding in findings] == ["garbled-token"] * garbled
+
+
+def test_the_role_preset_fills_vacant_roles():
+    tok = toklab.load("bytes").add_special_tokens(user_token="<me>")
+    roles = tok.add_special_tokens(preset="roles").roles
+    assert (roles["user_token"], roles["thought_token"]) == ("<me>", "<thought>")

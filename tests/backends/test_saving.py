@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import toklab
-from tests.support.resources import SMOL
+from tests.support.resources import BERT, SMOL
 from tests.support.small import BUILDERS, sentencepiece_model, small
 from toklab.backends.probes import PROBES
 
@@ -182,3 +182,25 @@ def test_convert_command(cli, tmp_path):
     assert cli(*arguments, "--pattern", "qwen").code == 0
     assert auto(out).encode("<|s:3|><p>") == [len(RANKS) + 3, auto(out).pad_token_id]
     assert "--overwrite" in cli(*arguments, "--pattern", "qwen").err
+
+
+@pytest.mark.parametrize(
+    "name", ["BertTokenizerFast", "DistilBertTokenizer", "LlamaTokenizer", "XLNetTokenizer"]
+)
+def test_what_the_class_supplied_survives_a_save(name, tmp_path):
+    import transformers
+
+    own = getattr(transformers, name)
+    (tmp_path / "tokenizer.json").write_text(small("WordPiece")._engine.tokenizer_json())
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": name}))
+    tok = toklab.load(tmp_path).add_special_tokens(["<new>"])
+    again = toklab.load(tok.save(tmp_path / "once").folder).save(tmp_path / "twice").folder
+    for opened in (tok.to_transformers(), auto(again)):
+        assert list(opened("a", "b")) == own.model_input_names
+        assert opened.padding_side == tok.padding_side == own.padding_side
+    assert tok.with_settings(padding_side="right").to_transformers().padding_side == "right"
+
+
+def test_a_saved_bert_gives_a_pair_the_inputs_of_the_original(real, tmp_path):
+    real(BERT).save(tmp_path)
+    assert dict(auto(tmp_path)("a cat", "a dog")) == dict(auto(BERT)("a cat", "a dog"))

@@ -335,3 +335,24 @@ def test_literal_names_are_exactly_one_file_and_hide_their_folder(save, tmp_path
     for name in ("-", tmp_path, f"{tmp_path}/one/*", Path(paths[0]).as_uri()):
         with pytest.raises(ToklabError, match="is not a file"):
             read_files([name], literal=True)
+
+
+def test_a_quotation_over_several_rows_is_not_silently_one_cell(tmp_path):
+    said = ['"We will win.', "It takes time.", 'But we will."', "He left."]
+    rows = "id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(said))
+    (tmp_path / "q.tsv").write_text(rows)
+    (tmp_path / "q.csv").write_text(rows.replace("\t", ","))
+    for name, count in [("q.csv", 2), ("q.tsv", 4)]:
+        with pytest.warns(ToklabWarning, match=f"{name}, lines 2 to 4: quotation marks"):
+            found = [document.text for document in read_corpus(tmp_path / name)]
+        assert len(found) == count
+    assert found == said
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("suffix", "delimiter"), [("csv", ","), ("tsv", "\t")])
+def test_a_cell_of_several_lines_stays_one(tmp_path, suffix, delimiter):
+    cells = ["if a:\n\treturn", "Dear all\nWell, hello"]
+    rows = [f"id{delimiter}text", *(f'{n}{delimiter}"{cell}"' for n, cell in enumerate(cells))]
+    (tmp_path / f"a.{suffix}").write_text("\n".join(rows))
+    assert [document.text for document in read_corpus(tmp_path / f"a.{suffix}")] == cells

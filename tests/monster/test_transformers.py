@@ -184,15 +184,13 @@ print(json.dumps([len(tok.encode(" hello" * 40_000)), bool(tok._engine._codec.co
 def test_the_table_and_the_audit_show_the_frame_that_transformers_adds(tok, tmp_path):
     chatty = tok.add_special_tokens(preset="roles").with_chat_template("roles")
     with pytest.warns(toklab.ToklabWarning, match=f"needs {chatty.vocab_size + 4:,} rows"):
-        reopened = toklab.load(chatty.save(tmp_path).folder)
+        reopened = toklab.load(chatty.save(tmp_path / "saved").folder)
     hf = reopened.to_transformers()
     for each in (chatty, reopened):
         [column] = toklab.special_tokens(each).tokenizers
-        assert [piece.id for piece in column.pair if piece.id] == hf("", "a")["input_ids"][:2] + [
-            hf.eos_token_id
-        ]
+        assert [piece.id for piece in column.single] == [hf.bos_token_id, None, hf.eos_token_id]
     assert "double-bos" in {finding.code for finding in toklab.audit(reopened).findings}
-    assert toklab.changes(tok, chatty).embedding_rows == len(hf)
+    assert toklab.diff(tok, chatty).embedding_rows == len(hf)
     assert reopened.save(tmp_path / "again").findings == ()
     with pytest.raises(ValueError, match=r"toklab\.chat"):
         hf.apply_chat_template(

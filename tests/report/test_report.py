@@ -8,7 +8,7 @@ from html import unescape
 import pytest
 
 import toklab
-from tests.support.resources import GPT2, SMOL, T5
+from tests.support.resources import BERT, GPT2, SMOL, T5
 from toklab import ToklabError
 
 ATTACK = "<script>alert(1)</script>"
@@ -216,3 +216,18 @@ def test_save_replaces_a_result_but_no_other_json(report, tmp_path):
     (tmp_path / "tokenizer.json").write_text('{"version": "1.0"}')
     with pytest.raises(ToklabError, match="would be lost"):
         report.save(tmp_path / "tokenizer.json")
+
+
+def test_the_answer_says_when_the_cheapest_rewrites_the_text(real):
+    corpus = toklab.udhr(["fr", "vi"])
+    answer = toklab.report([real(BERT), real(GPT2)], corpus).verdict
+    [warning] = [sentence for sentence in answer if "decode back exactly" in sentence]
+    assert (BERT in warning, GPT2 in warning) == (True, False)
+    assert "decode back" not in " ".join(toklab.report(["bytes", real(GPT2)], corpus).verdict)
+
+
+def test_a_lead_in_a_small_group_comes_with_a_caution():
+    corpus = {"few": ["a tea", "the tea"], "many": ["tea " * n for n in range(1, 30)]}
+    tea = toklab.load("bytes").add_tokens(["tea"])
+    answer = " ".join(toklab.report({"bytes": "bytes", "tea": tea}, corpus).verdict)
+    assert "rests on fewer than 10 documents in few." in answer

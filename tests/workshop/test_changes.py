@@ -79,7 +79,7 @@ def test_t5_shows_that_an_added_word_moves_spaces(real):
 def test_gpt2_decodes_an_added_accented_word_and_warns_of_other_loaders(real, cli, tmp_path):
     run = cli("add-tokens", "-t", real(GPT2).name, "čaj", "-o", tmp_path / "out")
     assert "other loaders will not" in run.err
-    assert "needs 50,258 rows; the model has 50,257" in run.out
+    assert "needs 50,258 rows; the original model has 50,257" in run.out
     saved = toklab.load(tmp_path / "out")
     assert saved.decode(saved.encode("čaj")) == "čaj"
 

@@ -133,3 +133,8 @@ def test_the_json_reopens_without_the_tokenizer(tmp_path):
     assert "<b>base" not in reopened.to_html()
     with pytest.raises(toklab.ToklabError, match="Load the folder"):
         _ = reopened.tokenizer
+
+
+def test_a_change_of_settings_brings_no_unused_token_back(tmp_path):
+    edited = [toklab.load(each).with_settings(model_max_length=8192) for each in trio(tmp_path)]
+    assert toklab.merge(edited).tokenizer.vocab_size == 66

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from toklab.analysis.chat_checks import listed
 from toklab.analysis.reachability import unreachable_ids
+from toklab.backends.editing import garbling
 from toklab.backends.engine import Engine
 from toklab.findings import Finding
 
@@ -23,7 +24,14 @@ _known: WeakKeyDictionary[Engine, tuple[Finding, ...]] = WeakKeyDictionary()
 
 def vocabulary_findings(engine: Engine) -> tuple[Finding, ...]:
     if engine not in _known:
-        checks = (_shared_ids, _missing_bytes, _id_gaps, _unreachable, _added_token_spacing)
+        checks = (
+            _shared_ids,
+            _missing_bytes,
+            _id_gaps,
+            _unreachable,
+            _added_token_spacing,
+            _garbled,
+        )
         _known[engine] = (*engine.findings, *(found for check in checks for found in check(engine)))
     return _known[engine]
 
@@ -114,6 +122,10 @@ def _added_token_spacing(engine: Engine) -> Iterator[Finding]:
             "Keep added tokens for markers that stand alone. Teach words with toklab.extend, or "
             "by training.",
         )
+
+
+def _garbled(engine: Engine) -> Iterator[Finding]:
+    return garbling(engine, [*engine.added_tokens, *engine.special_tokens])
 
 
 def _respaced(engine: Engine, text: str) -> str | None:

@@ -1,12 +1,13 @@
 """What a comparison shows, in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from toklab.analysis.comparison import Comparison
 from toklab.analysis.metrics import LOSS_LIMIT
 
 _NAMED = 12
+_FAITHFUL = 0.99  # the share of documents that come back exactly
 _FEW_DOCUMENTS = 10  # a bootstrap of fewer gives intervals that are too narrow
 
 
@@ -51,10 +52,13 @@ def verdict(comparison: Comparison) -> tuple[str, ...]:
     for found in leads:
         by_winner.setdefault(found.cheapest, []).append(found)
     ranked = sorted(by_winner.values(), key=lambda won: (not won[0].cheapest, -len(won)))
+    small = {row.group for row in comparison.group_rows if row.documents < _FEW_DOCUMENTS}
+    winners = {name for found in (lead(comparison), *leads) for name in found.cheapest}
     return (
         _overall(comparison),
-        *(_groups_won(won, len(leads)) for won in ranked),
+        *(_groups_won(won, len(leads), small) for won in ranked),
         *_losses(comparison),
+        *_rewriting(comparison, winners),
         *_equity(comparison),
     )
 
@@ -99,7 +103,7 @@ def _overall(comparison: Comparison) -> str:
     return f"{sentence} {span} includes zero, so this corpus does not settle it."
 
 
-def _groups_won(won: Sequence[Lead], total: int) -> str:
+def _groups_won(won: Sequence[Lead], total: int, small: Collection[str | None]) -> str:
     def groups(leads: Sequence[Lead]) -> str:
         return listed([str(found.group) for found in leads])
 
@@ -135,7 +139,9 @@ def _groups_won(won: Sequence[Lead], total: int) -> str:
         sentences.append(f"There are too few documents for an interval in {groups(untested)}.")
     if supported:
         scope = "the rest" if doubtful or untested else "each lead" if raced[1:] else "that"
-        sentences.append(f"The 95% interval supports {scope}.")
+        thin = [found for found in supported if found.group in small]
+        caution = f", but rests on fewer than {_FEW_DOCUMENTS} documents in {groups(thin)}"
+        sentences.append(f"The 95% interval supports {scope}{caution if thin else ''}.")
     if alone := [found for found in won if found.runner_up is None and found.lossy]:
         sentences.append(f"No other tokenizer keeps the text of {groups(alone)}.")
     return " ".join(sentences)
@@ -156,6 +162,21 @@ def _losses(comparison: Comparison) -> list[str]:
     if any(row.lost_share for row in comparison.summary_rows):
         return [f"No tokenizer loses more than {LOSS_LIMIT:.0%} of any group's text."]
     return ["No text is lost to an unknown or missing token."]
+
+
+def _rewriting(comparison: Comparison, winners: Collection[str]) -> list[str]:
+    """Normalising is not loss, yet it also makes a tokenizer look cheap."""
+    shares = [
+        f"{_percent(row.round_trip)} with {row.tokenizer}"
+        for row in comparison.summary_rows
+        if row.tokenizer in winners and row.round_trip is not None and row.round_trip < _FAITHFUL
+    ]
+    if not shares or len(comparison.tokenizers) < 2:
+        return []
+    return [
+        f"Cheap is not always faithful: the share of documents that decode back exactly is "
+        f"{listed(shares)}. A tokenizer that drops case, accents or white space needs fewer tokens."
+    ]
 
 
 def _equity(comparison: Comparison) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from toklab.backends.bridge import class_defaults
 from toklab.backends.editing import ROLE_NAME
 from toklab.backends.engine import Engine
 from toklab.backends.layouts import NAMED_TEMPLATES
@@ -122,6 +123,8 @@ class Config:
             truncation_side=self._side("truncation_side"),
             model_max_length=length,
             passed_on={key: self.values[key] for key in _PASSED_ON if key in self.values},
+            class_name=_content(self.class_name),
+            model_type=_content(self.model.get("model_type")),
         )
 
     def _side(self, key: str) -> str | None:
@@ -164,7 +167,8 @@ def write_config(
 ) -> None:
     """Write the settings as transformers 4 and 5 read them; `keys` come from `engine.write`."""
     roles = dict(settings.roles)
-    config: dict[str, Any] = {"clean_up_tokenization_spaces": False, **settings.passed_on, **roles}
+    config: dict[str, Any] = {"clean_up_tokenization_spaces": False, **class_defaults(settings)}
+    config |= {**settings.passed_on, **roles}
     entries = _added_entries(folder, engine)
     config["added_tokens_decoder"] = {str(entry.pop("id")): entry for entry in entries}
     others = [e["content"] for e in entries if e["special"] and e["content"] not in roles.values()]

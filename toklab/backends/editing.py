@@ -1,15 +1,17 @@
 """The small edits that every family supports. Each returns a new Tokenizer."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toklab.backends.engine import Engine
 from toklab.backends.presets import PRESET_ROLES, Tokens, listed, preset_tokens
 from toklab.backends.spellings import read_bytes
 from toklab.errors import ToklabError, notice, unknown_choice
+from toklab.findings import Finding
 from toklab.tokens import Kind
 
 if TYPE_CHECKING:
@@ -24,18 +26,20 @@ def add_tokens(tok: "Tokenizer", tokens: Tokens) -> "Tokenizer":
             "add_tokens takes a list of tokens and gives them the next free ids. Pass list(tokens)."
         )
     engine = tok._engine
-    texts = listed(tokens)
-    new = [
+    markers = {*engine.added_tokens, *engine.special_tokens}
+    texts = [text for text in listed(tokens) if text not in markers]
+    known = dict.fromkeys(
         text
         for text, ids in zip(texts, engine.encode_batch(texts), strict=True)
-        if text not in engine.added_tokens
-        and text not in engine.special_tokens
-        and not (len(ids) == 1 and engine.kind(ids[0]) is Kind.TEXT and engine.decode(ids) == text)
-    ]
+        if len(ids) == 1 and engine.kind(ids[0]) is Kind.TEXT and engine.decode(ids) == text
+    )
+    if known:
+        notice(f"Left out {_some(list(known), 'token')} that the vocabulary already has.")
+    new = _distinct_when_normalised(tok, [text for text in texts if text not in known])
     if not new:
         return tok
     engine = engine.with_tokens(new, special=False)
-    _warn_of_garbling(tok, new)
+    _warn_of_garbling(engine, new)
     return tok._edited(f"Added {_some(new, 'ordinary token')}.", engine=engine)
 
 
@@ -62,8 +66,9 @@ def add_special_tokens(
     new = [text for text in texts if text not in tok._engine.special_tokens]
     if new:
         engine = tok._engine.with_tokens(new, special=True)
-        _warn_of_garbling(tok, new)
+        _warn_of_garbling(engine, new)
         tok = tok._edited(f"Added {_some(new, 'special token')}.", engine=engine)
+    _warn_of_old_frame(tok, roles)
     step = f"Set {', '.join(f'{role} to {token}' for role, token in roles.items())}."
     return tok._edited(step, settings=replace(tok._settings, roles={**tok.roles, **roles}))
 
@@ -109,17 +114,53 @@ def with_settings(
     return tok._edited(f"Set {changes}.", settings=settings)
 
 
-def _warn_of_garbling(tok: "Tokenizer", texts: list[str]) -> None:
-    notation = getattr(tok._engine, "notation", None)
+def _distinct_when_normalised(tok: "Tokenizer", texts: list[str]) -> list[str]:
+    """Of two tokens that normalise alike, the library would match one at random."""
+    normalizer = getattr(getattr(tok._engine, "backend", None), "normalizer", None)
+    if normalizer is None:
+        return texts
+    first = {normalizer.normalize_str(text): text for text in tok.added_tokens}
+    twins = {text: first.setdefault(normalizer.normalize_str(text), text) for text in texts}
+    if alike := [text for text, twin in twins.items() if text != twin]:
+        notice(
+            f"Left out {_some(alike, 'token')}: this tokenizer's normaliser makes {alike[0]!r} "
+            f"the same as {twins[alike[0]]!r}, so one token serves both."
+        )
+    return [text for text, twin in twins.items() if text == twin]
+
+
+def _warn_of_old_frame(tok: "Tokenizer", roles: Mapping[str, str]) -> None:
+    if tok.family != "Hugging Face":
+        return
+    for role, token in roles.items():
+        old = tok.roles.get(role, token)
+        if old != token and tok.special_tokens.get(old) in tok._engine.frame(pair=True):
+            notice(
+                f"{role} is now {token}, but transformers still puts {old} around the texts that "
+                "it encodes. Encode with add_special_tokens=False and add the new one yourself."
+            )
+
+
+def garbling(engine: Engine, texts: Iterable[str]) -> Iterator[Finding]:
+    """Of these added tokens, those that the byte-level decoder takes for spellings of bytes."""
+    notation = getattr(engine, "notation", None)
     if not (notation and notation.byte_level):
         return
     if garbled := [text for text in texts if read_bytes(text) != text.encode()]:
         wrong = read_bytes(garbled[0]).decode(errors="replace")
-        notice(
+        yield Finding(
+            "garbled-token",
+            "warning",
             f"toklab decodes {_some(garbled, 'added token')} correctly, but other loaders will "
-            f"not: their byte-level decoder turns {garbled[0]!r} into {wrong!r}. To teach a BPE "
-            "tokenizer new words, use toklab.extend."
+            f"not: their byte-level decoder turns {garbled[0]!r} into {wrong!r}.",
+            f"{garbled[0]!r} → {engine.encode(garbled[0])} → {wrong!r}",
+            "To teach a BPE tokenizer new words, use toklab.extend.",
         )
+
+
+def _warn_of_garbling(engine: Engine, texts: list[str]) -> None:
+    for finding in garbling(engine, texts):
+        notice(f"{finding.message} {finding.remedy}")
 
 
 def _some(texts: list[str], noun: str) -> str:

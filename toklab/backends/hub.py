@@ -133,7 +133,8 @@ def _reason(error: BaseException, repo: str, revision: str | None, filename: str
             f"{repo} is gated. Accept its terms at {constants.ENDPOINT}/{repo}, then sign in "
             "with `hf auth login` or set HF_TOKEN."
         )
-    if isinstance(error, errors.RevisionNotFoundError):
+    unexplained = status == 404 and type(error) is errors.HfHubHTTPError
+    if isinstance(error, errors.RevisionNotFoundError) or (unexplained and revision):
         return f"{repo} has no revision {revision!r}. Give a branch, tag or commit after the @."
     if isinstance(error, errors.RemoteEntryNotFoundError):
         return f"{repo} has no file {filename or 'that it lists'}. Check the name."

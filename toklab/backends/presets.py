@@ -26,11 +26,18 @@ PRESETS: dict[str, tuple[str | TokenRange, ...]] = {
 }
 
 PRESET_ROLES = {
+    "roles": {
+        "system_token": "<system>",
+        "user_token": "<user>",
+        "assistant_token": "<assistant>",
+        "thought_token": "<thought>",
+        "thought_end_token": "</thought>",
+    },
     "fish": {
         "bos_token": "<|begin_of_text|>",
         "eos_token": "<|end_of_text|>",
         "pad_token": "<|pad|>",
-    }
+    },
 }
 """The roles that a preset fills where they are vacant."""
 

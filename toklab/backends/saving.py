@@ -8,6 +8,7 @@ from typing import Any
 
 from toklab.backends.bridge import transformers
 from toklab.backends.configs import write_config
+from toklab.backends.editing import garbling
 from toklab.backends.engine import Engine
 from toklab.backends.folders import open_path
 from toklab.backends.layouts import TOKENIZER_FILES, VOCABULARY_FILES
@@ -77,7 +78,7 @@ def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
             raise ToklabError(f"{tok.name} was not saved, because its {role} {text!r} was lost.")
     findings = (*_lost_names(engine), *_default_roles(tok), *drift)
     _announce(findings)
-    return findings
+    return *findings, *garbling(engine, [*engine.added_tokens, *engine.special_tokens])
 
 
 def _write(tok: Tokenizer, folder: Path) -> tuple[Engine, Settings]:

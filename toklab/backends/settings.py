@@ -20,6 +20,8 @@ class Settings:
     truncation_side: str | None = None
     model_max_length: int | None = None
     passed_on: Mapping[str, Any] = field(default_factory=dict)  # other keys that a save keeps
+    class_name: str | None = None  # of the transformers class that the files were written for
+    model_type: str | None = None  # from config.json; it implies a class where none is named
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Origin:
     folder: Path | None = None  # its files on disk, while it is unedited
     model_rows: int | None = None  # `vocab_size` in the model's config.json
     history: tuple[str, ...] = ()  # one sentence a step, for the model card
+    grown: bool = False  # whether its vocabulary has changed since it was loaded
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from toklab.backends import cutting, editing
+from toklab.backends.bridge import class_defaults
 from toklab.backends.engine import Alignment, Allowed, Engine
 from toklab.backends.presets import Tokens
 from toklab.backends.settings import Origin, Settings
@@ -97,7 +98,9 @@ class Tokenizer:
 
     @property
     def padding_side(self) -> str:
-        return self._settings.padding_side or "right"
+        return self._settings.padding_side or class_defaults(self._settings).get(
+            "padding_side", "right"
+        )
 
     @property
     def truncation_side(self) -> str:
@@ -225,7 +228,10 @@ class Tokenizer:
         if engine is self._engine and settings == self._settings:
             return self
         history = (*self._origin.history, step)
-        origin = replace(self._origin, source=None, revision=None, folder=None, history=history)
+        grown = self._origin.grown or engine is not self._engine
+        origin = replace(
+            self._origin, source=None, revision=None, folder=None, history=history, grown=grown
+        )
         return Tokenizer(engine, settings, origin)
 
     def _allowed(self, special: Special) -> Allowed:

@@ -57,6 +57,7 @@ def command(
         weights=[shares[index] for index in order], method=method,
         pad_to_multiple_of=pad_to_multiple_of,
     )  # fmt: skip
-    with making.reporting(written):
+    hint = "" if as_json else " With --json, the output has each input's old-to-new id map."
+    with making.reporting(written + hint):
         changes = diff(inputs[order[0]], result.tokenizer, corpus)
         emit(replace(result, changes=changes), as_json=as_json)

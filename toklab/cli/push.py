@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from toklab.cli.options import LabFile, Pattern, Sources, chosen_one
-from toklab.cli.output import write
+from toklab.cli.output import complain, write
 
 
 def command(
@@ -50,8 +50,12 @@ def command(
     from toklab.corpus import read_files
     from toklab.publish.hub import push
 
+    tok = chosen_one(sources, lab, pattern)
+    origin = tok._origin
+    if origin.folder and not origin.revision and any(origin.folder.glob("*.safetensors")):
+        complain("note", "Only the tokenizer is pushed. Send the weights with `hf upload`.")
     pushed = push(
-        chosen_one(sources, lab, pattern),
+        tok,
         repo_id,
         private=private,
         overwrite=overwrite,

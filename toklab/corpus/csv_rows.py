@@ -11,7 +11,7 @@ from typing import Any
 from toklab.corpus.decoding import Text
 from toklab.corpus.documents import Options, RowError
 from toklab.corpus.rows import BLANK, TEXT_COLUMNS, find_column, needed_columns, no_column
-from toklab.errors import ToklabError
+from toklab.errors import ToklabError, notice
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\uffff"
@@ -42,7 +42,7 @@ def table_rows(text: Text, delimiter: str, options: Options) -> Iterator[tuple[i
     if delimiter == "\t" and _is_unquoted([line for _, line in opening[at:]]):
         records: Iterator[tuple[int, Any]] = ((n, line.split("\t")) for n, line in body)
     else:
-        records = _records(body, delimiter, spaced)
+        records = _records(body, delimiter, spaced, len(header), text.label)
     for line, cells in records:
         if isinstance(cells, RowError):
             yield line, cells
@@ -118,11 +118,12 @@ def _is_unquoted(lines: list[str]) -> bool:
 
 
 def _records(
-    lines: Iterator[tuple[int, str]], delimiter: str, spaced: bool
+    lines: Iterator[tuple[int, str]], delimiter: str, spaced: bool, width: int, label: str
 ) -> Iterator[tuple[int, Any]]:
     """Each record's cells. After a broken quote, reading resumes on the following line."""
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
+    warned = False
 
     def feed() -> Iterator[str]:
         while pair := again.popleft() if again else next(lines, None):
@@ -134,7 +135,14 @@ def _records(
             for cells in csv.reader(
                 feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
             ):
-                yield taken[0][0], [cell.replace(_RETURN, "\r") for cell in cells]
+                swallows = len(taken) > 1 and _are_rows(taken, delimiter, spaced, width)
+                if swallows and not warned:
+                    warned = True
+                    _warn_of_quotation(label, taken[0][0], taken[-1][0], delimiter)
+                if swallows and delimiter == "\t":
+                    yield from ((number, line.split("\t")) for number, line in taken)
+                else:
+                    yield taken[0][0], [cell.replace(_RETURN, "\r") for cell in cells]
                 taken.clear()
         except csv.Error:
             number, line = taken[0]
@@ -147,3 +155,24 @@ def _records(
             yield number, line.split("\t") if delimiter == "\t" else unbalanced
         else:
             return
+
+
+def _are_rows(lines: list[tuple[int, str]], delimiter: str, spaced: bool, width: int) -> bool:
+    """Whether each line of a quoted record is a row, as when a quotation runs over sentences."""
+    between = re.compile(re.escape(delimiter) + ("" if spaced or delimiter == "\t" else "(?! )"))
+    rows = [between.split(line) for _, line in lines if line.strip()]
+    escaped = any('""' in line for _, line in lines)
+    return width > 1 and not escaped and all(len(row) == width and row[0].strip() for row in rows)
+
+
+def _warn_of_quotation(label: str, first: int, last: int, delimiter: str) -> None:
+    outcome = (
+        "Each was read as a row of its own, with the marks as text."
+        if delimiter == "\t"
+        else 'They were read as one. If they are not, put each cell in quotes and double ("") the '
+        "marks inside it."
+    )
+    notice(
+        f"{label}, lines {first:,} to {last:,}: quotation marks join lines that each look like a "
+        f"whole row. {outcome}"
+    )

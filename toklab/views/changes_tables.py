@@ -26,7 +26,7 @@ def sentences(result: Changes) -> Iterator[str]:
     elif had > rows:
         yield f"The embedding matrix needs {rows:,} rows, and the model's {had:,} are enough."
     else:
-        yield f"The embedding matrix needs {rows:,} rows; the model has {had:,}, so resize it."
+        yield f"The embedding matrix needs {rows:,} rows; the original model has {had:,}."
     if result.before is not None:
         checked, encoded, decoded = (
             sum(getattr(tally, name) for tally in result.texts)

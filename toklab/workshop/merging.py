@@ -93,8 +93,7 @@ class _Input:
             raise ToklabError(f"{tok.name} cannot be merged. {error} {checks.REMEDY}") from error
         draft = Draft(engine)
         # Tokens that the user has just added are wanted, although the model has no rows for them.
-        as_shipped = tok._origin.source is not None
-        rows = (tok._origin.model_rows if as_shipped else None) or engine.size
+        rows = (None if tok._origin.grown else tok._origin.model_rows) or engine.size
         return cls(tok, engine, draft, rows, draft.cut_at(rows))
 
     @property

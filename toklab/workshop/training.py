@@ -6,7 +6,7 @@ from typing import Any
 
 from toklab.backends.chat_templates import SHIPPED
 from toklab.backends.huggingface import HuggingFaceEngine
-from toklab.backends.presets import Tokens, listed, preset_tokens
+from toklab.backends.presets import PRESET_ROLES, Tokens, listed, preset_tokens
 from toklab.backends.settings import Origin, Settings
 from toklab.backends.tokenizer import Tokenizer
 from toklab.corpus import Corpus, read_corpus, replayable
@@ -25,11 +25,7 @@ _ROLES = {
     "mask_token": ("<mask>", "[MASK]"),
     "cls_token": ("<cls>", "[CLS]"),
     "sep_token": ("<sep>", "[SEP]"),
-    "system_token": ("<system>",),
-    "user_token": ("<user>",),
-    "assistant_token": ("<assistant>",),
-    "thought_token": ("<thought>",),
-    "thought_end_token": ("</thought>",),
+    **{role: (token,) for role, token in PRESET_ROLES["roles"].items()},
 }
 
 
