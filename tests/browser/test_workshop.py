@@ -110,6 +110,9 @@ def test_extend_merge_refusals_and_cancelling(visit, start_app, corpus):
     panel.get_by_label("Special tokens").fill("<a{i}>*6000")
     panel.get_by_role("button", name="Apply").click()
     expect(result).to_contain_text("needs 6,356 rows")
+    panel.get_by_label("Special tokens").fill("<corrected>")
+    panel.get_by_role("button", name="Apply").click()
+    expect(result).to_contain_text("needs 357 rows")
 
     panel = form(page, "Train", "train")
     panel.get_by_label("Languages", exact=True).first.check()
@@ -124,4 +127,4 @@ def test_extend_merge_refusals_and_cancelling(visit, start_app, corpus):
     tab.get_by_role("button", name="Cancel").click()
     expect(tab).to_contain_text("Training was cancelled")
     assert not psutil.wait_procs([trainer], timeout=30)[1]
-    expect(page.locator(".tl-picked li")).to_have_count(4)
+    expect(page.locator(".tl-picked li")).to_have_count(5)

@@ -221,9 +221,9 @@ def test_save_replaces_a_result_but_no_other_json(report, tmp_path):
 def test_the_answer_says_when_the_cheapest_rewrites_the_text(real):
     corpus = toklab.udhr(["fr", "vi"])
     answer = toklab.report([real(BERT), real(GPT2)], corpus).verdict
-    [warning] = [sentence for sentence in answer if "decode back exactly" in sentence]
+    [warning] = [sentence for sentence in answer if "back exactly" in sentence]
     assert (BERT in warning, GPT2 in warning) == (True, False)
-    assert "decode back" not in " ".join(toklab.report(["bytes", real(GPT2)], corpus).verdict)
+    assert "back exactly" not in " ".join(toklab.report(["bytes", real(GPT2)], corpus).verdict)
 
 
 def test_a_lead_in_a_small_group_comes_with_a_caution():

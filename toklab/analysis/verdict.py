@@ -167,15 +167,15 @@ def _losses(comparison: Comparison) -> list[str]:
 def _rewriting(comparison: Comparison, winners: Collection[str]) -> list[str]:
     """Normalising is not loss, yet it also makes a tokenizer look cheap."""
     shares = [
-        f"{_percent(row.round_trip)} with {row.tokenizer}"
+        f"{row.tokenizer} decodes {_percent(row.round_trip)}"
         for row in comparison.summary_rows
         if row.tokenizer in winners and row.round_trip is not None and row.round_trip < _FAITHFUL
     ]
     if not shares or len(comparison.tokenizers) < 2:
         return []
     return [
-        f"Cheap is not always faithful: the share of documents that decode back exactly is "
-        f"{listed(shares)}. A tokenizer that drops case, accents or white space needs fewer tokens."
+        f"{listed(shares)} of the documents back exactly. Changing case, accents or white space "
+        "is not counted as loss, and can save tokens."
     ]
 
 

@@ -54,7 +54,7 @@ def build(tab: Tab) -> None:
     with tab.panel(visible=False) as editor:
         with gr.Row(elem_classes="tl-chat-editing"):
             start = gr.Dropdown(
-                list(SHIPPED), value=None, label="Start from", allow_custom_value=True
+                list(SHIPPED), value=None, label="Template to copy", allow_custom_value=True
             )
             load = gr.Button("Copy into the editor", scale=0, min_width=190)
         source = _code("Template (Jinja)", "jinja2", "tl-chat-source", lines=6, value=STARTER)
@@ -66,7 +66,12 @@ def build(tab: Tab) -> None:
         js="() => [toklabApp.action.messages, toklabApp.action.tools, "
         "{__type__: 'update', open: Boolean(toklabApp.action.tools)}]",
     )  # fmt: skip
-    result.click(None, None, templates, js="() => [[toklabApp.action.template]]")
+    result.click(
+        None,
+        templates,
+        templates,
+        js="(chosen) => [[...new Set([...chosen, toklabApp.action.template])]]",
+    )
     templates.change(
         None, templates, editor,
         js=f"(chosen) => ({{__type__: 'update', visible: chosen.includes('{_EDITED}')}})",
@@ -75,6 +80,8 @@ def build(tab: Tab) -> None:
     tab.live(_update, inputs, [result, fault])
     tab.live(_offer_starts, [tab.picked], [start])
     tab.on(load.click, _starting_source, [tab.picked, start], source, errors=fault)
+    # The editor's source is not shared: opening a link must not run a program that it carries.
+    tab.share(messages=messages, tools=tools, variables=variables)
     tab.share(templates=templates, ending=ending, safe=safe)
     tab.site.blocks.load(warm_up, queue=False, **PRIVATE)
 

@@ -19,6 +19,11 @@ _KINDS = {
     "upload": "Your files",
 }
 _UNITS = [("A line", "line"), ("A paragraph", "paragraph"), ("A file", "file")]
+_ENCODINGS = [
+    "utf-8", "utf-16", "windows-1250", "windows-1251", "windows-1252", "windows-1253",
+    "windows-1254", "windows-1255", "windows-1256", "koi8-r", "mac-roman", "tis-620", "shift_jis",
+    "euc-jp", "euc-kr", "gb18030", "big5",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,9 @@ class CorpusChoice:
     text_column: str = ""
     group_column: str = ""
     unit: str = "line"
+    encoding: str = ""
     parallel: bool = False
+    skip_bad_rows: bool = False
 
     def read(self) -> Corpus | None:
         if self.kind == "none":
@@ -48,7 +55,9 @@ class CorpusChoice:
             text_column=self.text_column.strip() or None,
             group_column=self.group_column.strip() or None,
             unit=None if self.unit == "line" else self.unit,
+            encoding=self.encoding or None,
             parallel=self.parallel,
+            skip_bad_rows=self.skip_bad_rows,
             max_bytes=self.limits.in_bytes("corpus_mb"),
         )
 
@@ -76,7 +85,11 @@ def build(default: str, label: str, limits: Limits) -> Compound:
             text = gr.Textbox(label="Text column", placeholder="text, content or messages")
             group = gr.Textbox(label="Group column", placeholder="each file is a group")
             unit = gr.Dropdown(_UNITS, value="line", label="A document of plain text is")
-        parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
+            encodings = [("Detect", ""), *((name, name) for name in _ENCODINGS)]
+            encoding = gr.Dropdown(encodings, value="", label="Encoding", filterable=False)
+        with gr.Row(elem_classes="tl-switches"):
+            parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
+            skip = gr.Checkbox(label="Skip bad rows")
     kind.change(None, kind, [bundled, uploaded], js="(k) => toklabApp.reveal(k, 'udhr', 'upload')")
     languages.change(
         _rename, languages, languages, queue=False, trigger_mode="always_last", **PRIVATE
@@ -88,9 +101,11 @@ def build(default: str, label: str, limits: Limits) -> Compound:
         return CorpusChoice(limits, chosen, tuple(_completed(names)) if chosen == "udhr" else ())
 
     settled = [event for box in (text, group) for event in (box.submit, box.blur)]
-    changed = [part.change for part in (kind, languages, files, unit, parallel)]
+    changed = [part.change for part in (kind, languages, files, unit, encoding, parallel, skip)]
     return Compound(
-        [kind, languages, files, text, group, unit, parallel], combine, changed + settled
+        [kind, languages, files, text, group, unit, encoding, parallel, skip],
+        combine,
+        changed + settled,
     )
 
 

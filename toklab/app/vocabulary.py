@@ -9,6 +9,7 @@ import gradio as gr
 from toklab.analysis.overlap import Overlap, overlap
 from toklab.analysis.overlap_browser import Browser
 from toklab.app.corpora import CorpusChoice
+from toklab.app.remedies import on_screen
 from toklab.app.tab import Tab
 from toklab.app.visitors import Visitor
 from toklab.errors import ToklabError
@@ -18,6 +19,7 @@ from toklab.views import overlap_browser, overlap_charts, page
 from toklab.views.overlap_charts import MEASURES
 
 _PAGE_SIZE = 20
+_EXAMPLES = {"text": "ing", "regex": r"^ ?\p{Han}+$", "id": "464, or 100-120"}
 _BY_USE = "weighted_a_in_b"
 
 
@@ -47,9 +49,7 @@ def build(tab: Tab) -> None:
     tab.heading("Browse tokens", elem_id="tl-vocabulary-browse")
     with tab.panel():
         with gr.Row(elem_classes="tl-fields"):
-            query = gr.Textbox(
-                label="Search", placeholder="ing, ^ \\p{Han}+$, 464 or 100-120", scale=3
-            )
+            query = gr.Textbox(label="Search", placeholder=_EXAMPLES["text"], scale=3)
             by = gr.Radio(
                 [("Text", "text"), ("Regex", "regex"), ("Id", "id")],
                 value="text", label="By", scale=0, min_width=190,
@@ -70,6 +70,12 @@ def build(tab: Tab) -> None:
         [notes, shared, weighing, meaning, heat, pairs, upset, make_up],
         label="Matching tokens", status=status,
     )  # fmt: skip
+    by.change(
+        None,
+        by,
+        query,
+        js=f"(by) => ({{__type__: 'update', placeholder: {json.dumps(_EXAMPLES)}[by]}})",
+    )
     search = [tab.picked, query, by, within, without]
     tab.live(_search, search, tokens, also=tokens.click)
     tab.on(tab.picked.triggers, _offer, [tab.picked, within, without], [within, without])
@@ -98,7 +104,7 @@ def _measure(
             progress(0, None)
             if not by_use:
                 raise
-            trouble, wanted = visitor.without_folders(str(error)), None
+            trouble, wanted = on_screen(visitor.without_folders(str(error))), None
             result = overlap(sources)
         progress(1, 1)  # raises if a newer run has replaced this one
         shown = visitor.memory["overlap"] = Shown(names, wanted, result)

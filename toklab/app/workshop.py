@@ -55,7 +55,7 @@ def build(tab: Tab) -> None:
     result = tab.view(page.empty(hint), elem_id="tl-workshop-result")
     taken = _taking(tab)
 
-    follow = [inputs["add"][0], taken]  # these turn to each new tokenizer
+    follow = [inputs["add"][0], taken]  # these turn to what a step makes
     work: dict[str, tuple[Callable[..., steps.Done], str]] = {
         "train": (steps.train, "Training"),
         "add": (steps.add, "Adding"),
@@ -91,7 +91,7 @@ def _training(tab: Tab) -> tuple[list[Any], str]:
 
 def _adding(tab: Tab) -> tuple[list[Any], str]:
     _lead(tab, "Existing ids stay. Write one token a line; <|code:{i}|>*1024 is a numbered range.")
-    chosen = tab.choice("Tokenizer to edit")
+    chosen = tab.choice("Tokenizer to edit", info="Each Apply starts from this one again.")
     with gr.Row(elem_classes=["tl-workshop-fields", "tl-workshop-code"]):
         boxes = [
             gr.Textbox(label=label, placeholder=example, lines=3, max_lines=10, min_width=220)

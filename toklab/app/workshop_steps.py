@@ -1,4 +1,4 @@
-"""What the Workshop's buttons do. Each returns its report, and the new tokenizer's name twice."""
+"""What the Workshop's buttons do. Each returns its report and the tokenizers to edit and save."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -69,7 +69,10 @@ def add(
             f"That changes nothing. Name a token, a preset or a setting that {base.name} lacks."
         )
     edited = _short(base).partition(" edited")[0] + " edited"
-    return _kept(visitor, progress, base, tok.with_name(edited), name, _plain(held_out), held_out)
+    report, name, _ = _kept(
+        visitor, progress, base, tok.with_name(edited), name, _plain(held_out), held_out
+    )
+    return report, chosen, name  # so that a corrected form replaces its mistake
 
 
 def extend(

@@ -116,10 +116,11 @@ def with_settings(
 
 def _distinct_when_normalised(tok: "Tokenizer", texts: list[str]) -> list[str]:
     """Of two tokens that normalise alike, the library would match one at random."""
-    normalizer = getattr(getattr(tok._engine, "backend", None), "normalizer", None)
-    if normalizer is None:
+    backend = getattr(tok._engine, "backend", None)
+    if backend is None or (normalizer := backend.normalizer) is None:
         return texts
-    first = {normalizer.normalize_str(text): text for text in tok.added_tokens}
+    earlier = [t.content for t in backend.get_added_tokens_decoder().values() if t.normalized]
+    first = {normalizer.normalize_str(text): text for text in earlier}
     twins = {text: first.setdefault(normalizer.normalize_str(text), text) for text in texts}
     if alike := [text for text, twin in twins.items() if text != twin]:
         notice(

@@ -88,8 +88,7 @@ class Pass:
             return
         if not self.options.skip_bad_rows:
             way_on = " To go on without such rows, use skip_bad_rows=True (--skip-bad-rows)."
-            offered = not self.options.parallel and self.options.max_bytes is None
-            raise ToklabError(f"{row}{way_on if offered else ''}")
+            raise ToklabError(f"{row}{'' if self.options.parallel else way_on}")
         self.skipped.count += 1
         if len(self.skipped.rows) < _KEPT_BAD_ROWS:
             self.skipped.rows.append(row)

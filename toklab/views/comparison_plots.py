@@ -178,6 +178,7 @@ def _heat_map(table: Table, declared: Metric, title: str) -> "go.Figure":
             xgap=2, ygap=2, showscale=False, **style,
         )  # fmt: skip
 
+    heads = [column.label for column in table.columns[1:]]
     traces = [layer(False, colorscale=stops, zmin=low, zmax=high if high > low else low + 1)]
     if any(distorted(cell, declared) for row in figures for cell in row):
         traces.append(layer(True, colorscale=[(0, "#b4b9c1"), (1, "#b4b9c1")]))
@@ -185,7 +186,8 @@ def _heat_map(table: Table, declared: Metric, title: str) -> "go.Figure":
         traces,
         height=190 + 27 * len(rows),
         margin={"b": 56},
-        xaxis=_places([column.label for column in table.columns[1:]]) | {"side": "top"},
+        xaxis=_places(heads)
+        | {"side": "top", "ticktext": list(map(plots.wrapped, heads)), "autotickangles": [0, -90]},
         yaxis=_places([str(row[0].value) for row in rows]) | {"autorange": "reversed"},
         annotations=[_caption(title, below=6)],
     )

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from toklab.analysis.overlap_results import Intersection, Overlap
@@ -62,7 +61,7 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
         zmax=max(filter(None, (v for row in values for v in row)), default=1) if counted else 1,
     )  # fmt: skip
     axis = {
-        "tickvals": places, "ticktext": [_wrapped(n) for n in plots.short_names(names).values()],
+        "tickvals": places, "ticktext": list(map(plots.wrapped, plots.short_names(names).values())),
         "showgrid": False, "zeroline": False, "showline": False, "fixedrange": True, "ticks": "",
     }  # fmt: skip
     return plots.figure(
@@ -71,10 +70,6 @@ def heat_map(result: Overlap, measure: str = "jaccard") -> "go.Figure":
         xaxis=axis | {"side": "top"},
         yaxis=axis | {"autorange": "reversed"},
     )
-
-
-def _wrapped(name: str) -> str:
-    return "<br>".join(map(plots.label, wrap(one_line(name), 15, max_lines=3, placeholder="…")))
 
 
 def upset(result: Overlap, *, clickable: bool = False) -> str:

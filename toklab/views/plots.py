@@ -6,6 +6,7 @@ Plotly treats labels as HTML: pass every string that came from a user through `l
 
 from collections.abc import Sequence
 from html import escape
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from toklab.views.tables import one_line
@@ -82,3 +83,8 @@ def figure(traces: Sequence[Any] = (), **layout: Any) -> "go.Figure":
     return go.Figure(list(traces), layout={"template": {"layout": template}}).update_layout(
         **layout
     )
+
+
+def wrapped(name: str) -> str:
+    """A label of up to three short lines, for the head of a column."""
+    return "<br>".join(map(label, wrap(" ".join(name.split()), 15, max_lines=3, placeholder="…")))

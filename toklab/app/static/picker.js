@@ -14,6 +14,7 @@ const SKELETON = `
       placeholder="gpt2, cl100k, o200k, llama3, qwen, fish, or a regex"></label>
     <label>Special tokens <input type="text" name="special" autocomplete="off"
       placeholder="&lt;|end|&gt; &lt;|code:{i}|&gt;*1024"></label>
+    <div class="tl-note tl-error" role="alert" hidden></div>
     <button class="tl-button">Load</button>
   </form>
   <div class="tl-upload">
@@ -78,9 +79,8 @@ app.picker = (element, props, watch, upload, trigger) => {
       .filter(([, names]) => names.length);
     const exact = groups.some(([, names]) => names.includes(typed));
     // A whole id is meant as typed, even where it is the start of a listed one.
-    if (typed && (!exact || /[/:]/.test(typed))) {
-      groups[/[/:]/.test(typed) ? "unshift" : "push"](["Load as typed", [typed]]);
-    }
+    const whole = typed.includes("/") || (exact && typed.includes(":"));
+    if (typed && (!exact || whole)) groups[whole ? "unshift" : "push"](["Load as typed", [typed]]);
     let count = 0;
     const seen = new Set();
     const option = (name) => make("div", {
@@ -141,13 +141,20 @@ app.picker = (element, props, watch, upload, trigger) => {
     }
   }
 
+  function askForPattern(error = "") {
+    open(true);
+    say("");
+    [ranks.hidden, options.hidden] = [false, true];
+    Object.assign(ranks.querySelector("[role=alert]"), { textContent: error, hidden: !error });
+    ranks.elements.pattern.focus();
+  }
+
   chooser.addEventListener("change", () => {
     const files = [...chooser.files];
     chooser.value = "";
-    if (!files.some((file) => file.name.endsWith(".tiktoken"))) return files.length && send(files);
-    open(true);
-    [waitingFiles, ranks.hidden, options.hidden] = [files, false, true];
-    ranks.elements.pattern.focus();
+    waitingFiles = files.some((file) => file.name.endsWith(".tiktoken")) ? files : [];
+    if (waitingFiles.length) askForPattern();
+    else if (files.length) send(files);
   });
   ranks.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -193,6 +200,7 @@ app.picker = (element, props, watch, upload, trigger) => {
     const { fresh, error, notices } = props.value;
     own = [...props.value.own];
     if (notices) say(error ?? notices.join("\n"), error ? "error" : "warning");
+    if (error && waitingFiles.length) askForPattern(error);
     const others = picked.filter((name) => !fresh.includes(name)), room = most - fresh.length;
     if (others.length > room) say(`${fresh.join(", ")} took the place of ${others.slice(room).join(", ")}.`);
     pick([...others.slice(0, room), ...fresh]);

@@ -30,7 +30,7 @@ app.recall = ({ key, usual, choices }) => {
 function writeUrl() {
   const kept = new URLSearchParams(state);
   const whole = kept.toString().length <= LONGEST_LINK;
-  if (!whole) kept.delete("text");
+  if (!whole) for (const key of ["text", "messages", "tools", "variables"]) kept.delete(key);
   const url = new URL(location.href);
   url.hash = kept.toString().replaceAll("%2F", "/").replaceAll("%3A", ":");
   history.replaceState(history.state, "", url.href);
@@ -101,11 +101,24 @@ app.offer = (relayed, value) => {
   };
 };
 
+// A pager is drawn afresh with each page, which would drop the focus.
+function keepFocus(element, label) {
+  const redrawn = new MutationObserver(() => {
+    const buttons = [...element.querySelectorAll("[data-action=page]:enabled")];
+    if (document.activeElement !== document.body && !document.activeElement.disabled) return;
+    (buttons.find((button) => button.textContent === label) ?? buttons[0])?.focus({ preventScroll: true });
+    redrawn.disconnect();
+  });
+  redrawn.observe(element, { childList: true, subtree: true, attributeFilter: ["disabled"] });
+  setTimeout(() => redrawn.disconnect(), 10000);
+}
+
 app.actions = (element, trigger) =>
   element.addEventListener("click", ({ target }) => {
     const source = target.closest("[data-action]");
     if (!source) return;
     app.action = { ...source.dataset };
+    if (app.action.action === "page") keepFocus(element, source.textContent);
     trigger(app.action.action === "retry" ? "retry" : "click", app.action);
   });
 
