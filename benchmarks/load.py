@@ -52,7 +52,7 @@ def compare_until(url: str, corpus: Path, deadline: float) -> tuple[list[float],
         with Caller(url) as caller:  # a new visitor, so that nothing is remembered
             began = time.perf_counter()
             path = caller.upload(corpus.name, corpus.read_bytes())
-            status, answer, *_ = caller.call(*Caller.comparing(path, *DEFAULTS))
+            status, answer, *_ = caller.call(*caller.comparing(path, *DEFAULTS))
             waits.append(time.perf_counter() - began)
             wrong += "tl-error" in status or corpus.name not in answer
     return waits, wrong

@@ -141,7 +141,7 @@ def test_gradios_own_routes_open_no_file_and_fetch_nothing(site, visitor):
     link = visitor.http.get("gradio_api/deep_link", params={"session_hash": visitor.session})
     assert link.status_code == 403
     for path in (notes, elsewhere):
-        assert visitor.post(*Caller.comparing(path, "bytes")).status_code == 403
+        assert visitor.post(*visitor.comparing(path, "bytes")).status_code == 403
         assert visitor.post("tokenize", as_file(path), None, "parse").status_code == 403
     assert (
         "not among your uploads" in visitor.call("uploaded", event={"files": [notes]})[0]["error"]
@@ -155,13 +155,13 @@ def test_visitors_share_nothing_and_their_files_leave_with_them(site, words):
             assert owner.add_tokenizer({"mine.json": words("tea")})["own"] == ["mine"]
             path = owner.upload("diary.txt", "dear diary\n")
             copy = other.upload("diary.txt", "dear diary\n")
-            assert "diary.txt" in owner.call(*Caller.comparing(path, "mine"))[1]
+            assert "diary.txt" in owner.call(*owner.comparing(path, "mine"))[1]
             download = owner.call("compare_export", "summary", "CSV", "fertility")[1]
             assert "mine" in owner.http.get(download).text
 
             assert 'class="tl-card"' not in other.type("tea", "mine")
             assert other.http.get(f"gradio_api/file={path}").status_code == 403
-            assert "not among your uploads" in other.call(*Caller.comparing(path, "bytes"))[0]
+            assert "not among your uploads" in other.call(*other.comparing(path, "bytes"))[0]
             assert "no comparison yet" in other.call("compare_export", "summary", "CSV", "gini")[0]
             other.call("claim", [as_file(copy)])
         eventually(lambda: [file.name for file in site.server.files()] == ["diary.txt"])
@@ -180,13 +180,13 @@ def test_what_is_too_large_is_refused(visitor):
     with pytest.raises(httpx.HTTPStatusError, match="413"):
         visitor.upload("big.txt", b"x" * 1_200_000)
     bomb = visitor.upload("bomb.txt.gz", gzip.compress(b"x" * 50_000_000))
-    assert "40 MB" in visitor.call(*Caller.comparing(bomb, "bytes"))[0]
+    assert "40 MB" in visitor.call(*visitor.comparing(bomb, "bytes"))[0]
 
 
 def test_long_work_shows_progress_lets_others_type_and_can_be_cancelled(site, visitor):
     lines = "".join(f"line {number} é\n" for number in range(2_000)) * 1_200
     path = visitor.upload("long.txt.xz", lzma.compress(lines.encode(), preset=1))
-    steps = visitor.messages(*Caller.comparing(path, "bytes", "bob/open"))
+    steps = visitor.messages(*visitor.comparing(path, "bytes", "bob/open"))
     assert any("<progress" in json.dumps(step) for step in steps)
     with Caller(site.url) as other:
         assert "<b>5</b> tokens" in other.type("hello", "bytes")

@@ -75,8 +75,14 @@ class Caller:
     def type(self, text, *names):
         return self.call("playground_update", picked(*names), text, "tokens", True, 0)[0]
 
-    @staticmethod
-    def comparing(path, *names):
-        """The arguments of `call` or `messages` that compare tokenizers on an upload."""
-        corpus = ["upload", [], [as_file(path)], "", "", "line", False]
-        return ["compare_count", picked(*names), *corpus, "icu"]
+    def comparing(self, path, *names):
+        """The arguments of `call` or `messages` that compare tokenizers on an upload.
+
+        Every other control keeps the value with which the page opens.
+        """
+        _, _, *rest = (self.components[n] for n in self.events["compare_count"]["inputs"])
+        values = [
+            [as_file(path)] if field["type"] == "file" else field["props"].get("value", "")
+            for field in rest
+        ]
+        return ["compare_count", picked(*names), "upload", *values]
