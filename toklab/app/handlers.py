@@ -10,7 +10,6 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.remedies import on_screen
 from toklab.app.visitors import Visitor
 from toklab.errors import ToklabError, ToklabWarning
 from toklab.views import page
@@ -68,7 +67,7 @@ class Handler:
             options = {"event": data if isinstance(data, dict) else {}} if self._wants_event else {}
             outcome.value = self._function(visitor, *before, *self._values(visitor, raw), **options)
         except ToklabError as error:
-            outcome.error = on_screen(visitor.without_folders(str(error)))
+            outcome.error = visitor.reworded(str(error))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in Rust is no Exception
@@ -79,7 +78,7 @@ class Handler:
             )
         finally:
             _notices.reset(reset)
-        outcome.notices = [on_screen(visitor.without_folders(text)) for text in outcome.notices]
+        outcome.notices = [visitor.reworded(text) for text in outcome.notices]
         return outcome
 
     def _values(self, visitor: Visitor, raw: Sequence[Any]) -> list[Any]:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from toklab.app.child import run_apart
 from toklab.app.limits import MAX_PICKED, MB
+from toklab.app.remedies import on_screen
 from toklab.app.shelf import Shelf
 from toklab.app.storage import Storage, disk_use, unguessable
 from toklab.backends.tokenizer import Tokenizer
@@ -136,11 +137,10 @@ class Visitor:
             function, arguments, options, what="The work", progress=progress, memory_mb=memory
         )
 
-    def without_folders(self, message: str) -> str:
-        """`message` with an upload called by its name, not by its place on the server."""
-        return re.sub(
-            re.escape(str(self._storage.root)) + r"[\w/\\]*[0-9a-f]{32}[/\\]", "", message
-        )
+    def reworded(self, message: str) -> str:
+        """`message` with controls named for flags, and an upload's name for its path."""
+        folder = re.escape(str(self._storage.root)) + r"[\w/\\]*[0-9a-f]{32}[/\\]"
+        return on_screen(re.sub(folder, "", message))
 
     def leave(self) -> None:
         self.gone = True

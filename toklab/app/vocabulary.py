@@ -9,7 +9,6 @@ import gradio as gr
 from toklab.analysis.overlap import Overlap, overlap
 from toklab.analysis.overlap_browser import Browser
 from toklab.app.corpora import CorpusChoice
-from toklab.app.remedies import on_screen
 from toklab.app.tab import Tab
 from toklab.app.visitors import Visitor
 from toklab.errors import ToklabError
@@ -104,7 +103,7 @@ def _measure(
             progress(0, None)
             if not by_use:
                 raise
-            trouble, wanted = on_screen(visitor.without_folders(str(error))), None
+            trouble, wanted = visitor.reworded(str(error)), None
             result = overlap(sources)
         progress(1, 1)  # raises if a newer run has replaced this one
         shown = visitor.memory["overlap"] = Shown(names, wanted, result)
