@@ -30,7 +30,7 @@ def vocabulary_findings(engine: Engine) -> tuple[Finding, ...]:
             _id_gaps,
             _unreachable,
             _added_token_spacing,
-            _garbled,
+            garbling,
         )
         _known[engine] = (*engine.findings, *(found for check in checks for found in check(engine)))
     return _known[engine]
@@ -122,10 +122,6 @@ def _added_token_spacing(engine: Engine) -> Iterator[Finding]:
             "Keep added tokens for markers that stand alone. Teach words with toklab.extend, or "
             "by training.",
         )
-
-
-def _garbled(engine: Engine) -> Iterator[Finding]:
-    return garbling(engine, [*engine.added_tokens, *engine.special_tokens])
 
 
 def _respaced(engine: Engine, text: str) -> str | None:

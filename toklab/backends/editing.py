@@ -142,11 +142,13 @@ def _warn_of_old_frame(tok: "Tokenizer", roles: Mapping[str, str]) -> None:
             )
 
 
-def garbling(engine: Engine, texts: Iterable[str]) -> Iterator[Finding]:
-    """Of these added tokens, those that the byte-level decoder takes for spellings of bytes."""
+def garbling(engine: Engine, texts: Iterable[str] | None = None) -> Iterator[Finding]:
+    """Of these added tokens, or all, those that the byte-level decoder reads as spelt bytes."""
     notation = getattr(engine, "notation", None)
     if not (notation and notation.byte_level):
         return
+    if texts is None:
+        texts = [*engine.added_tokens, *engine.special_tokens]
     if garbled := [text for text in texts if read_bytes(text) != text.encode()]:
         wrong = read_bytes(garbled[0]).decode(errors="replace")
         yield Finding(

@@ -78,7 +78,7 @@ def write_verified(tok: Tokenizer, folder: Path) -> tuple[Finding, ...]:
             raise ToklabError(f"{tok.name} was not saved, because its {role} {text!r} was lost.")
     findings = (*_lost_names(engine), *_default_roles(tok), *drift)
     _announce(findings)
-    return *findings, *garbling(engine, [*engine.added_tokens, *engine.special_tokens])
+    return *findings, *garbling(engine)
 
 
 def _write(tok: Tokenizer, folder: Path) -> tuple[Engine, Settings]:
