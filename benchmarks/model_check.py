@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import toklab
-from toklab.features.embeddings.evaluation import check_model
+from toklab.features.make.embeddings.evaluation import check_model
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

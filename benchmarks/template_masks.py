@@ -13,11 +13,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import toklab
-from toklab.conversations.masks import assistant_mask
-from toklab.conversations.probes import prefix, rendered
-from toklab.conversations.profile import profile
 from toklab.conversations.renderer import Renderer
-from toklab.features.repair.tags import CannotEdit, with_tags, without_tags
+from toklab.conversations.template.masks import assistant_mask
+from toklab.conversations.template.probes import prefix, rendered
+from toklab.conversations.template.profile import profile
+from toklab.features.finetune.repair.tags import CannotEdit, with_tags, without_tags
 
 
 def main(folder: str | None = None) -> None:

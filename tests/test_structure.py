@@ -12,7 +12,7 @@ CONVENIENCES = [
     "toklab.core.results -> toklab.features.render",
     "toklab.tokenizer.tokenizer -> toklab.publish.hub",
     *(
-        f"toklab.features.*.result -> toklab.features.*.{module}"
+        f"toklab.features.**.result -> toklab.features.**.{module}"
         for module in ("plots", "charts", "figures", "tables", "exports", "files")
     ),
 ]

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from toklab.app.server.limits import Limits
-from toklab.app.server.storage import Storage
-from toklab.app.server.tokenizers import TokenizerStore
-from toklab.app.server.workspace import Workspaces
+from toklab.app.server.visitors.limits import Limits
+from toklab.app.server.visitors.storage import Storage
+from toklab.app.server.visitors.tokenizers import TokenizerStore
+from toklab.app.server.visitors.workspace import Workspaces
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.serving import eventually
 from toklab import ToklabError
-from toklab.app.server import board as module
-from toklab.app.server.board import SharedBoard
-from toklab.features.leaderboard import leaderboard
+from toklab.app.server.work import board as module
+from toklab.app.server.work.board import SharedBoard
+from toklab.features.measure.leaderboard import leaderboard
 from toklab.tokenizer.loading import catalogue
 
 

@@ -2,11 +2,11 @@ import gradio as gr
 import pytest
 
 from tests.support.resources import SMOL
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs import chat
 from toklab.app.ui.site import Site
 from toklab.app.ui.tab import Tab
-from toklab.features.chat import loader
+from toklab.features.finetune.chat import loader
 
 
 @pytest.mark.slow

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.serving import eventually
 from toklab import ToklabError
-from toklab.app.server.outcome import Outcome
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.outcome import Outcome
 from toklab.app.ui.inputs import Inputs
-from toklab.app.ui.tasks import ButtonJob, Request
+from toklab.app.ui.tasks import ButtonJob, TaskCall
 
 
 def start(workspace, work, *, heavy=True):
@@ -111,7 +111,7 @@ def test_jobs_that_need_a_process_are_rate_limited(workspaces):
 def test_a_start_that_is_sent_again_does_not_repeat_a_dropped_job(workspaces):
     everyone, pushes = workspaces(results_mb=0.000_001), []
     task = ButtonJob("push", "tab", lambda *_: pushes.append(1), Inputs(None), [], {}, "Pushing")
-    request = Request(name="push", visitor=secrets.token_hex(16), job="one", command="start")
+    request = TaskCall(name="push", visitor=secrets.token_hex(16), job="one", command="start")
     visitor = Visitor(everyone.get("a"))
     eventually(lambda: task.answer(visitor, request, []).news.get("ok"))
     everyone.sweep()

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.resources import BERT, SMOL, T5
 from toklab import ToklabError, load
-from toklab.app.server.uploads import add_upload
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.uploads import add_upload
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.tokenizer.internals import origin_of
 
 

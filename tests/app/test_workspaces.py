@@ -5,11 +5,11 @@ import pytest
 
 import toklab
 from tests.support.loopback_hub import ALICE, BOB, LoopbackHub
-from toklab.app.server.limits import MB, read_limits
-from toklab.app.server.rates import Rate
 from toklab.app.server.serve import is_public
-from toklab.app.server.storage import unguessable
-from toklab.app.server.visitor import Picks, Visitor
+from toklab.app.server.visitors.limits import MB, read_limits
+from toklab.app.server.visitors.rates import Rate
+from toklab.app.server.visitors.storage import unguessable
+from toklab.app.server.visitors.visitor import Picks, Visitor
 
 
 @pytest.mark.parametrize(

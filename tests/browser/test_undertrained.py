@@ -1,13 +1,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.features.undertrained.models import (
+from tests.features.finetune.undertrained.models import (
     GLITCH,
     NEVER_IN_UTF8,
     byte_model,
     rows_with_untrained,
 )
-from tests.features.workshop.toys import EMBED
+from tests.features.make.workshop.toys import EMBED
 
 pytestmark = pytest.mark.slow
 

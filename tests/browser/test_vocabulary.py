@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.features.overlap.vocabularies import HOSTILE, word_level
+from tests.features.measure.overlap.vocabularies import HOSTILE, word_level
 from tests.support.serving import serving
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 import toklab
 from tests.browser.driving import downloaded, upload
-from tests.features.workshop.toys import EMBED, model, weights
+from tests.features.make.workshop.toys import EMBED, model, weights
 from tests.support.loopback_hub import ALICE, BOB, LoopbackHub
 from tests.support.small import small
 
@@ -44,7 +44,7 @@ def test_upload_train_add_compare_push_and_load_back(
         trained = toklab.train(corpus)
         expect(result).to_contain_text(f"needs {trained.vocab_size} rows")
         expect(result).to_contain_text("Held-out metrics")
-        expect(result.locator(".tl-coverage circle").first).to_be_visible()
+        expect(result.locator(".tl-curve circle").first).to_be_visible()
 
         panel = form(page, "Add tokens", "add")
         expect(panel.get_by_label("Tokenizer to edit")).to_have_value("words")
@@ -124,7 +124,7 @@ def test_extend_merge_refusals_and_cancelling(visit, start_app, corpus):
     panel.get_by_role("button", name="Train").click()
     expect(tab.locator("progress[value]")).to_be_visible()
     family = psutil.Process(server.process.pid).children()
-    [trainer] = [child for child in family if "toklab.app.server.child" in child.cmdline()]
+    [trainer] = [child for child in family if "toklab.app.server.work.child" in child.cmdline()]
     other = form(page, "Add tokens", "add")  # another step does not end this one
     other.get_by_label("Special tokens").fill("<meanwhile>")
     other.get_by_role("button", name="Apply").click()

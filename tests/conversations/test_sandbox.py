@@ -17,7 +17,7 @@ from tests.conversations.samples import ASK, finding, render, say
 from tests.support.resources import ROOT
 from tests.support.serving import eventually
 from toklab.conversations.sandbox import client, processes
-from toklab.conversations.sandbox.protocol import Request
+from toklab.conversations.sandbox.protocol import RenderRequest
 
 HANGS = "{{ 9**(9**9) }}"
 LOOPS = "{% for a in range(99999) %}{% for b in range(99999) %}X{% endfor %}{% endfor %}"
@@ -69,13 +69,13 @@ def test_python_is_out_of_a_templates_reach():
 
 def test_a_long_conversation_is_not_taken_for_a_runaway():
     text = "word " * 300_000
-    [outcome] = client.render(ECHO, [Request([say("user", text)])], {})
+    [outcome] = client.render(ECHO, [RenderRequest([say("user", text)])], {})
     assert outcome.text == text
 
 
 def test_a_batch_goes_on_after_a_job_is_killed():
     source = "{{ 9 ** (9 ** messages[0].content | length) }}"
-    batch = [Request([say("user", text)]) for text in ("", "x" * 9, "x")]
+    batch = [RenderRequest([say("user", text)]) for text in ("", "x" * 9, "x")]
     first, second, third = client.render(source, batch, {}, cpu_seconds=0.3)
     assert (first.text, second.cause, third.text) == ("9", "limit", str(9**9))
 
@@ -83,7 +83,7 @@ def test_a_batch_goes_on_after_a_job_is_killed():
 def test_a_hanging_template_blocks_no_other_thread():
     render("bytes", ASK, ECHO)
     with processes.borrowed() as occupied, ThreadPoolExecutor(4) as pool:
-        occupied.send(pickle.dumps((HANGS, {}, [Request(ASK)], 0)), answers=1)
+        occupied.send(pickle.dumps((HANGS, {}, [RenderRequest(ASK)], 0)), answers=1)
         texts = [str(number) for number in range(40)]
         assert (
             list(pool.map(lambda t: render("bytes", [say("user", t)], ECHO).text, texts)) == texts
@@ -108,7 +108,7 @@ def test_workers_killed_from_outside_are_replaced():
 def test_rendering_without_fork():
     pool = processes.Pool(can_fork=False)
     try:
-        assert [each.text for each in client.render(ECHO, [Request(ASK)], {}, pool=pool)] == [
+        assert [each.text for each in client.render(ECHO, [RenderRequest(ASK)], {}, pool=pool)] == [
             "Tea?"
         ]
         assert pool.server is None
@@ -118,7 +118,7 @@ def test_rendering_without_fork():
 
 def test_in_a_large_batch_only_the_request_that_hangs_is_refused():
     source = "{{ 9 ** (9 ** messages[0].content | length) }}"
-    batch = [Request([say("user", "x" * 9 * (number == 20))]) for number in range(40)]
+    batch = [RenderRequest([say("user", "x" * 9 * (number == 20))]) for number in range(40)]
     outcomes = list(client.render(source, batch, {}, cpu_seconds=0.3))
     assert [getattr(each, "text", None) for each in outcomes] == ["9"] * 20 + [None] + ["9"] * 19
 
@@ -230,7 +230,7 @@ def test_an_interrupted_render_leaves_no_stale_reply():
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            list(client.render(HANGS, [Request(ASK)], {}))
+            list(client.render(HANGS, [RenderRequest(ASK)], {}))
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)

@@ -16,7 +16,7 @@ from tests.corpus.reading import read
 from tests.support.resources import unavailable
 from toklab import ToklabError, read_corpus
 from toklab.corpus import files_of
-from toklab.corpus.walking import walk
+from toklab.corpus.finding.walking import walk
 
 
 def tarball():
@@ -50,7 +50,7 @@ def test_a_checkout_is_read_to_its_end_and_lists_what_it_left_out(save, tmp_path
 
 def test_the_source_of_toklab_is_a_corpus():
     package = Path(toklab.__file__).parent
-    assert (package / "corpus/walking.py").read_text() in read(package)[0]
+    assert (package / "corpus/sources.py").read_text() in read(package)[0]
 
 
 def test_a_bad_table_among_data_is_still_an_error(save, tmp_path):

@@ -113,7 +113,7 @@ def test_tokenizers_with_different_split_points_share_their_pieces():
 @pytest.fixture
 def faulty(monkeypatch):
     """A fast path that goes wrong from its third use on."""
-    encode, calls = pipeline.Pipeline.encode, []
+    encode, calls = pipeline.CompiledPipeline.encode, []
 
     def wrong(self, engine, texts, reads):
         encoded = encode(self, engine, texts, reads)
@@ -122,7 +122,7 @@ def faulty(monkeypatch):
         calls.append(1)
         return encoded._replace(ids=encoded.ids // 2) if len(calls) > 2 else encoded
 
-    monkeypatch.setattr(pipeline.Pipeline, "encode", wrong)
+    monkeypatch.setattr(pipeline.CompiledPipeline, "encode", wrong)
 
 
 @pytest.mark.parametrize("source", [list, iter])
@@ -149,7 +149,7 @@ def test_a_refusing_accelerator_costs_only_speed(monkeypatch):
     def refuse(*arguments):
         raise RuntimeError
 
-    monkeypatch.setattr(pipeline.Pipeline, "encode", refuse)
+    monkeypatch.setattr(pipeline.CompiledPipeline, "encode", refuse)
     assert agreed_engine(small("gpt2"), awkward(50)) == "pieces"
 
 

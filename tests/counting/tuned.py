@@ -2,7 +2,7 @@
 
 from toklab.corpus import read_corpus
 from toklab.counting.job import Tuning
-from toklab.features.compare.compare import Choices, run
+from toklab.features.measure.compare.compare import Choices, run
 
 
 def fast(**sizes):

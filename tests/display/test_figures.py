@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import toklab
-from tests.features.overlap.vocabularies import words
+from tests.features.measure.overlap.vocabularies import words
 from tests.support.resources import unavailable
 from toklab import ToklabError, ToklabWarning
 from toklab.display import figures

@@ -10,7 +10,7 @@ from tests.counting.pipelines import awkward, small
 from tests.counting.tuned import compare
 from tests.metrics import naive
 from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR
-from toklab.counting import student
+from toklab.counting.intervals import student
 from toklab.metrics.columns import METRICS
 
 FLORES = [

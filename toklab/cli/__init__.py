@@ -16,12 +16,20 @@ from toklab.cli.output import checked_output, complain
 from toklab.core.errors import ToklabError, ToklabWarning
 from toklab.core.progress import has_screen
 
+# Each job has a folder in `commands/`, and a panel in `--help`.
+_JOBS = {
+    "look": "Look at text",
+    "measure": "Choose a tokenizer",
+    "finetune": "Prepare a fine-tune",
+    "make": "Make or change one",
+    "publish": "Publish",
+}
 _COMMANDS = {
-    "Look at text": ["app", "show", "count", "decode"],
-    "Choose a tokenizer": ["leaderboard", "compare", "align", "overlap", "diff", "report"],
-    "Prepare a fine-tune": ["chat", "audit", "repair", "undertrained"],
-    "Make or change one": ["train", "sweep", "add-tokens", "extend", "prune", "merge", "lab"],
-    "Publish": ["convert", "push", "space"],
+    "look": ["app", "show", "count", "decode"],
+    "measure": ["leaderboard", "compare", "align", "overlap", "report"],
+    "finetune": ["chat", "audit", "repair", "undertrained"],
+    "make": ["train", "sweep", "add-tokens", "extend", "prune", "merge", "diff", "lab"],
+    "publish": ["convert", "push", "space"],
 }
 
 
@@ -68,14 +76,14 @@ def build(asked: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for panel, names in _COMMANDS.items():
+    for job, names in _COMMANDS.items():
         for name in names:
             if is_command and name != asked:
                 continue
-            module = import_module(f"toklab.cli.commands.{name.replace('-', '_')}")
+            module = import_module(f"toklab.cli.commands.{job}.{name.replace('-', '_')}")
             settings = getattr(module, "CONTEXT_SETTINGS", None)
             add = program.command(
-                name, cls=_Command, rich_help_panel=panel, context_settings=settings
+                name, cls=_Command, rich_help_panel=_JOBS[job], context_settings=settings
             )
             add(module.command)
     return program

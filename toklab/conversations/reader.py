@@ -8,7 +8,7 @@ from typing import Any
 
 from toklab.conversations.dialects import holds_conversations, read_column, read_row
 from toklab.conversations.messages import ROLES, Conversation, ConversationError, plain_data
-from toklab.conversations.sandbox.protocol import Request
+from toklab.conversations.sandbox.protocol import RenderRequest
 from toklab.core.errors import ToklabError, notice
 from toklab.core.messages import Option
 
@@ -38,14 +38,14 @@ def conversation(
     tools: Any = None,
     add_generation_prompt: bool = False,
     continue_final_message: bool | str = False,
-) -> Request:
+) -> RenderRequest:
     if add_generation_prompt and continue_final_message:
         raise ToklabError(
             "The generation prompt opens a new message, and continuing the final message leaves "
             "the last one open. Ask for one of them, not both."
         )
     try:
-        return Request(
+        return RenderRequest(
             _messages(messages),
             _tools(tools),
             bool(add_generation_prompt),

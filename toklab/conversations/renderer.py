@@ -10,7 +10,7 @@ from typing import Any
 
 from toklab.conversations.messages import Conversation
 from toklab.conversations.sandbox.client import TimeBudget, render
-from toklab.conversations.sandbox.protocol import Refusal, Rendered, Request
+from toklab.conversations.sandbox.protocol import Refusal, Rendered, RenderRequest
 from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
 from toklab.core.messages import Message, Option
@@ -89,7 +89,7 @@ class Renderer:
 
     def render(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[RenderRequest],
         *,
         budget: float = math.inf,
         give_up_after: float = math.inf,

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -228,3 +228,20 @@ def _backup(path: Path) -> Path:
 
 def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+
+
+def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Refuse an output that is one of `inputs`, under any name or link."""
+    existing = {_identity(path): path for path in outputs}
+    existing.pop(None, None)
+    for source in inputs if existing else ():
+        if path := existing.get(_identity(source)):
+            raise ToklabError(f"{path} is also an input, and would be lost. Write somewhere else.")
+
+
+def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino

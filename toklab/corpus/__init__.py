@@ -16,13 +16,13 @@
 
 from toklab.corpus.bundled import DEFAULT_LANGUAGES, samples, udhr
 from toklab.corpus.collection import Corpus, arguments_of, files_of, finish, options_of, start
-from toklab.corpus.documents import BadRow, Document, Row
+from toklab.corpus.documents import BadRow, Document, RawRow
 from toklab.corpus.groups import english_group
 from toklab.corpus.languages import Translation, translations
 from toklab.corpus.log import ReadLog
 from toklab.corpus.passes import Pass
 from toklab.corpus.raw import start_rows
-from toklab.corpus.sources import read_corpus, read_files
+from toklab.corpus.sources import CorpusSource, read_corpus, read_files
 from toklab.corpus.spooling import is_replayable, replayable
 from toklab.corpus.subsets import subset
 
@@ -30,10 +30,11 @@ __all__ = [
     "DEFAULT_LANGUAGES",
     "BadRow",
     "Corpus",
+    "CorpusSource",
     "Document",
     "Pass",
+    "RawRow",
     "ReadLog",
-    "Row",
     "Translation",
     "arguments_of",
     "english_group",

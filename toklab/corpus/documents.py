@@ -23,7 +23,7 @@ class Document(NamedTuple):
     tools: list[Any] | None = None
 
 
-class Row(NamedTuple):
+class RawRow(NamedTuple):
     """A row as it was parsed: a dict of all its columns, or whatever else its line holds."""
 
     value: Any
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     counted_in: str = "line"
 
     @classmethod
-    def of(cls, document: Document) -> "Row":
+    def of(cls, document: Document) -> "RawRow":
         """For a source that has only documents to give."""
         value: Any = document.text
         if document.messages is not None:

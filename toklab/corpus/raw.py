@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from toklab.corpus.collection import Corpus, finish
-from toklab.corpus.documents import Row
+from toklab.corpus.documents import RawRow
 from toklab.corpus.passes import Reading
 from toklab.corpus.readers.file_parts import FilePart
 from toklab.corpus.readers.memory import MemoryPart
@@ -21,13 +21,13 @@ class RowPass(Reading):
         super().__init__(corpus._parts, options)
         self._rows = self._read(replace(corpus, _options=options))
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[RawRow]:
         return self._rows
 
-    def _read(self, corpus: Corpus) -> Iterator[Row]:
+    def _read(self, corpus: Corpus) -> Iterator[RawRow]:
         for part in self._parts_in_turn():
             if isinstance(part, FilePart | MemoryPart):
                 yield from part.raw_rows(self)
             else:
-                yield from (Row.of(document) for document in part.read(self))
+                yield from (RawRow.of(document) for document in part.read(self))
         finish(corpus, self.log)

@@ -7,13 +7,15 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import TypeAliasType
 
 from toklab.core.errors import ToklabError, notice
 from toklab.core.messages import Message
 from toklab.corpus.bundled import udhr
 from toklab.corpus.collection import Corpus
-from toklab.corpus.listing import Name, file_parts
+from toklab.corpus.finding.listing import Name, file_parts
 from toklab.corpus.log import ReadLog
 from toklab.corpus.options import ENCODING, FORMAT, UNIT, Options
 from toklab.corpus.passes import Part
@@ -24,11 +26,20 @@ from toklab.corpus.readers.memory import memory_part
 from toklab.corpus.spooling import is_replayable
 from toklab.corpus.subsets import CorpusPart
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+CorpusSource = TypeAliasType(
+    "CorpusSource",
+    "str | os.PathLike[str] | Corpus | pd.DataFrame | Mapping[Any, Any] | Iterable[Any]",
+)
+"""Whatever `read_corpus` takes: a path, texts or rows, `{group: texts}`, a table or a Corpus."""
+
 _TEXTS = "texts"
 
 
 def read_corpus(
-    source: Any = None,
+    source: CorpusSource | None = None,
     *,
     text_column: str | Sequence[str] | None = None,
     group_column: str | None = None,

@@ -15,7 +15,7 @@ from toklab.metrics.texts import Texts, Tokenized
 from toklab.tokenizer.engine import Engine
 
 if TYPE_CHECKING:
-    from toklab.counting.compiled.pipeline import Pipeline
+    from toklab.counting.compiled.pipeline import CompiledPipeline
 
 
 class Measured(NamedTuple):
@@ -47,7 +47,7 @@ class Measurer:
 
     job: Job
     index: int
-    pipeline: "Pipeline | None" = None
+    pipeline: "CompiledPipeline | None" = None
     failure: str | None = None
 
     @property

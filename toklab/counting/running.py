@@ -9,12 +9,12 @@ from contextlib import closing
 from toklab.core.progress import Advance
 from toklab.corpus import Corpus
 from toklab.counting.batches import Batch
-from toklab.counting.id_counts import IdCounter
+from toklab.counting.fast.id_counts import IdCounter
+from toklab.counting.fast.planning import plan
+from toklab.counting.fast.rereading import Rereading
+from toklab.counting.fast.spot_checks import Mismatch
+from toklab.counting.fast.summing import BatchCount, Tick, part_of
 from toklab.counting.job import Job
-from toklab.counting.planning import plan
-from toklab.counting.rereading import Rereading
-from toklab.counting.spot_checks import Mismatch
-from toklab.counting.summing import BatchCount, Tick, part_of
 from toklab.counting.tally import Tally
 
 

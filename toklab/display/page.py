@@ -68,7 +68,7 @@ def _assets(suffix: str) -> list[tuple[str, str]]:
     """The name and source of every static file, with `base` first."""
     files = [
         *_PACKAGE.glob(f"display/static/*{suffix}"),
-        *_PACKAGE.glob(f"features/*/static/*{suffix}"),
+        *_PACKAGE.glob(f"features/**/static/*{suffix}"),
     ]
     files.sort(key=lambda file: (file.stem != "base", file.stem))
     return [(file.stem, file.read_text(encoding="utf-8")) for file in files]

@@ -15,30 +15,30 @@ class ResultKind:
     view: str = "toklab.display.frames"
 
 
-def _feature(result: str, view: str) -> ResultKind:
-    return ResultKind(f"{__name__}.{result}", f"{__name__}.{view}")
+def _feature(folder: str, result: str) -> ResultKind:
+    return ResultKind(f"{__name__}.{folder}.{result}", f"{__name__}.{folder}.view")
 
 
 # The keys are the `_kind` of each result, which stored JSON holds: never rename one.
 KINDS = {
-    "alignment": _feature("align.result:AlignmentScores", "align.view"),
-    "audit": _feature("audit.result:Audit", "audit.view"),
-    "boundaries": _feature("boundaries.result:Boundaries", "boundaries.view"),
-    "changes": _feature("diff.result:Changes", "diff.view"),
-    "chat": _feature("chat.result:Chat", "chat.view"),
-    "comparison": _feature("compare.result:Comparison", "compare.view"),
-    "count": _feature("count.result:Count", "count.view"),
-    "coverage": _feature("coverage.result:Coverage", "coverage.view"),
-    "decoding": _feature("decode.result:Decoding", "decode.view"),
-    "explanation": _feature("explain.result:Explanation", "explain.view"),
-    "extension-plan": _feature("extend.result:ExtensionPlan", "extend.view"),
-    "leaderboard": _feature("leaderboard.result:Leaderboard", "leaderboard.view"),
-    "merge": _feature("merge.result:Merge", "merge.view"),
-    "model-check": _feature("embeddings.evaluation:ModelCheck", "embeddings.view"),
-    "overlap": _feature("overlap.result:Overlap", "overlap.view"),
-    "repair": _feature("repair.result:Repair", "repair.view"),
-    "report": _feature("report.result:Report", "report.view"),
-    "special": _feature("special.result:SpecialTokens", "special.view"),
-    "sweep": _feature("sweep.result:Sweep", "sweep.view"),
-    "undertrained": _feature("undertrained.result:Undertrained", "undertrained.view"),
+    "alignment": _feature("measure.align", "result:AlignmentScores"),
+    "audit": _feature("finetune.audit", "result:Audit"),
+    "boundaries": _feature("look.boundaries", "result:Boundaries"),
+    "changes": _feature("make.diff", "result:Changes"),
+    "chat": _feature("finetune.chat", "result:Chat"),
+    "comparison": _feature("measure.compare", "result:Comparison"),
+    "count": _feature("look.count", "result:Count"),
+    "coverage": _feature("make.coverage", "result:Coverage"),
+    "decoding": _feature("look.decode", "result:Decoding"),
+    "explanation": _feature("look.explain", "result:Explanation"),
+    "extension-plan": _feature("make.extend", "result:ExtensionPlan"),
+    "leaderboard": _feature("measure.leaderboard", "result:Leaderboard"),
+    "merge": _feature("make.merge", "result:Merge"),
+    "model-check": _feature("make.embeddings", "evaluation:ModelCheck"),
+    "overlap": _feature("measure.overlap", "result:Overlap"),
+    "repair": _feature("finetune.repair", "result:Repair"),
+    "report": _feature("report", "result:Report"),
+    "special": _feature("finetune.special", "result:SpecialTokens"),
+    "sweep": _feature("make.sweep", "result:Sweep"),
+    "undertrained": _feature("finetune.undertrained", "result:Undertrained"),
 }

@@ -12,7 +12,7 @@ from typing import Any
 from toklab.core.errors import ToklabError, capture_notices, notice
 from toklab.core.files import check_free, new_folder, write_file
 from toklab.core.progress import Progress
-from toklab.features.compare.compare import compare
+from toklab.features.measure.compare.compare import compare
 from toklab.publish.card import MARK, model_card
 from toklab.publish.receipt import Pushed
 from toklab.publish.upload import Destination, NoTokenError, check_repo_id, redacted

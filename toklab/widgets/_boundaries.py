@@ -7,11 +7,11 @@ import traitlets
 
 from toklab.display.components import note
 from toklab.display.markup import Markup
-from toklab.features.boundaries import view
-from toklab.features.boundaries.result import Boundaries
-from toklab.features.boundaries.show import show
-from toklab.features.explain import view as explanation
-from toklab.features.explain.explain import explain_word
+from toklab.features.look.boundaries import view
+from toklab.features.look.boundaries.result import Boundaries
+from toklab.features.look.boundaries.show import show
+from toklab.features.look.explain import view as explanation
+from toklab.features.look.explain.explain import explain_word
 from toklab.widgets._explorer import Explorer, row
 from toklab.widgets._panel import Panel
 

@@ -10,8 +10,8 @@ import traitlets
 
 from toklab.conversations.reader import SAMPLE, conversation, parse_conversation
 from toklab.display.markup import Markup
-from toklab.features.chat import view
-from toklab.features.chat.chat import Chat, chat
+from toklab.features.finetune.chat import view
+from toklab.features.finetune.chat.chat import Chat, chat
 from toklab.tokenizer.chat_templates import SHIPPED, resolve_template
 from toklab.widgets._explorer import Explorer, row, switch
 

@@ -13,9 +13,9 @@ from toklab.core.errors import ToklabError
 from toklab.corpus import DEFAULT_LANGUAGES, read_corpus, replayable, translations, udhr
 from toklab.display.components import empty, failure_notes, folded, section
 from toklab.display.markup import Markup
-from toklab.features.compare import view
-from toklab.features.compare.plots import plottable
-from toklab.features.compare.result import Comparison
+from toklab.features.measure.compare import view
+from toklab.features.measure.compare.plots import plottable
+from toklab.features.measure.compare.result import Comparison
 from toklab.metrics.columns import METRICS, metric
 from toklab.widgets._explorer import Explorer, row
 

@@ -10,10 +10,10 @@ import traitlets
 from toklab.core.errors import ToklabError
 from toklab.display.components import failure_notes, note, section
 from toklab.display.markup import Markup, join
-from toklab.features.overlap import charts, search_view, view
-from toklab.features.overlap.overlap import overlap
-from toklab.features.overlap.result import Overlap
-from toklab.features.overlap.search import MODES, Page, search_vocabulary
+from toklab.features.measure.overlap import charts, search_view, view
+from toklab.features.measure.overlap.overlap import overlap
+from toklab.features.measure.overlap.result import Overlap
+from toklab.features.measure.overlap.search import MODES, Page, search_vocabulary
 from toklab.widgets._explorer import Explorer, row
 from toklab.widgets._panel import Panel
 

@@ -3,7 +3,7 @@ import pytest
 import toklab
 from tests.support.loopback_hub import ALICE, BOB, LoopbackHub
 from tests.support.small import trained
-from toklab.tokenizer.loading.sources import Request
+from toklab.tokenizer.loading.sources import LoadRequest
 from toklab.tokenizer.settings import Access
 
 
@@ -76,5 +76,5 @@ def test_a_cached_private_repo_stays_closed_without_its_token(hub):
 def test_a_size_limit_refuses_before_downloading(hub):
     hub.seed("alice/model", files())
     with pytest.raises(toklab.ToklabError, match="over the limit"):
-        toklab.load(Request("alice/model", access=Access(max_bytes=100)))
+        toklab.load(LoadRequest("alice/model", access=Access(max_bytes=100)))
     assert not [r for r in hub.requests if r.method == "GET" and "/resolve/" in r.path]

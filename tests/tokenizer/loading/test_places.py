@@ -9,7 +9,7 @@ from tests.support.loopback_hub import LoopbackHub
 from tests.support.small import sentencepiece_model, trained
 from toklab.tokenizer.internals import origin_of
 from toklab.tokenizer.loading import addresses, catalogue
-from toklab.tokenizer.loading.sources import Request, load_all
+from toklab.tokenizer.loading.sources import LoadRequest, load_all
 from toklab.tokenizer.settings import Access
 
 PUBLIC = Access(local_files=False, token=False)
@@ -85,7 +85,7 @@ def test_addresses_load_in_both_modes(hub, access):
         "https://huggingface.co/alice/model/blob/main/old/tokenizer.json": "WordPiece",
         "alice/model/old": "WordPiece",
     }
-    assert {text: toklab.load(Request(text, access=access)).model for text in models} == models
+    assert {text: toklab.load(LoadRequest(text, access=access)).model for text in models} == models
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import toklab
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, T5, XLMR
 from tests.support.small import small, trained, write_ranks
-from toklab.tokenizer.loading.sources import Request, load_all
+from toklab.tokenizer.loading.sources import LoadRequest, load_all
 from toklab.tokenizer.probes import PROBES
 from toklab.tokenizer.settings import Access
 
@@ -210,7 +210,7 @@ def test_without_local_files_a_string_is_never_a_path(tmp_path):
     file = write_ranks(tmp_path / "a.tiktoken")
     assert toklab.load(str(file), pattern="gpt2").vocab_size > 256
     with pytest.raises(toklab.ToklabError, match="is not a Hub id"):
-        toklab.load(Request(str(file), pattern="gpt2", access=Access(local_files=False)))
+        toklab.load(LoadRequest(str(file), pattern="gpt2", access=Access(local_files=False)))
 
 
 def test_a_wrapper_that_put_bos_on_a_real_tokens_id(data, tmp_path):

@@ -8,10 +8,10 @@ from typing import Any
 import gradio as gr
 
 import toklab
-from toklab.app.server.counting import run_on_corpus
-from toklab.app.server.outcome import Outcome, attempt
-from toklab.app.server.visitor import Visitor
-from toklab.app.server.workspace import Workspaces
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.visitors.workspace import Workspaces
+from toklab.app.server.work.counting import run_on_corpus
+from toklab.app.server.work.outcome import Outcome, attempt
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Option, reword
 from toklab.core.progress import Advance

@@ -11,8 +11,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toklab.app.server import receiving
-from toklab.app.server.limits import MB, Limits
-from toklab.app.server.storage import Storage
+from toklab.app.server.visitors.limits import MB, Limits
+from toklab.app.server.visitors.storage import Storage
 
 _API_ROUTE = "(tokenize|compare|chat)"
 _ALLOWED = {

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from functools import partial
 
-from toklab.app.server.outcome import Background
-from toklab.app.server.tokenizers import TokenizerStore
+from toklab.app.server.visitors.tokenizers import TokenizerStore
+from toklab.app.server.work.outcome import Background
 from toklab.core.findings import Failure
 from toklab.display.components import details, failure_notes, note
 from toklab.display.markup import Markup, tag
@@ -74,7 +74,7 @@ def _replaced(failures: list[Failure], older: list[Tokenizer]) -> Markup:
 
 def _train_stand_ins() -> list[Tokenizer]:
     from toklab.corpus import udhr
-    from toklab.features.train.train import train
+    from toklab.features.make.train.train import train
 
     small = partial(train, vocab_size=_STAND_IN_SIZE, min_frequency=1, progress=False)
     return [small(udhr(), model=model, name=name) for name, model in _STAND_INS.items()]

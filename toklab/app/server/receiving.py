@@ -8,9 +8,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from toklab.app.server.limits import MB
-from toklab.app.server.storage import disk_use
-from toklab.app.server.workspace import Upload, Workspace, Workspaces
+from toklab.app.server.visitors.limits import MB
+from toklab.app.server.visitors.storage import disk_use
+from toklab.app.server.visitors.workspace import Upload, Workspace, Workspaces
 from toklab.core.errors import ToklabError
 
 PATH = "/toklab/upload"

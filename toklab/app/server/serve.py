@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from toklab.app.server.limits import read_limits
+from toklab.app.server.visitors.limits import read_limits
 from toklab.core.errors import ToklabError
 
 _SWEEP_SECONDS = 20
@@ -78,9 +78,9 @@ def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) 
     from toklab.app import gradio_internals
     from toklab.app.server import receiving
     from toklab.app.server.guard import Guard
-    from toklab.app.server.storage import Storage
-    from toklab.app.server.tokenizers import TokenizerStore
-    from toklab.app.server.workspace import Workspaces
+    from toklab.app.server.visitors.storage import Storage
+    from toklab.app.server.visitors.tokenizers import TokenizerStore
+    from toklab.app.server.visitors.workspace import Workspaces
     from toklab.app.ui import shell, theme
 
     storage = Storage(root)

@@ -6,8 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.outcome import attempt
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.outcome import attempt
 from toklab.app.tabs.chat_examples import EXAMPLES, STARTER
 from toklab.app.ui.buttons import action_button, example_buttons
 from toklab.app.ui.tab import Tab
@@ -16,9 +16,9 @@ from toklab.conversations.sandbox.processes import warm_up
 from toklab.core.errors import ToklabError, notice, unknown_choice
 from toklab.display.components import empty, note
 from toklab.display.markup import Markup, join, tag
-from toklab.features.chat import view
-from toklab.features.chat.chat import TemplateError, chat
-from toklab.features.chat.loader import conversation_mismatch
+from toklab.features.finetune.chat import view
+from toklab.features.finetune.chat.chat import TemplateError, chat
+from toklab.features.finetune.chat.loader import conversation_mismatch
 from toklab.tokenizer.chat_templates import SHIPPED, is_jinja
 from toklab.tokenizer.internals import settings_of
 from toklab.tokenizer.loading.sources import load_all

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from toklab.conversations.probes import TOOL, message
 from toklab.conversations.reader import SAMPLE
+from toklab.conversations.template.probes import TOOL, message
 
 _CALL = {"type": "function", "function": {"name": "get_time", "arguments": {"city": "Oslo"}}}
 

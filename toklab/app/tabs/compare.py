@@ -8,8 +8,8 @@ from typing import Any
 import gradio as gr
 
 import toklab
-from toklab.app.server.counting import run_on_corpus
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup
 from toklab.app.ui.tab import Tab
@@ -19,14 +19,14 @@ from toklab.display.bars import bars
 from toklab.display.components import empty, failure_notes, folded, muted
 from toklab.display.figures import check_installed, zipped
 from toklab.display.markup import Markup
-from toklab.features.align import syntax
-from toklab.features.align import view as alignment_view
-from toklab.features.align.result import AlignmentScores
-from toklab.features.align.source_files import is_source
-from toklab.features.compare import view
-from toklab.features.compare.plots import plottable
-from toklab.features.compare.result import Comparison
-from toklab.features.compare.tables import export_table, metric_table
+from toklab.features.measure.align import syntax
+from toklab.features.measure.align import view as alignment_view
+from toklab.features.measure.align.result import AlignmentScores
+from toklab.features.measure.align.source_files import is_source
+from toklab.features.measure.compare import view
+from toklab.features.measure.compare.plots import plottable
+from toklab.features.measure.compare.result import Comparison
+from toklab.features.measure.compare.tables import export_table, metric_table
 from toklab.features.report.result import Report
 from toklab.features.report.view import page
 from toklab.metrics.columns import METRICS

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import gradio as gr
 
-from toklab.app.server.board import SharedBoard
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.board import SharedBoard
 from toklab.app.ui.buttons import open_button
 from toklab.app.ui.inputs import InputGroup
 from toklab.app.ui.tab import Tab
@@ -19,9 +19,9 @@ from toklab.corpus import translations, udhr
 from toklab.display.components import failure_notes, muted
 from toklab.display.markup import Content, Markup
 from toklab.display.text import counted
-from toklab.features.leaderboard import view
-from toklab.features.leaderboard.leaderboard import language_names
-from toklab.features.leaderboard.result import Leaderboard, Standing
+from toklab.features.measure.leaderboard import view
+from toklab.features.measure.leaderboard.leaderboard import language_names
+from toklab.features.measure.leaderboard.result import Leaderboard, Standing
 from toklab.tokenizer.loading import catalogue
 
 _BY_LANGUAGE, _BY_TOKENIZER = "One language", "One tokenizer"

@@ -6,18 +6,18 @@ from zlib import crc32
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.buttons import action_button, example_buttons
 from toklab.app.ui.tab import Tab
 from toklab.display.components import empty, failure_notes, grid
 from toklab.display.markup import Markup, tag
-from toklab.features.boundaries import view as boundaries
-from toklab.features.boundaries.differences import differences
-from toklab.features.boundaries.show import show
-from toklab.features.decode import view as decoding_view
-from toklab.features.decode.decode import decode
-from toklab.features.explain import view as explanation
-from toklab.features.explain.explain import explain_word
+from toklab.features.look.boundaries import view as boundaries
+from toklab.features.look.boundaries.differences import differences
+from toklab.features.look.boundaries.show import show
+from toklab.features.look.decode import view as decoding_view
+from toklab.features.look.decode.decode import decode
+from toklab.features.look.explain import view as explanation
+from toklab.features.look.explain.explain import explain_word
 from toklab.tokenizer.loading.sources import load_all
 
 PAGE = 5_000

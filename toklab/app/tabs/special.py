@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import gradio as gr
 
-from toklab.app.server.counting import run_on_corpus
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
@@ -16,14 +16,14 @@ from toklab.core.errors import ToklabError, notice
 from toklab.core.progress import Advance
 from toklab.display.components import empty
 from toklab.display.markup import Markup
-from toklab.features.audit import view as audit_view
-from toklab.features.audit.audit import audit
-from toklab.features.audit.result import Audit
-from toklab.features.repair import view as repair_view
-from toklab.features.repair.archive import repair_into_zip
-from toklab.features.repair.result import Repair
-from toklab.features.special import view as special_view
-from toklab.features.special.special import special_tokens
+from toklab.features.finetune.audit import view as audit_view
+from toklab.features.finetune.audit.audit import audit
+from toklab.features.finetune.audit.result import Audit
+from toklab.features.finetune.repair import view as repair_view
+from toklab.features.finetune.repair.archive import repair_into_zip
+from toklab.features.finetune.repair.result import Repair
+from toklab.features.finetune.special import view as special_view
+from toklab.features.finetune.special.special import special_tokens
 from toklab.tokenizer.chat_templates import SHIPPED
 from toklab.tokenizer.loading.sources import load_all
 

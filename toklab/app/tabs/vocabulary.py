@@ -7,8 +7,8 @@ from typing import Any
 import gradio as gr
 
 import toklab
-from toklab.app.server.counting import run_on_corpus
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup
 from toklab.app.ui.tab import Tab
@@ -16,12 +16,12 @@ from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.display.components import empty, failure_notes, intro, section
 from toklab.display.markup import Content
-from toklab.features.diff import view as diff_view
-from toklab.features.overlap import charts, search_view, view
-from toklab.features.overlap.charts import MEASURES
-from toklab.features.overlap.overlap import overlap
-from toklab.features.overlap.result import Overlap
-from toklab.features.overlap.search import search_vocabulary
+from toklab.features.make.diff import view as diff_view
+from toklab.features.measure.overlap import charts, search_view, view
+from toklab.features.measure.overlap.charts import MEASURES
+from toklab.features.measure.overlap.overlap import overlap
+from toklab.features.measure.overlap.result import Overlap
+from toklab.features.measure.overlap.search import search_vocabulary
 
 _PAGE_SIZE = 20
 _EXAMPLES = {"text": "ing", "regex": r"^ ?\p{Han}+$", "id": "464, or 100-120"}

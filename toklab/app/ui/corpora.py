@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from toklab.app.server.limits import MB, Limits
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.limits import MB, Limits
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import InputGroup
 from toklab.core.errors import ToklabError
 from toklab.corpus import DEFAULT_LANGUAGES, Corpus, read_files, samples, translations, udhr

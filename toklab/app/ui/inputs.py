@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import InputGroup
 from toklab.core.errors import ToklabError
 from toklab.core.messages import shortened

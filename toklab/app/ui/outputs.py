@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.jobs import Job
+from toklab.app.server.work.jobs import Job
 from toklab.app.ui.buttons import action_button
 from toklab.display.markup import Content, Markup, join, tag
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.limits import MAX_PICKED
-from toklab.app.server.uploads import add_upload
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.limits import MAX_PICKED
+from toklab.app.server.visitors.uploads import add_upload
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import listed
 from toklab.app.ui.site import Site
-from toklab.app.ui.tasks import Reply, Request
+from toklab.app.ui.tasks import Reply, TaskCall
 from toklab.core.messages import Message, Option, reword
 from toklab.display import plots
 from toklab.tokenizer.loading import catalogue, layouts
@@ -32,7 +32,7 @@ def build(site: Site) -> None:
         elem_id="tl-picker",
     )
 
-    def clear(visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def clear(visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         site.workspaces.clear(request.visitor)
         return Reply([])
 
@@ -55,7 +55,7 @@ def _settings(site: Site) -> dict[str, Any]:
     }
 
 
-def _workspace(visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+def _workspace(visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
     """Make the changes that the page asks for, and say what the workspace holds."""
     workspace, event = visitor.workspace, request.event
     for source in listed(event.get("retry")):
@@ -76,7 +76,7 @@ def _workspace(visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
     return Reply([], {"own": visitor.own, "files": files, "failures": failures})
 
 
-def _load_upload(visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+def _load_upload(visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
     """Make a tokenizer of uploaded files. They stay only if a pattern is all that they lack."""
     workspace, event = visitor.workspace, request.event
     references = [str(reference) for reference in listed(event.get("files"))]

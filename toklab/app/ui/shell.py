@@ -11,9 +11,9 @@ import gradio as gr
 import toklab
 from toklab.app import gradio_internals
 from toklab.app.server import api
-from toklab.app.server.limits import MAX_PICKED, Limits
 from toklab.app.server.opening import load_opening
-from toklab.app.server.workspace import Workspaces
+from toklab.app.server.visitors.limits import MAX_PICKED, Limits
+from toklab.app.server.visitors.workspace import Workspaces
 from toklab.app.ui import picker
 from toklab.app.ui.site import Site
 from toklab.app.ui.tab import Tab

@@ -15,12 +15,12 @@ import gradio as gr
 from pydantic import ValidationError
 
 from toklab.app.gradio_internals import component_id, event_data
-from toklab.app.server.visitor import Visitor
-from toklab.app.server.workspace import Workspaces
+from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.server.visitors.workspace import Workspaces
 from toklab.app.ui.outputs import is_view
-from toklab.app.ui.tasks import Reply, Request, Task
+from toklab.app.ui.tasks import Reply, Task, TaskCall
 
-Answer = Callable[[Visitor, Request, Sequence[Any]], Reply]
+Answer = Callable[[Visitor, TaskCall, Sequence[Any]], Reply]
 
 
 class Site:
@@ -33,7 +33,7 @@ class Site:
         self._names: Counter[str] = Counter()
 
     def add_task(self, task: Task) -> None:
-        def answer(visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+        def answer(visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
             if task.inputs.uses_picked:
                 visitor.load_picked()
             return task.answer(visitor, request, raw)
@@ -150,10 +150,10 @@ class Site:
         }
 
 
-def _request_for(name: str, event: gr.EventData) -> Request:
+def _request_for(name: str, event: gr.EventData) -> TaskCall:
     """Gradio finds a function by its number, which is another after an upgrade of toklab."""
     with suppress(ValidationError):
-        request = Request.model_validate(event_data(event))
+        request = TaskCall.model_validate(event_data(event))
         if request.name == name:
             return request
     raise gr.Error("This page is out of date. Reload it: nothing is lost.", print_exception=False)

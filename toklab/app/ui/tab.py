@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui import corpora
 from toklab.app.ui.inputs import PICKED, InputGroup, Inputs, listed
 from toklab.app.ui.site import Site

@@ -15,10 +15,10 @@ from urllib.parse import quote
 import gradio as gr
 from pydantic import BaseModel, Field
 
-from toklab.app.server.jobs import Job
-from toklab.app.server.outcome import Outcome, attempt
 from toklab.app.server.receiving import SHORTEST_SECRET
-from toklab.app.server.visitor import Picks, Visitor
+from toklab.app.server.visitors.visitor import Picks, Visitor
+from toklab.app.server.work.jobs import Job
+from toklab.app.server.work.outcome import Outcome, attempt
 from toklab.app.ui import outputs as out
 from toklab.app.ui.buttons import action_button
 from toklab.app.ui.inputs import InputGroup, Inputs
@@ -36,7 +36,7 @@ _NO_RESULT = (
 )
 
 
-class Request(BaseModel):
+class TaskCall(BaseModel):
     """What the page sends with the values of a task's components."""
 
     name: str
@@ -76,10 +76,10 @@ class Task:
         separate = self.status is not None and self.status not in self.outputs
         return [*self.outputs, self.status] if separate else self.outputs
 
-    def answer(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def answer(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         raise NotImplementedError
 
-    def _call(self, visitor: Visitor, request: Request, *arguments: Any) -> Any:
+    def _call(self, visitor: Visitor, request: TaskCall, *arguments: Any) -> Any:
         wants_event = "event" in inspect.signature(self.function).parameters
         options = {"event": request.event} if wants_event else {}
         with self._drawing(visitor):
@@ -109,7 +109,7 @@ class Live(Task):
 
     kind = "live"
 
-    def answer(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def answer(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         def draw() -> list[Any] | None:
             if request.command == "clear" or _only_loading(self, visitor):
                 return out.cleared(self.outputs)
@@ -135,7 +135,7 @@ class Action(Task):
 
     kind = "action"
 
-    def answer(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def answer(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         def act() -> tuple[Any, list[str]]:
             return self._call(visitor, request, *self.inputs.values(visitor, raw)), visitor.kept
 
@@ -166,7 +166,7 @@ class Result(Task):
     def as_input(self) -> InputGroup:
         return InputGroup(self.inputs.components, self._value, self.inputs.uses_picked, self.name)
 
-    def answer(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def answer(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         loading = _loading_notes(visitor)
         if _only_loading(self, visitor):
             visitor.workspace.jobs.abandon(request.job)
@@ -187,7 +187,7 @@ class Result(Task):
             status = self._notes(visitor, outcome) + again
         return Reply([loading + status], {"job": job.id, "ok": _has_value(job)})
 
-    def _job_for(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Job:
+    def _job_for(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Job:
         values = self.inputs.values(visitor, raw)
         key, jobs = self._key(visitor, values), visitor.workspace.jobs
         job = jobs.find(self.name, key)
@@ -227,7 +227,7 @@ class ButtonJob(Task):
 
     kind = "job"
 
-    def answer(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Reply:
+    def answer(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
         same = out.unchanged(self.outputs)
         jobs = visitor.workspace.jobs
         job = jobs.find(self.name, request.job)
@@ -253,7 +253,7 @@ class ButtonJob(Task):
             return Reply([*same, notes], {"kept": job.kept})
         return self._finished(job, outcome.value, notes, request)
 
-    def _start(self, visitor: Visitor, request: Request, raw: Sequence[Any]) -> Job:
+    def _start(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Job:
         if self.inputs.uses_picked and visitor.loading:
             name = visitor.label(visitor.loading[0])
             raise ToklabError(f"{name} is still loading. Wait for it, or remove it.")
@@ -266,7 +266,7 @@ class ButtonJob(Task):
         job.wait(_FIRST_WAIT)
         return job
 
-    def _finished(self, job: Job, value: Any, notes: Markup, request: Request) -> Reply:
+    def _finished(self, job: Job, value: Any, notes: Markup, request: TaskCall) -> Reply:
         if job.cancelled:
             notes += note(
                 f"It was too late to cancel: {self.label.lower()} had finished.", "warning"
@@ -287,7 +287,7 @@ class Download(ButtonJob):
 
     kind = "download"
 
-    def _finished(self, job: Job, value: Any, notes: Markup, request: Request) -> Reply:
+    def _finished(self, job: Job, value: Any, notes: Markup, request: TaskCall) -> Reply:
         if job.cancelled or request.command == "cancel":
             return Reply([out.status_line(f"{self.label} was cancelled.")])
         return Reply([notes], {"ok": True, "file": "gradio_api/file=" + quote(value.as_posix())})

@@ -46,9 +46,9 @@ def chosen(sources: list[str] | None, lab: Path | None, pattern: str | None = No
     With none of them, the default tokenizers.
     """
     from toklab.tokenizer.loading.catalogue import default_sources
-    from toklab.tokenizer.loading.sources import Request, split_label
+    from toklab.tokenizer.loading.sources import LoadRequest, split_label
 
-    requests = [Request(source, pattern=pattern) for source in sources or ()]
+    requests = [LoadRequest(source, pattern=pattern) for source in sources or ()]
     if lab is None:
         return requests or default_sources()
     from toklab.features.lab.lab import load_lab

@@ -119,8 +119,8 @@ def template(given: str | None) -> str | Path | None:
 
 def model_to_check(tok: "Tokenizer", output: Path) -> tuple[str, Path]:
     """The model before and after, for --check-model."""
-    from toklab.features.embeddings.evaluation import require_checkable
-    from toklab.features.workshop.models import model_of
+    from toklab.features.make.embeddings.evaluation import require_checkable
+    from toklab.features.make.workshop.models import model_of
 
     model = model_of(tok)
     require_checkable(model)
@@ -149,7 +149,7 @@ class Destination:
     def save(self, tok: "Tokenizer", models: Sequence[str] = (), **options: Any) -> None:
         """Save the tokenizer, with a resized model if there are any."""
         if models:
-            from toklab.features.embeddings.resize import resize_embeddings
+            from toklab.features.make.embeddings.resize import resize_embeddings
 
             resized = resize_embeddings(
                 models, tok, self._folder, overwrite=self._overwrite, **options

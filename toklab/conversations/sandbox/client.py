@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from toklab.conversations.sandbox.processes import Pool, Stopped, borrowed
-from toklab.conversations.sandbox.protocol import Refusal, Rendered, Request, Round, Run
+from toklab.conversations.sandbox.protocol import Refusal, Rendered, RenderRequest, Round, Run
 from toklab.core.tokens import well_formed
 
 CPU_SECONDS = 2.0
@@ -39,7 +39,7 @@ class TimeBudget:
 
 def render(
     template: str,
-    requests: Sequence[Request],
+    requests: Sequence[RenderRequest],
     variables: Mapping[str, Any],
     *,
     budget: float = math.inf,

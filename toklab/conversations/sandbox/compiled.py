@@ -7,7 +7,7 @@ from types import BuiltinMethodType
 from typing import Any
 
 from toklab.conversations.sandbox.tracing import TracedTemplate
-from toklab.conversations.structure import TURN_HOOK, with_turn_hooks
+from toklab.conversations.template.structure import TURN_HOOK, with_turn_hooks
 from toklab.tokenizer import transformers_api
 
 OUTPUT_CHARACTERS = 250_000  # beyond eight times the size of the input

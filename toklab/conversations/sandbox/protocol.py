@@ -11,7 +11,7 @@ MEMORY_BYTES = 512 * 2**20
 TOO_MUCH_MEMORY = f"it needed more than {MEMORY_BYTES // 2**20} MB of memory"
 
 
-class Request(NamedTuple):
+class RenderRequest(NamedTuple):
     """One call of `apply_chat_template`, on plain data."""
 
     messages: Sequence[Mapping[str, Any]]

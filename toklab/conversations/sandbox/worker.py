@@ -17,7 +17,12 @@ import jinja2
 import psutil
 
 from toklab.conversations.sandbox.compiled import Compiled, TooLong
-from toklab.conversations.sandbox.protocol import HEADER, MEMORY_BYTES, TOO_MUCH_MEMORY, Request
+from toklab.conversations.sandbox.protocol import (
+    HEADER,
+    MEMORY_BYTES,
+    TOO_MUCH_MEMORY,
+    RenderRequest,
+)
 from toklab.tokenizer import transformers_api
 
 _MESSAGE_CHARACTERS = 500
@@ -27,7 +32,7 @@ _compiled = lru_cache(maxsize=32)(Compiled)
 transformers_api.replace_template_compiler(_compiled)
 
 
-def _answer(source: str, variables: dict[str, Any], request: Request) -> dict[str, Any]:
+def _answer(source: str, variables: dict[str, Any], request: RenderRequest) -> dict[str, Any]:
     try:
         compiled = _compiled(source)
         (text,), (generated,) = transformers_api.render_chat_template(
@@ -89,7 +94,7 @@ def _serve(channel: socket.socket) -> None:
 
 
 def _answers(
-    source: str, variables: dict[str, Any], requests: list[Request], group_seconds: float
+    source: str, variables: dict[str, Any], requests: list[RenderRequest], group_seconds: float
 ) -> Iterator[list[dict[str, Any]]]:
     """The answers, in groups that each took about `group_seconds` of CPU time."""
     group: list[dict[str, Any]] = []

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Message
-from toklab.corpus.documents import Document, Row
+from toklab.corpus.documents import Document, RawRow
 from toklab.corpus.log import FileNote
 from toklab.corpus.options import FORMAT, TEXT_COLUMN
 from toklab.corpus.passes import Reading
@@ -60,12 +60,14 @@ class FilePart:
             if not reading.options.parallel and self.unit != "file":
                 reading.log.note_file(_NO_DOCUMENTS, self.label)
 
-    def raw_rows(self, reading: Reading) -> Iterator[Row]:
+    def raw_rows(self, reading: Reading) -> Iterator[RawRow]:
         for content in self._open(reading):
             if isinstance(content, Table):
                 yield from raw_rows(content, reading)
             else:
-                yield from (Row(d.text, d.file, d.line) for d in self._documents(content, reading))
+                yield from (
+                    RawRow(d.text, d.file, d.line) for d in self._documents(content, reading)
+                )
 
     def _documents(self, content: Table | Text, reading: Reading) -> Iterator[Document]:
         if isinstance(content, Table):

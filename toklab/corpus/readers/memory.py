@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from toklab.core.errors import ToklabError
-from toklab.corpus.documents import Document, Row
+from toklab.corpus.documents import Document, RawRow
 from toklab.corpus.options import Options
 from toklab.corpus.passes import Reading
 from toklab.corpus.readers.columns import needed_columns
@@ -40,7 +40,7 @@ class MemoryPart:
         if document is None and reading.options.groups_by_file:
             reading.log.counts.setdefault(self.group, 0)
 
-    def raw_rows(self, reading: Reading) -> Iterator[Row]:
+    def raw_rows(self, reading: Reading) -> Iterator[RawRow]:
         rows = self.rows if self.table is None else _table_rows(self.table, reading.options)
         before, count = reading.done, len(rows) if isinstance(rows, Sized) else 0
         for row in raw_rows(self._table(rows), reading):

@@ -9,7 +9,7 @@ from toklab.conversations.dialects import CONVERSATION_COLUMNS, read_column, rea
 from toklab.conversations.messages import Conversation, ConversationError, is_missing, plain_text
 from toklab.core.errors import message_of
 from toklab.core.tokens import well_formed
-from toklab.corpus.documents import BadRow, Document, Row, RowError
+from toklab.corpus.documents import BadRow, Document, RawRow, RowError
 from toklab.corpus.options import Options
 from toklab.corpus.passes import Reading
 from toklab.corpus.readers.columns import (
@@ -65,14 +65,14 @@ def documents(table: Table, reading: Reading) -> Iterator[Document]:
             yield Document(text, name, log.next_position(name), file, line, messages, tools)
 
 
-def raw_rows(table: Table, reading: Reading) -> Iterator[Row]:
+def raw_rows(table: Table, reading: Reading) -> Iterator[RawRow]:
     for line, row in table.rows:
         if isinstance(row, RowError):
             reading.reject(table.bad_row(line, row))
         elif row is not BLANK:
             reading.log.next_position(table.group)
-            value = Row.of(row).value if isinstance(row, Document) else row
-            yield Row(value, table.file or table.group, line, table.counted_in)
+            value = RawRow.of(row).value if isinstance(row, Document) else row
+            yield RawRow(value, table.file or table.group, line, table.counted_in)
 
 
 def _contents(row: Any, options: Options, group: str) -> list[tuple[str, str, Any, Any]]:

@@ -21,10 +21,10 @@ from toklab.metrics.texts import Texts
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.splitting.added_tokens import marker_pattern
 
-_BUILT: "WeakKeyDictionary[Engine, Pipeline | None]" = WeakKeyDictionary()
+_BUILT: "WeakKeyDictionary[Engine, CompiledPipeline | None]" = WeakKeyDictionary()
 
 
-def pipeline_of(engine: Engine) -> "Pipeline | None":
+def pipeline_of(engine: Engine) -> "CompiledPipeline | None":
     """None unless every step of the tokenizer, its decoder included, has a counterpart here."""
     if engine not in _BUILT:
         try:
@@ -34,15 +34,15 @@ def pipeline_of(engine: Engine) -> "Pipeline | None":
     return _BUILT[engine]
 
 
-def _of_ranks(engine: Any) -> "Pipeline":
+def _of_ranks(engine: Any) -> "CompiledPipeline":
     stages = [splitters.to_bytes(splitters.RAW_BYTES)]
     if not engine.ids_are_bytes:
         stages.insert(0, splitters.by_pattern(engine.pattern, oniguruma=False, keeps_gaps=False))
     markers = frozenset([*engine.special_tokens, *engine.added_tokens])
-    return Pipeline(stages=stages, decoding="bytes", markers=markers)
+    return CompiledPipeline(stages=stages, decoding="bytes", markers=markers)
 
 
-def _of_json(engine: Any) -> "Pipeline":
+def _of_json(engine: Any) -> "CompiledPipeline":
     if engine.backend is None or not has_kernel(engine):
         raise Unsupported(engine.model)
     normalizers, steps = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
@@ -67,7 +67,7 @@ def _of_json(engine: Any) -> "Pipeline":
         or any(step["type"] in ("Prepend", "Strip") for step in normalizers)
         or any(step.get("add_prefix_space") for step in steps)
     )
-    return Pipeline(
+    return CompiledPipeline(
         stages=[stage for step in steps for stage in splitters.stages_of(step)],
         decoding=decoding,
         markers=frozenset(markers - {""}),
@@ -79,7 +79,7 @@ def _of_json(engine: Any) -> "Pipeline":
 
 
 @dataclass(kw_only=True, eq=False)
-class Pipeline:
+class CompiledPipeline:
     """It holds no reference to its engine, and threads may share it."""
 
     stages: list[Stage]

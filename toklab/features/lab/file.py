@@ -21,7 +21,7 @@ from pydantic import (
 from toklab.core.errors import ToklabError, message_of, unknown_choice
 from toklab.core.files import read_text
 from toklab.core.messages import reword
-from toklab.features.train.recipes import make_recipe
+from toklab.features.make.train.recipes import make_recipe
 from toklab.tokenizer.presets import PRESETS
 from toklab.tokenizer.settings import ROLE_NAME
 

@@ -14,13 +14,13 @@ from toklab.core.files import check_free
 from toklab.core.findings import Failure
 from toklab.core.tokens import parse_range
 from toklab.corpus import Corpus, read_corpus, read_files, udhr
-from toklab.features.extend.extend import extend
 from toklab.features.lab.file import LabFile, TokenizerEntry, read_lab_file
-from toklab.features.merge.merge import merge
-from toklab.features.prune.prune import prune
-from toklab.features.train.train import train
-from toklab.features.workshop.edits import apply_edits
-from toklab.tokenizer.loading.sources import Request, load, load_all
+from toklab.features.make.extend.extend import extend
+from toklab.features.make.merge.merge import merge
+from toklab.features.make.prune.prune import prune
+from toklab.features.make.train.train import train
+from toklab.features.make.workshop.edits import apply_edits
+from toklab.tokenizer.loading.sources import LoadRequest, load, load_all
 from toklab.tokenizer.settings import Access
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -141,7 +141,9 @@ class Lab(Mapping[str, Tokenizer]):
         if os.path.exists(path) or _LIKE_A_PATH.search(entry.source):  # noqa: PTH110
             return load(path, pattern=entry.pattern)
         # What is not beside the file is a name, whatever the working directory holds.
-        return load(Request(entry.source, pattern=entry.pattern, access=Access(local_files=False)))
+        return load(
+            LoadRequest(entry.source, pattern=entry.pattern, access=Access(local_files=False))
+        )
 
     def _edited(self, tok: Tokenizer, entry: TokenizerEntry) -> Tokenizer:
         if entry.prune:

@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from toklab.features.compare.result import Comparison
-from toklab.features.compare.signature import TokenizerSignature
+from toklab.features.measure.compare.result import Comparison
+from toklab.features.measure.compare.signature import TokenizerSignature
 from toklab.features.report.result import Report
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from toklab.features.compare.result import Comparison
+from toklab.features.measure.compare.result import Comparison
 from toklab.metrics.columns import ratio
 
 _MILLION = 1_000_000

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.display import export
 from toklab.display.tables import Table
-from toklab.features.align.tables import summary_table
-from toklab.features.compare import tables as compared
-from toklab.features.compare import view as comparison
-from toklab.features.overlap import view as overlap
+from toklab.features.measure.align.tables import summary_table
+from toklab.features.measure.compare import tables as compared
+from toklab.features.measure.compare import view as comparison
+from toklab.features.measure.overlap import view as overlap
 from toklab.features.report import tables as own
 from toklab.features.report.result import Report
 from toklab.metrics.columns import METRICS

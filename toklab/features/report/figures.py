@@ -1,10 +1,10 @@
 """A report's figures for a paper are those of its parts."""
 
 from toklab.display.figures import Drawing
-from toklab.features.align import figures as alignment
-from toklab.features.boundaries import figures as boundaries
-from toklab.features.compare import figures as comparison
-from toklab.features.overlap import figures as overlap
+from toklab.features.look.boundaries import figures as boundaries
+from toklab.features.measure.align import figures as alignment
+from toklab.features.measure.compare import figures as comparison
+from toklab.features.measure.overlap import figures as overlap
 from toklab.features.report.result import Report
 
 

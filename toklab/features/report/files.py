@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,23 +45,6 @@ def check_table_folder(folder: Path) -> None:
             raise ToklabError(
                 f"{file} is not a table of a report, and would be lost. Name another folder."
             )
-
-
-def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[str | os.PathLike[str]]) -> None:
-    """Refuse an output that is one of `inputs`, under any name or link."""
-    existing = {_identity(path): path for path in outputs}
-    existing.pop(None, None)
-    for source in inputs if existing else ():
-        if path := existing.get(_identity(source)):
-            raise ToklabError(f"{path} is also an input, and would be lost. Write somewhere else.")
-
-
-def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
 
 
 def check_destination(path: Path) -> None:

@@ -13,17 +13,17 @@ from toklab.core.progress import Progress, tracking
 from toklab.core.rates import Rate
 from toklab.core.results import Result
 from toklab.core.tokens import well_formed
-from toklab.features.align.align import align
-from toklab.features.audit.audit import audit
-from toklab.features.boundaries.show import show
-from toklab.features.chat.chat import chat
-from toklab.features.compare.compare import compare
-from toklab.features.compare.result import Comparison
-from toklab.features.compare.verdict import verdict
-from toklab.features.overlap.overlap import overlap
+from toklab.features.finetune.audit.audit import audit
+from toklab.features.finetune.chat.chat import chat
+from toklab.features.finetune.special.special import special_tokens
+from toklab.features.look.boundaries.show import show
+from toklab.features.measure.align.align import align
+from toklab.features.measure.compare.compare import compare
+from toklab.features.measure.compare.result import Comparison
+from toklab.features.measure.compare.verdict import verdict
+from toklab.features.measure.overlap.overlap import overlap
 from toklab.features.report.cost import by_price, costs
 from toklab.features.report.result import Example, Report
-from toklab.features.special.special import special_tokens
 from toklab.tokenizer.loading.sources import load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 

@@ -10,14 +10,14 @@ from pydantic import PlainSerializer, PlainValidator
 from toklab.core.findings import Failure
 from toklab.core.results import Result
 from toklab.display.figures import Drawing, HasFigures
-from toklab.features.align.result import AlignmentScores
-from toklab.features.audit.result import Audit
-from toklab.features.boundaries.result import Boundaries
-from toklab.features.chat.result import Chat
-from toklab.features.compare.result import Comparison
-from toklab.features.overlap.result import Overlap
+from toklab.features.finetune.audit.result import Audit
+from toklab.features.finetune.chat.result import Chat
+from toklab.features.finetune.special.result import SpecialTokens
+from toklab.features.look.boundaries.result import Boundaries
+from toklab.features.measure.align.result import AlignmentScores
+from toklab.features.measure.compare.result import Comparison
+from toklab.features.measure.overlap.result import Overlap
 from toklab.features.report.cost import Cost
-from toklab.features.special.result import SpecialTokens
 
 if TYPE_CHECKING:
     import pandas as pd

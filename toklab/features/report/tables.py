@@ -6,8 +6,8 @@ from dataclasses import astuple, fields
 
 from toklab.display.tables import Cell, Column, Mark, Table, Value
 from toklab.display.text import short_names
-from toklab.features.compare.tables import LOSS_NOTE
-from toklab.features.compare.verdict import lead
+from toklab.features.measure.compare.tables import LOSS_NOTE
+from toklab.features.measure.compare.verdict import lead
 from toklab.features.report.cost import Cost
 from toklab.features.report.result import Report
 

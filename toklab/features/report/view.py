@@ -16,20 +16,20 @@ from toklab.display.text import (
     counted,
     one_line,
 )
-from toklab.features.align import view as alignment
-from toklab.features.audit import view as audit
-from toklab.features.boundaries import view as boundaries
-from toklab.features.chat import view as chat
-from toklab.features.compare import tables as compared
-from toklab.features.compare import view as comparison
-from toklab.features.compare.pairs_table import pairs_table
-from toklab.features.compare.verdict import listed
-from toklab.features.overlap import view as overlap
+from toklab.features.finetune.audit import view as audit
+from toklab.features.finetune.chat import view as chat
+from toklab.features.finetune.special import view as special
+from toklab.features.look.boundaries import view as boundaries
+from toklab.features.measure.align import view as alignment
+from toklab.features.measure.compare import tables as compared
+from toklab.features.measure.compare import view as comparison
+from toklab.features.measure.compare.pairs_table import pairs_table
+from toklab.features.measure.compare.verdict import listed
+from toklab.features.measure.overlap import view as overlap
 from toklab.features.report import tables as own
 from toklab.features.report.command import command
 from toklab.features.report.exports import export_table
 from toklab.features.report.result import Report
-from toklab.features.special import view as special
 from toklab.metrics.columns import LOSS_LIMIT, METRICS
 
 _ABOVE = ("corpus", "training-text")  # notes that bear on the whole answer

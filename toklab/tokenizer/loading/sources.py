@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass, field
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from typing_extensions import TypeAliasType
 
 from toklab.core.errors import ToklabError, message_of, native_failures
 from toklab.core.findings import Failure
@@ -19,11 +21,35 @@ from toklab.tokenizer.presets import Tokens, listed
 from toklab.tokenizer.settings import Access, Origin
 from toklab.tokenizer.tokenizer import Tokenizer
 
+if TYPE_CHECKING:
+    import sentencepiece
+    import tiktoken
+    import tokenizers
+    import transformers
+
+    _Live: TypeAlias = (
+        transformers.PreTrainedTokenizerBase
+        | tokenizers.Tokenizer
+        | tiktoken.Encoding
+        | sentencepiece.SentencePieceProcessor
+    )
+
+TokenizerSource = TypeAliasType(
+    "TokenizerSource", "str | os.PathLike[str] | Tokenizer | LoadRequest | _Live"
+)
+"""Whatever `load` takes: a name, a Hub id, a path, a Tokenizer or another library's tokenizer."""
+
+TokenizerSources = TypeAliasType(
+    "TokenizerSources",
+    "TokenizerSource | Iterable[TokenizerSource] | Mapping[str, TokenizerSource]",
+)
+"""One source, several, or `{name: source}`."""
+
 _LABELLED = re.compile(r"(?P<name>[^=?]+)=(?P<source>.+)")
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadRequest:
     """A source with the options to load it with."""
 
     source: Any
@@ -62,8 +88,8 @@ def load(
     >>> load("bytes").encode("é")
     [195, 169]
     """
-    if not isinstance(source, Request):
-        source = Request(
+    if not isinstance(source, LoadRequest):
+        source = LoadRequest(
             source,
             pattern=pattern,
             special_tokens=special_tokens,
@@ -139,7 +165,7 @@ def _attempt(named: tuple[str, Any]) -> Tokenizer | Failure:
     try:
         tok = load(source() if callable(source) and not library_of(source) else source)
     except ToklabError as error:
-        request = source if isinstance(source, Request) else Request(source)
+        request = source if isinstance(source, LoadRequest) else LoadRequest(source)
         label, _ = split_label(request.source, request.access)
         return Failure(name or request.name or label or _label(request.source), message_of(error))
     return tok.with_name(name) if name and name != tok.name else tok
@@ -163,7 +189,7 @@ def split_label(source: Any, access: Access | None = None) -> tuple[str | None, 
     return found["name"].strip(), found["source"].strip()
 
 
-def _open(request: Request) -> Tokenizer:
+def _open(request: LoadRequest) -> Tokenizer:
     label, source = split_label(request.source, request.access)
     if isinstance(source, Tokenizer):
         return source
@@ -183,7 +209,7 @@ def _from_live(source: Any) -> Tokenizer:
     return Tokenizer(opened.engine, opened.settings, Origin(name, history=history))
 
 
-def _check_not_taken_for_qwen(tok: Tokenizer, request: Request) -> None:
+def _check_not_taken_for_qwen(tok: Tokenizer, request: LoadRequest) -> None:
     """Fish Speech's rank file is Qwen's, so by its content it would get Qwen's pattern."""
     is_fish = isinstance(request.special_tokens, str) and request.special_tokens == "fish"
     if is_fish and not request.pattern and engine_of(tok).pattern == PATTERNS["qwen"]:

@@ -27,7 +27,7 @@ from tests.tokenizer.formats.gguf.building import (
 from toklab.tokenizer.formats.gguf.header import read_header
 from toklab.tokenizer.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from toklab.tokenizer.internals import engine_of, settings_of
-from toklab.tokenizer.loading.sources import Request
+from toklab.tokenizer.loading.sources import LoadRequest
 from toklab.tokenizer.settings import Access
 from toklab.tokenizer.splitting import chunks
 from toklab.tokenizer.splitting.split_points import PUNCTUATION
@@ -226,7 +226,7 @@ def test_a_gguf_repo_is_read_by_range_and_cached(hub):
     }
     hub.seed("alice/tiny-GGUF", files)
     limited = Access(local_files=False, token=False, max_bytes=5 * 2**20)
-    assert toklab.load(Request("alice/tiny-GGUF", access=limited)).model == "Unigram"
+    assert toklab.load(LoadRequest("alice/tiny-GGUF", access=limited)).model == "Unigram"
     assert toklab.load("hf.co/alice/tiny-GGUF:Q8_0").model == "BPE"
     assert toklab.load("alice/tiny-GGUF/Q8_0/tiny-Q8_0-00002-of-00002.gguf").model == "BPE"
     assert len([request for request in hub.requests if "/resolve/" in request.path]) == 2
@@ -237,7 +237,7 @@ def test_a_gguf_repo_is_read_by_range_and_cached(hub):
 def test_a_header_that_takes_several_ranges(hub):
     hub.seed("alice/big", {"m.gguf": gguf({"padding": bytes(9 * 2**20)} | scored("t5"))})
     with pytest.raises(toklab.ToklabError, match="over the limit"):
-        toklab.load(Request("alice/big", access=Access(max_bytes=2**20)))
+        toklab.load(LoadRequest("alice/big", access=Access(max_bytes=2**20)))
     hub.requests.clear()
     assert toklab.load("alice/big").model == "Unigram"
     assert len([request for request in hub.requests if "/resolve/" in request.path]) == 3
@@ -263,7 +263,7 @@ def test_an_ollama_store(tmp_path, monkeypatch):
         "ollama:tiny:8b": "no model tiny:8b. It has .*tiny:latest",
         "ollama:big:cloud": "cloud model",
         "ollama:../x": "not the name",
-        Request("ollama:tiny", access=Access(local_files=False)): "server's disk",
+        LoadRequest("ollama:tiny", access=Access(local_files=False)): "server's disk",
     }
     for source, cause in refusals.items():
         with pytest.raises(toklab.ToklabError, match=cause):

@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
@@ -12,8 +12,8 @@ from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.core.tokens import TokenRange, parse_range
-from toklab.features.workshop.edits import lines, parse_roles
-from toklab.features.workshop.steps import edit_and_measure
+from toklab.features.make.workshop.edits import lines, parse_roles
+from toklab.features.make.workshop.steps import edit_and_measure
 from toklab.tokenizer.chat_templates import SHIPPED
 
 _MANY_TOKENS = 5_000  # more would hold up other people's typing, and so go to another process

@@ -5,14 +5,14 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
-from toklab.features.merge import merge as merging
-from toklab.features.merge import view
+from toklab.features.make.merge import merge as merging
+from toklab.features.make.merge import view
 
 _SOURCES = [("Union", "union"), ("The base's", "base"), ("The last one's", "last")]
 

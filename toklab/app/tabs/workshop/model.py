@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup
@@ -14,10 +14,10 @@ from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.display.components import note
 from toklab.display.markup import Markup
-from toklab.features.embeddings import view
-from toklab.features.embeddings.evaluation import check_model, require_checkable
-from toklab.features.embeddings.resize import resize_embeddings
-from toklab.features.workshop.models import model_of
+from toklab.features.make.embeddings import view
+from toklab.features.make.embeddings.evaluation import check_model, require_checkable
+from toklab.features.make.embeddings.resize import resize_embeddings
+from toklab.features.make.workshop.models import model_of
 
 _TITLE = "Fit a model to it"
 _CHECK = "Give bits per byte before and after, on the held-out text (needs PyTorch)"

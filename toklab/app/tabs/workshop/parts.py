@@ -6,13 +6,13 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.app.ui.tab import Tab
 from toklab.display.markup import Markup, tag
 from toklab.display.text import short_names
-from toklab.features.diff import view as changes_view
-from toklab.features.workshop.steps import Outcome
+from toklab.features.make.diff import view as changes_view
+from toklab.features.make.workshop.steps import Outcome
 
 Done = tuple[Markup, Any, Any]
 """A step's report, and the tokenizers that are then chosen for editing and for saving."""

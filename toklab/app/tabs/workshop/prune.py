@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
-from toklab.features.workshop.steps import prune_and_measure
+from toklab.features.make.workshop.steps import prune_and_measure
 
 
 def _form(tab: Tab) -> list[Any]:

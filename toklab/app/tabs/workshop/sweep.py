@@ -4,16 +4,16 @@ from typing import Any
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.tabs.workshop.train import MODELS, PATTERNS, check_patterns, megabytes
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
-from toklab.features.sweep import sweep as sweeping
-from toklab.features.sweep import view
-from toklab.features.sweep.typed import parse_sizes
+from toklab.features.make.sweep import sweep as sweeping
+from toklab.features.make.sweep import view
+from toklab.features.make.sweep.typed import parse_sizes
 
 _MIXES = [("As it is", "natural"), ("Equal bytes", "equal"), ("Parity", "parity")]
 

@@ -2,13 +2,13 @@
 
 import gradio as gr
 
-from toklab.app.server.visitor import Visitor
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
 from toklab.display.markup import Markup
-from toklab.features.undertrained import view
-from toklab.features.undertrained.result import Undertrained
-from toklab.features.undertrained.undertrained import undertrained
+from toklab.features.finetune.undertrained import view
+from toklab.features.finetune.undertrained.result import Undertrained
+from toklab.features.finetune.undertrained.undertrained import undertrained
 from toklab.tokenizer.tokenizer import Tokenizer
 
 

@@ -1,0 +1,1 @@
+"""What each visitor has on the server, and how much they may ask for."""

@@ -1,0 +1,1 @@
+"""Jobs that outlast a request, and the child processes that run them."""

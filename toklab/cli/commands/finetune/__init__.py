@@ -1,0 +1,1 @@
+"""Prepare a fine-tune."""

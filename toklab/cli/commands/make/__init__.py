@@ -1,0 +1,1 @@
+"""Make or change a tokenizer."""

@@ -1,0 +1,86 @@
+"""`toklab add-tokens`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toklab.cli.options import common as options
+from toklab.cli.options import making
+from toklab.cli.output import complain, emit
+from toklab.core.errors import ToklabError
+
+
+def command(
+    output: options.OutputFolder,
+    tokens: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TOKEN]...", help="Ordinary tokens, or ranges like 'w{i}*100'."),
+    ] = None,
+    tokenizer: options.Sources = None,
+    special: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TOKEN",
+            help="A special token, or a range such as '<|semantic:{i}|>*1024'. Repeatable.",
+        ),
+    ] = None,
+    preset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Special tokens: chatml, fim, roles or fish. Repeatable."
+        ),
+    ] = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=TOKEN", help="A special token with a job, as in 'pad=<pad>'."),
+    ] = None,
+    from_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ordinary tokens, one a line.")
+    ] = None,
+    chat_template: making.Template = None,
+    padding_side: making.PaddingSide = None,
+    truncation_side: making.TruncationSide = None,
+    model_max_length: making.MaxLength = None,
+    held_out: making.MeasureOn = None,
+    text_column: making.TextColumn = None,
+    with_model: making.ModelOutput = False,
+    pad_to_multiple_of: making.Multiple = 1,
+    lab: options.LabFile = None,
+    pattern: options.Pattern = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Add tokens, or set roles, the chat template and padding. Existing ids stay as they are."""
+    from toklab.core.files import read_text
+    from toklab.features.make.workshop.edits import lines, parse_roles
+    from toklab.features.make.workshop.models import model_of
+    from toklab.features.make.workshop.steps import edit_and_measure
+
+    settings = (chat_template, padding_side, truncation_side, model_max_length)
+    if not (tokens or special or preset or role or from_file) and set(settings) == {None}:
+        raise ToklabError(
+            "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
+        )
+    with making.Destination(output, overwrite) as destination:
+        corpus = making.corpus_to_measure(held_out, text_column)
+        base = options.chosen_one(tokenizer, lab, pattern)
+        models = [model_of(base)] if with_model else []
+        listed = lines(read_text(from_file)) if from_file else []
+        outcome = edit_and_measure(
+            base,
+            corpus,
+            tokens=[*(tokens or ()), *listed],
+            special_tokens=special or (),
+            presets=preset or (),
+            roles=parse_roles(role or ()),
+            chat_template=making.template(chat_template),
+            padding_side=padding_side,
+            truncation_side=truncation_side,
+            model_max_length=model_max_length,
+            name=destination.name,
+            keep=lambda tok: destination.save(tok, models, pad_to_multiple_of=pad_to_multiple_of),
+        )
+        if not outcome.changes.steps:
+            complain("note", f"{base.name} has all of that already, so it is saved as it is.")
+        emit(outcome.changes, as_json=as_json)

@@ -1,0 +1,63 @@
+"""`toklab merge`"""
+
+from typing import Annotated
+
+import typer
+
+from toklab.cli.options import common as options
+from toklab.cli.options import making
+from toklab.cli.output import complain, emit
+from toklab.core.errors import ToklabError
+
+
+def command(
+    output: options.OutputFolder,
+    tokenizer: options.Sources = None,
+    source: Annotated[
+        str, typer.Option(metavar="NAME", help="union, base, or one of the tokenizers.")
+    ] = "union",
+    base: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The base, if it is not the first.")
+    ] = None,
+    held_out: making.MeasureOn = None,
+    text_column: making.TextColumn = None,
+    with_model: making.ModelOutput = False,
+    weight: Annotated[
+        list[float] | None,
+        making.option("Model", metavar="X", help="The weight of each model's rows, in -t order."),
+    ] = None,
+    method: Annotated[
+        str, making.option("Model", metavar="NAME", help="mean, or slerp for two models.")
+    ] = "mean",
+    pad_to_multiple_of: making.Multiple = 1,
+    lab: options.LabFile = None,
+    pattern: options.Pattern = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make one tokenizer for several models, as mergekit's tokenizer_source does."""
+    from toklab.features.make.embeddings.resize import check_blend
+    from toklab.features.make.merge.merge import load_inputs, merge
+    from toklab.features.make.workshop.models import model_of
+
+    if not (tokenizer or lab):
+        raise ToklabError("No tokenizer was given. Name two or more, each with -t SOURCE.")
+    if (weight or method != "mean") and not with_model:
+        raise ToklabError("--weight and --method say how to combine models. Add --with-model.")
+    with making.Destination(output, overwrite) as destination:
+        corpus = making.corpus_to_measure(held_out, text_column)
+        inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
+        shares = check_blend(len(inputs), weight or None, method)
+        models = [model_of(tok) for tok in inputs] if with_model else []
+        result = merge(inputs, source=source, base=base, name=destination.name, corpus=corpus)
+        base_first = sorted(range(len(inputs)), key=lambda i: inputs[i].name != result.base)
+        destination.save(
+            result.tokenizer,
+            [models[index] for index in base_first if with_model],
+            weights=[shares[index] for index in base_first],
+            method=method,
+            pad_to_multiple_of=pad_to_multiple_of,
+        )
+        emit(result, as_json=as_json)
+    if not as_json:
+        complain("note", "With --json, the output has each input's old-to-new id map.")

@@ -1,0 +1,1 @@
+"""Convert a tokenizer, and publish it or the app."""

@@ -1,0 +1,182 @@
+"""Findings about the messages themselves: their roles, empty replies and the use of tools."""
+
+import json
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from toklab.conversations.checks.rendering import listed, quoted
+from toklab.conversations.checks.tool_results import (
+    RESULT_ROLES,
+    unanswered_calls,
+    uncalled_results,
+)
+from toklab.conversations.dialects import ROLE_ALIASES
+from toklab.conversations.messages import (
+    ROLES,
+    called_functions,
+    media_parts,
+    parsed_json,
+    text_parts,
+    tool_name,
+)
+from toklab.conversations.sandbox.protocol import RenderRequest
+from toklab.core.findings import Finding
+
+
+def message_findings(request: RenderRequest, template: str) -> Iterator[Finding]:
+    yield from _unknown_roles(request, template)
+    yield from _empty_replies(request)
+    if any("tool_calls" in each or each["role"] in RESULT_ROLES for each in request.messages):
+        yield from unanswered_calls(request.messages)
+        yield from uncalled_results(request)
+        yield from _call_faults(request)
+
+
+@lru_cache(maxsize=256)
+def meant_role(role: str) -> str | None:
+    """The usual role that `role` is another name for, or a misspelling of."""
+    name = role.strip().lower()
+    known = ROLE_ALIASES | {"function": "tool", "ai": "assistant"}
+    near = get_close_matches(name, ROLES, n=1, cutoff=0.75)
+    return known.get(name) or next(iter(near), None)
+
+
+def _unknown_roles(request: RenderRequest, template: str) -> Iterator[Finding]:
+    """A role of the template's own, such as Llama's `ipython`, is known."""
+    odd = {}
+    for message in request.messages:
+        role = message["role"]
+        if role in ROLES:
+            continue
+        named = f"'{role}'" in template or f'"{role}"' in template
+        if not named or meant_role(role) == "assistant":
+            odd[role] = meant_role(role)
+    if odd:
+        names = (
+            f"{role!r} (for {meant!r}?)" if meant else repr(role) for role, meant in odd.items()
+        )
+        yield Finding(
+            "unknown-role",
+            "warning",
+            f"The template does not know the role {listed(names)}, so it is written out as it "
+            "stands or left out, and never trained on.",
+            f"role: {next(iter(odd))!r}",
+            f"Use the roles {', '.join(ROLES)}.",
+        )
+
+
+def _empty_replies(request: RenderRequest) -> Iterator[Finding]:
+    last = len(request.messages) - 1
+    empty = [
+        str(number)
+        for number, message in enumerate(request.messages)
+        if message["role"] == "assistant"
+        and _is_empty(message)
+        and not (request.continue_final_message and number == last)
+    ]
+    if empty:
+        yield Finding(
+            "empty-reply",
+            "warning",
+            f"The reply in message {listed(empty)} is empty, which teaches the model to stop at "
+            "once.",
+            f"message {empty[0]} has no text and no tool call",
+            "Fill it in, or remove it.",
+        )
+
+
+def _is_empty(message: Mapping[str, Any]) -> bool:
+    content = message.get("content")
+    if isinstance(content, str) and content.rpartition("</think>")[2].strip():
+        return False
+    parts = text_parts(message)
+    said = (text.rpartition("</think>")[2] for part, text in parts.items() if part != "reasoning")
+    return not any(map(str.strip, said)) and not media_parts(message)
+
+
+def _call_faults(request: RenderRequest) -> Iterator[Finding]:
+    tools = {str(tool_name(tool)): tool for tool in request.tools or ()}
+    prompts = repr([m for m in request.messages[:2] if m["role"] in ("system", "developer")])
+    described = prompts + repr(request.variables or "")  # tools may be described there instead
+    for number, message in enumerate(request.messages):
+        for function in called_functions(message):
+            name = str(function.get("name"))
+            call = f"Message {number} calls {name!r}"
+            if name not in tools and name not in described:
+                yield _undefined(call, list(tools))
+            if fault := _argument_fault(function.get("arguments"), tools.get(name)):
+                yield Finding(
+                    "invalid-arguments",
+                    "warning",
+                    f"{call} with arguments that {fault}.",
+                    quoted(str(function.get("arguments")), 80),
+                    "Give the arguments as an object that fits the tool's parameters.",
+                )
+
+
+def _undefined(call: str, names: list[str]) -> Finding:
+    if names:
+        return Finding(
+            "undefined-tool",
+            "warning",
+            f"{call}, which is not among the tools.",
+            f"tools: {listed(names)}",
+            "Define the tool, or correct the name.",
+        )
+    return Finding(
+        "tools-missing",
+        "warning",
+        f"{call}, but the conversation has no tools, so the model would learn to call tools that "
+        "it was not shown.",
+        "tools: none",
+        "Give their definitions under 'tools'.",
+    )
+
+
+def _argument_fault(arguments: Any, tool: Mapping[str, Any] | None) -> str:
+    if isinstance(arguments, str):
+        if not arguments.strip():
+            return "are an empty string, where a call without any has {}"
+        arguments = parsed_json(arguments)
+        if arguments is None:
+            return "are not valid JSON"
+        if isinstance(arguments, str) and isinstance(parsed_json(arguments), dict):
+            return "are encoded as JSON twice"
+    arguments = arguments or {}
+    if not isinstance(arguments, dict):
+        return f"are a {type(arguments).__name__}, not an object"
+    definition = (tool.get("function") or tool) if tool else None
+    schema = definition.get("parameters") if isinstance(definition, dict) else None
+    return _schema_fault(arguments, schema) if isinstance(schema, dict) else ""
+
+
+def _schema_fault(arguments: dict[str, Any], schema: dict[str, Any]) -> str:
+    properties = schema.get("properties")
+    if isinstance(properties, dict) and not schema.get("additionalProperties"):
+        extra = [name for name in arguments if name not in properties]
+        if extra and "patternProperties" not in schema:
+            return f"its schema does not have: {listed(map(repr, extra))}"
+    validator = _validator(json.dumps(schema))
+    try:
+        error = next(validator.iter_errors(arguments), None) if validator else None
+    except Exception:  # a schema that is not valid itself, such as {"type": "str"}, judges nothing
+        return ""
+    return f"break its schema: {error.message[:120]}" if error else ""
+
+
+@lru_cache(maxsize=1024)
+def _validator(schema: str) -> Any:
+    """Schemas are data from a file: their regular expressions are not run, nor their links read."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    if '"patternProperties"' in schema:
+        return None
+
+    def without_patterns(fields: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in fields.items() if not (k == "pattern" and isinstance(v, str))}
+
+    loaded = json.loads(schema, object_hook=without_patterns)
+    return Draft202012Validator(loaded, registry=Registry())

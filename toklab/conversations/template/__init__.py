@@ -1,0 +1,1 @@
+"""What a chat template does: its turns, its markers and the assistant's mask."""

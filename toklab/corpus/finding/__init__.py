@@ -1,0 +1,1 @@
+"""Find the files that paths, folders, globs and URLs name."""

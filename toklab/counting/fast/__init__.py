@@ -1,0 +1,1 @@
+"""The fast path: measure each distinct piece of text once, and add up the cached counters."""

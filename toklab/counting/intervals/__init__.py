@@ -1,0 +1,1 @@
+"""Bootstrap intervals, from replicates that add like any other counter."""

@@ -1,0 +1,1 @@
+"""Prepare a fine-tune: chat templates, special tokens, the audit and its repair."""

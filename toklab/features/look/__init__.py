@@ -1,0 +1,1 @@
+"""Look at text: token boundaries, the steps behind them, counts and decoding."""

@@ -1,0 +1,1 @@
+"""Make or change a tokenizer, fit its model, and show the before and after."""

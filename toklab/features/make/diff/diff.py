@@ -1,0 +1,185 @@
+"""The before and after of any operation on a tokenizer."""
+
+import zlib
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from toklab.core.errors import ToklabError
+from toklab.core.progress import Progress, tracking
+from toklab.corpus import Corpus, read_corpus, replayable
+from toklab.corpus.training.holdout import hold_out
+from toklab.features.finetune.audit.audit import audit
+from toklab.features.make.coverage.result import Coverage
+from toklab.features.make.diff.changed_texts import (
+    Tally,
+    TextChange,
+    changed_texts,
+    first_texts,
+    sample,
+    text_change,
+)
+from toklab.features.make.diff.result import (
+    AFTER,
+    BEFORE,
+    Changes,
+    SettingChange,
+    TokenChange,
+)
+from toklab.features.make.diff.verdict import judge
+from toklab.features.measure.compare.compare import compare
+from toklab.tokenizer.chat_templates import SHIPPED
+from toklab.tokenizer.engine import Engine
+from toklab.tokenizer.formats.huggingface.vocabulary import id_map
+from toklab.tokenizer.internals import engine_of, exported, origin_of
+from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What to measure on. `stand_in` was made like the new tokenizer, but without that text."""
+
+    corpus: Corpus | None
+    method: str
+    held_out: bool = False
+    stand_in: Tokenizer | None = None
+    coverage: Coverage | None = None
+
+
+def diff(
+    before: Any,
+    after: Any,
+    corpus: Any = None,
+    *,
+    trained_on: Any = None,
+    progress: Progress = True,
+) -> Changes:
+    """Whether two tokenizers are the same, and what differs. `before` may be None for a new one.
+
+    Both are measured on `corpus`, by default the UDHR in a dozen languages. Name the training
+    text as `trained_on`, and whatever the two share is left out, so that the figures are held out.
+
+    >>> import toklab
+    >>> changes = diff("bytes", toklab.load("bytes").add_tokens(["the"]))
+    >>> changes.verdict, changes.added[0].text, changes.embedding_rows
+    ('extends', 'the', 257)
+    """
+    old, new = None if before is None else load(before), load(after)
+    with ExitStack() as stack:
+        text = stack.enter_context(replayable(read_corpus(corpus)))
+        evaluation = Evaluation(text, f"Measured on {text.name}.")
+        if trained_on is not None:
+            with tracking(progress, "Reading") as advance:
+                split = hold_out(read_corpus(trained_on), text, advance)
+            evaluation = Evaluation(split.test, f"Held out: {split.description}.", held_out=True)
+        changes = describe(old, new, evaluation, progress)
+        return _with_verdict(changes, old, new, text) if old else changes
+
+
+def describe(
+    old: Tokenizer | None, new: Tokenizer, evaluation: Evaluation, progress: Progress
+) -> Changes:
+    comparison = None
+    tallies: tuple[Tally, ...] = ()
+    examples: tuple[TextChange, ...] = ()
+    if (corpus := evaluation.corpus) is not None:
+        measured = evaluation.stand_in or new
+        sides = {BEFORE: old, AFTER: measured} if old else {AFTER: measured}
+        comparison = compare(sides, corpus, progress=progress)
+        for failure in comparison.failures:
+            raise ToklabError(f"{sides[failure.tokenizer].name}: {failure.message}")
+        if old:
+            tallies, examples = changed_texts(old, measured, corpus)
+        else:
+            examples = first_texts(measured, corpus)
+    earlier = audit(old).findings if old else ()
+    findings = audit(new).findings
+    old_codes, new_codes = ({finding.code for finding in each} for each in (earlier, findings))
+    mapping = id_map(engine_of(old), engine_of(new)) if old else {}
+    reached = set(mapping.values())
+    new_engine = engine_of(new)
+    added = [_token(new_engine, None, i) for i in new_engine.ids if i not in reached]
+    moved = [_token(new_engine, i, j) for i, j in mapping.items() if i != j]
+    removed = []
+    if old:
+        old_engine = engine_of(old)
+        removed = [_token(old_engine, i, None) for i in old_engine.ids if i not in mapping]
+    return Changes(
+        before=old.name if old else None,
+        after=new.name,
+        steps=_steps(old, new),
+        vocab_size_before=old.vocab_size if old else None,
+        embedding_rows=exported(new).vocab_size,
+        model_rows=origin_of(old).model_rows if old else None,
+        added=tuple(added),
+        removed=tuple(removed),
+        moved=tuple(moved),
+        settings=_settings(old, new),
+        texts=tallies,
+        examples=examples,
+        comparison=comparison,
+        method=evaluation.method,
+        held_out=evaluation.held_out,
+        findings=findings,
+        new_findings=tuple(f.code for f in findings if f.code not in old_codes),
+        resolved_findings=tuple(f for f in earlier if f.code not in new_codes),
+        coverage=evaluation.coverage,
+    )
+
+
+def _with_verdict(changes: Changes, old: Tokenizer, new: Tokenizer, corpus: Corpus) -> Changes:
+    found = judge(engine_of(old), engine_of(new), (text for _, text in sample(corpus)))
+    return replace(
+        changes,
+        verdict=found.verdict,
+        responsible=found.responsible,
+        shortest=None if found.shortest is None else text_change(old, new, None, found.shortest),
+        texts_tried=found.texts_tried,
+    )
+
+
+def _steps(old: Tokenizer | None, new: Tokenizer) -> tuple[str, ...]:
+    """The history of `new`, without the start that it shares with `old`."""
+    history = origin_of(new).history
+    earlier = origin_of(old).history if old else ()
+    return history[len(earlier) :] if history[: len(earlier)] == earlier else history
+
+
+def _token(engine: Engine, old_id: Any, new_id: Any) -> TokenChange:
+    """`engine` is the one that has the new id, or the old id of a token that is gone."""
+    token_id = old_id if new_id is None else new_id
+    text = engine.piece(token_id).decode(errors="backslashreplace")
+    return TokenChange(text, engine.kind(token_id), old_id, new_id)
+
+
+def _settings(old: Tokenizer | None, new: Tokenizer) -> tuple[SettingChange, ...]:
+    before, after = _described(old) if old else {}, _described(new)
+    return tuple(
+        SettingChange(name, before.get(name), after.get(name))
+        for name in after | before
+        if before.get(name) != after.get(name)
+    )
+
+
+def _frame(engine: Engine) -> str | None:
+    """The special tokens that transformers puts around a text, as in `<s> … </s>`."""
+    parts = ["…" if isinstance(p, str) else engine.spelling(p) for p in engine.frame(pair=False)]
+    return " ".join(parts) if len(parts) > 1 else None
+
+
+def _described(tok: Tokenizer) -> dict[str, str]:
+    shipped = {source: name for name, source in SHIPPED.items()}
+    template = tok.chat_template
+    if template is not None:
+        template = shipped.get(template, f"custom ({zlib.crc32(template.encode()):08x})")
+    values = {
+        "special tokens": len(tok.special_tokens),
+        **tok.roles,
+        "chat_template": template,
+        "around a text": _frame(engine_of(tok)),
+        "padding_side": tok.padding_side,
+        "truncation_side": tok.truncation_side,
+        "model_max_length": tok.model_max_length,
+    }
+    return {name: str(value) for name, value in values.items() if value is not None}

@@ -1,0 +1,90 @@
+"""What `diff` returns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self, get_args
+
+from toklab.core.findings import Finding
+from toklab.core.results import Result
+from toklab.core.tokens import Kind
+from toklab.features.make.coverage.result import Coverage
+from toklab.features.make.diff.changed_texts import Tally, TextChange
+from toklab.features.make.embeddings.evaluation import ModelCheck
+from toklab.features.make.extend.result import ExtensionPlan
+from toklab.features.measure.compare.result import Comparison
+
+BEFORE, AFTER = "before", "after"
+
+Verdict = Literal["identical", "extends", "same-vocabulary", "different"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+@dataclass(frozen=True)
+class TokenChange:
+    r"""`text` is what the token stands for, with bytes that are no whole character as `\xNN`."""
+
+    text: str
+    kind: Kind
+    old_id: int | None
+    new_id: int | None
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    name: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Changes(Result):
+    """How two tokenizers differ. `before` and `after` are names; a new tokenizer has no `before`.
+
+    `verdict` is "identical", "extends", "same-vocabulary" or "different". `responsible` names the
+    parts that differ, and `shortest` is the shortest text found that gets other ids.
+
+    `comparison` measures the two as "before" and "after". `method` says on what text, and
+    `held_out` whether that text is known not to have been learnt from. `findings` is the audit of
+    the new tokenizer, and `new_findings` the codes in it that the old one did not have.
+    """
+
+    _kind: ClassVar[str] = "changes"
+
+    before: str | None
+    after: str
+    steps: tuple[str, ...]
+    vocab_size_before: int | None
+    embedding_rows: int  # what a model for the new tokenizer needs
+    model_rows: int | None  # what the old one's model has, if its config.json says
+    added: tuple[TokenChange, ...]
+    removed: tuple[TokenChange, ...]
+    moved: tuple[TokenChange, ...]
+    settings: tuple[SettingChange, ...]
+    texts: tuple[Tally, ...]
+    examples: tuple[TextChange, ...]
+    comparison: Comparison | None
+    method: str
+    held_out: bool
+    findings: tuple[Finding, ...]
+    new_findings: tuple[str, ...]
+    resolved_findings: tuple[Finding, ...]
+    coverage: Coverage | None = None
+    plan: ExtensionPlan | None = None
+    model_check: ModelCheck | None = None
+    verdict: Verdict | None = None
+    responsible: tuple[str, ...] = ()
+    shortest: TextChange | None = None
+    texts_tried: int = 0  # where the pipelines are written differently, and no text told them apart
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.added):,} added, {len(self.removed):,} removed"
+        counts = f"{self.verdict}; {counts}" if self.verdict else counts
+        return f"<Changes to {self.after!r}: {counts}, {len(self.moved):,} ids changed>"
+
+    def _payload(self) -> dict[str, Any]:
+        return super()._payload() | {"comparison": self.comparison and self.comparison._payload()}
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        if isinstance(stored := payload.get("comparison"), dict):
+            payload = payload | {"comparison": Result._payload(Comparison._from_payload(stored))}
+        return super()._from_payload(payload)

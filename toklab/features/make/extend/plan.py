@@ -1,0 +1,154 @@
+"""How many tokens to add: the held-out saving at each number, from one training."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from toklab.core.errors import ToklabError
+from toklab.core.messages import Option
+from toklab.core.progress import Advance, Progress, tracking
+from toklab.corpus import Corpus, subset
+from toklab.corpus.training.arguments import check_count, check_sizes
+from toklab.corpus.training.holdout import Split, hold_out, rereadable
+from toklab.corpus.training.passages import TrainingText
+from toklab.counting.totals import count_corpus
+from toklab.features.make.extend.extend import continue_training, extensible
+from toklab.features.make.extend.pretokens import marks_would_help, with_marks_joined, word_splitter
+from toklab.features.make.extend.result import ExtensionPlan, PlanPoint
+from toklab.features.make.extend.width import model_width
+from toklab.features.make.train.trainers import count_words
+from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
+from toklab.tokenizer.formats.huggingface.vocabulary import Draft
+from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.tokenizer import Tokenizer
+
+SIZES = (32, 64, 125, 250, 500, 1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
+_ENOUGH = 0.95
+
+
+def plan_extension(
+    tokenizer: Any,
+    corpus: Any,
+    *,
+    sizes: Iterable[int] | None = None,
+    held_out: Any = None,
+    min_frequency: int = 2,
+    join_marks: bool = False,
+    width: int | None = None,
+    progress: Progress = True,
+) -> ExtensionPlan:
+    """The tokens that `extend` saves for each number of new tokens, and the floor beneath them.
+
+    It is measured on `held_out`, or on a tenth of `corpus` that is set aside. `sizes` defaults to
+    doublings up to 32,000. `width` is the model's, by default from its `config.json`.
+
+    >>> plan = plan_extension("bytes", ["low lower lowest"], held_out=["slow"], sizes=[1, 2])
+    >>> [point.tokens for point in plan.points], plan.floor
+    ([4, 3, 2], 1)
+    """
+    base = load(tokenizer)
+    wanted = check_sizes(SIZES if sizes is None else sizes)
+    if width is not None:
+        width = check_count(Option("width"), width, 1)
+    with rereadable(corpus, held_out) as (source, given), tracking(progress, "Planning") as advance:
+        split = hold_out(source, given, advance)
+        largest, _ = continue_training(
+            base,
+            split.train,
+            new_tokens=wanted[-1],
+            min_frequency=min_frequency,
+            join_marks=join_marks,
+            progress=advance,
+        )
+        return measure_extension(base, largest, split, wanted, advance, width)
+
+
+def sizes_up_to(new_tokens: int) -> list[int]:
+    return [size for size in SIZES if size < new_tokens] + [new_tokens]
+
+
+def measure_extension(
+    base: Tokenizer,
+    largest: Tokenizer,
+    split: Split,
+    sizes: Sequence[int],
+    advance: Advance,
+    width: int | None = None,
+) -> ExtensionPlan:
+    """`largest` is `base` extended on `split.train`. A smaller extension is the start of it."""
+    corpus, description = _in_learnt_groups(split)
+    totals = count_corpus([base, largest], corpus, id_counts=True, progress=advance)
+    for index, message in totals.failures.items():
+        raise ToklabError(f"{[base, largest][index].name}: ", message)
+    engine = extensible(largest)
+    tokens = _tokens_at_each_size(engine, base.vocab_size, totals.id_counts(1).tolist())
+    tokens[0] = totals.tokens(0)  # the base's own pattern may differ
+    gained = len(tokens) - 1
+    width = width or model_width(base)
+    points = tuple(
+        PlanPoint(
+            new_tokens=size,
+            tokens=tokens[size],
+            saved=1 - tokens[size] / tokens[0] if tokens[0] else 0.0,
+            parameters=size * width if width else None,
+        )
+        for size in sorted({0, *(min(size, gained) for size in sizes)})
+    )
+    floor, lower_floor = _floors(engine, corpus)
+    best = max(point.saved for point in points)
+    return ExtensionPlan(
+        tokenizer=base.name,
+        held_out=description,
+        width=width,
+        points=points,
+        floor=floor,
+        floor_with_join_marks=lower_floor,
+        enough=next(point.new_tokens for point in points if point.saved >= _ENOUGH * best),
+        exhausted=gained < max(sizes),
+    )
+
+
+def _in_learnt_groups(split: Split) -> tuple[Corpus, str]:
+    """Other languages in the held-out text would only dilute the saving."""
+    held = dict.fromkeys(document.group for document in split.test)
+    if len(held) == 1:
+        return split.test, split.description
+    learnt = {document.group for document in split.train}
+    shared = [group for group in held if group in learnt]
+    if len(shared) in (0, len(held)):
+        return split.test, split.description
+    corpus = subset(split.test, lambda document: document.group in learnt)
+    return corpus, f"{', '.join(shared)} of {split.description}"
+
+
+def _tokens_at_each_size(engine: HuggingFaceEngine, first_new: int, uses: list[int]) -> list[int]:
+    """The cost of a text with 0, 1, 2, … new tokens, given its id counts with all of them.
+
+    Taking away the last token turns each use of it into a use of each of its two parts.
+    """
+    draft = Draft(engine)
+    parts = {draft.joined(*merge): merge for merge in draft.merges}
+    tokens = [sum(uses)]
+    for token_id in reversed(range(first_new, engine.size)):
+        spelling = engine.spelling(token_id)
+        if spelling in parts:
+            for part in parts[spelling]:
+                uses[draft.vocab[part]] += uses[token_id]
+            replaced_by = 2
+        else:  # a new character, which was its bytes, or unknown
+            replaced_by = len(spelling.encode()) if engine.notation.byte_fallback else 1
+        tokens.append(tokens[-1] + (replaced_by - 1) * uses[token_id])
+    return tokens[::-1]
+
+
+def _floors(engine: HuggingFaceEngine, corpus: Corpus) -> tuple[int, int | None]:
+    """The pre-tokens of the corpus, and those with marks joined if that makes a difference."""
+
+    def pre_tokens(each: HuggingFaceEngine) -> dict[str, int]:
+        text = TrainingText(corpus, each.special_tokens)
+        return count_words(text, word_splitter(each), each.backend.normalizer)
+
+    counts = pre_tokens(engine)
+    floor = sum(counts.values())
+    if not marks_would_help(engine, counts):
+        return floor, None
+    return floor, sum(pre_tokens(with_marks_joined(engine)).values())

@@ -1,0 +1,1 @@
+"""Choose a tokenizer: cost on a corpus, alignment, overlap and the leaderboard."""

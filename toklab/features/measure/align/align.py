@@ -1,0 +1,121 @@
+"""Measure whether tokens follow the text's own units."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from numbers import Integral
+from typing import Any
+
+from toklab.core.errors import ToklabError, capture_notices, message_of, notice
+from toklab.core.findings import Failure
+from toklab.core.messages import Option
+from toklab.core.progress import Progress, tracking
+from toklab.counting.intervals.bootstrap import Bootstrap
+from toklab.features.measure.align.code import CODE
+from toklab.features.measure.align.cuts import Cutter
+from toklab.features.measure.align.gold import read_gold
+from toklab.features.measure.align.morphemes import MORPHEMES
+from toklab.features.measure.align.numbers import NUMBERS, number_groups
+from toklab.features.measure.align.result import AlignmentScores, Example, Row
+from toklab.features.measure.align.scoring import score_subject
+from toklab.features.measure.align.source_files import read_code
+from toklab.features.measure.align.subject import Group, Subject
+from toklab.tokenizer.internals import engine_of
+from toklab.tokenizer.loading.sources import load_all
+
+
+def align(
+    tokenizers: Any,
+    morphemes: Any = None,
+    code: Any = None,
+    numbers: bool | Iterable[int | str] | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress = True,
+) -> AlignmentScores:
+    """Whether tokens follow morphemes, the syntax of code, and the place value of digits.
+
+    `morphemes` is a file of gold segmentations, a folder or list of them, or `{language: file}`.
+    `code` is source files or folders, `{language: texts}`, or True for a few bundled samples.
+    `numbers` is True for random numbers in eight scripts, or a list of your own. With none of the
+    three, numbers are measured. `seed` fixes those numbers and the bootstrap.
+
+    >>> align("bytes").summary[["number_scheme", "tokens_per_digit"]]
+       number_scheme  tokens_per_digit
+    0  single digits               1.0
+    """
+    if not isinstance(seed, Integral):
+        raise ToklabError(f"The seed {seed!r} is not a whole number. Give one, such as 0.")
+    seed = int(seed)
+    with capture_notices() as notes:
+        data = _read(morphemes, code, numbers, seed)
+    for note in notes:
+        notice(note)
+    loaded, load_failures = load_all(tokenizers)
+    failures = list(load_failures)
+    bootstrap = Bootstrap(seed, parallel=False)
+    total = len(loaded) * sum(len(group.items) for _, groups in data for group in groups)
+    done = count(1)
+
+    subject_rows: list[Row] = []
+    group_rows: list[Row] = []
+    examples: list[Example] = []
+    hashes = {}
+    with tracking(progress, "Aligning", unit=" items") as advance:
+
+        def step() -> None:
+            advance(next(done), total)
+
+        for tok in loaded:
+            cutter = Cutter(engine_of(tok))
+            try:
+                scored = [
+                    score_subject(tok.name, cutter, subject, groups, bootstrap, step)
+                    for subject, groups in data
+                ]
+            except ToklabError as error:
+                advance(next(done) - 1, total)  # raises again if the work was cancelled
+                failures.append(Failure(tok.name, message_of(error)))
+                continue
+            hashes[tok.name] = cutter.engine.fingerprint
+            for whole, rows, worst in scored:
+                subject_rows.append(whole)
+                group_rows += rows
+                examples += worst
+    if not hashes:
+        raise ToklabError("\n".join(f"{each.tokenizer}: {each.message}" for each in failures))
+    return AlignmentScores(
+        subject_rows=tuple(subject_rows),
+        group_rows=tuple(group_rows),
+        examples=tuple(examples),
+        hashes=hashes,
+        seed=seed,
+        notes=tuple(notes),
+        failures=tuple(failures),
+    )
+
+
+def _read(
+    morphemes: Any, code: Any, numbers: Any, seed: int
+) -> list[tuple[Subject, Sequence[Group]]]:
+    data: list[tuple[Subject, Sequence[Group]]] = []
+    if _is_given(morphemes):
+        data.append((MORPHEMES, read_gold(morphemes)))
+    if _is_given(code):
+        data.append((CODE, read_code(code)))
+    if numbers is None and not data:
+        numbers = True
+    if _is_given(numbers):
+        data.append((NUMBERS, number_groups(numbers, seed)))
+    if not data:
+        raise ToklabError(
+            "There is nothing to measure. Give ",
+            Option("morphemes"),
+            " or ",
+            Option("code"),
+            ", or leave numbers on.",
+        )
+    return data
+
+
+def _is_given(argument: object) -> bool:
+    return argument is not None and argument is not False

@@ -1,0 +1,99 @@
+"""What `align` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from toklab.core.findings import Failure
+from toklab.core.results import Result
+from toklab.display.figures import Drawing, HasFigures
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+"""One tokenizer on one subject, by column. Each subject has columns of its own."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A text's own `units` beside its `pieces`, each with the number of tokens that share it."""
+
+    tokenizer: str
+    subject: str
+    group: str
+    units: tuple[str, ...]
+    pieces: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True, repr=False)
+class AlignmentScores(Result, HasFigures):
+    """How well each tokenizer's tokens follow morphemes, syntax and place value."""
+
+    _kind: ClassVar[str] = "alignment"
+
+    subject_rows: Annotated[tuple[Row, ...], Field(alias="by_subject")]
+    group_rows: Annotated[tuple[Row, ...], Field(alias="by_group")]
+    examples: tuple[Example, ...]  # the worst of each tokenizer and group
+    hashes: dict[str, str]  # each tokenizer's, as in the signature of a comparison
+    seed: int
+    notes: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def tokenizers(self) -> tuple[str, ...]:
+        return tuple(self.hashes)
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """One row a tokenizer. Its figures for numbers are those of Western digits."""
+        return _frame(self._summary_rows())
+
+    @property
+    def by_group(self) -> "pd.DataFrame":
+        """One row for each tokenizer and language or script. Other subjects' columns are null."""
+        return _frame(self.group_rows)
+
+    def export(self, format: str, *, table: str = "summary") -> str:
+        """`summary`, `by_group`, or a subject or measure by name, as markdown, latex or csv."""
+        from toklab.features.measure.align.tables import export_table
+
+        return export_table(self, format, table)
+
+    def _drawings(self) -> dict[str, Drawing]:
+        from toklab.features.measure.align.figures import drawings
+
+        return drawings(self)
+
+    def __repr__(self) -> str:
+        subjects = dict.fromkeys(row["subject"] for row in self.subject_rows)
+        return f"<AlignmentScores of {', '.join(self.tokenizers)} on {', '.join(subjects)}>"
+
+    def _summary_rows(self) -> list[Row]:
+        """Each tokenizer's subjects side by side, with the loss of the one that loses most."""
+        rows = []
+        for name in self.tokenizers:
+            own = [row for row in self.subject_rows if row["tokenizer"] == name]
+            merged = {key: value for row in own for key, value in row.items()}
+            for key in ("subject", "group", "skipped", "lost_share", "lossy"):
+                del merged[key]
+            merged["skipped"] = sum(row["skipped"] for row in own)
+            merged["lost_share"] = max(row["lost_share"] or 0.0 for row in own)
+            merged["lossy"] = any(row["lossy"] for row in own)
+            rows.append(merged)
+        return rows
+
+    def _payload(self) -> dict[str, Any]:
+        return {"summary": self._summary_rows()} | super()._payload()
+
+
+def _frame(rows: Sequence[Row]) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.DataFrame(list(rows))
+    types = {key: type(value) for row in rows for key, value in row.items() if value is not None}
+    with_gaps = {key: "Int64" for key in frame if types.get(key) is int and frame[key].hasnans}
+    undefined = {key: "float64" for key in frame if key not in types}
+    return frame.astype(with_gaps | undefined)

@@ -1,0 +1,219 @@
+"""The result of comparing tokenizers on a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from toklab.core.errors import unknown_choice
+from toklab.core.findings import Failure
+from toklab.core.results import Result
+from toklab.display.figures import Drawing, HasFigures
+from toklab.features.measure.compare.rows import MetricRow
+from toklab.features.measure.compare.signature import Signature
+from toklab.metrics.columns import metric as declared
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+FEW_DOCUMENTS = 30  # fewer often miss the rare documents on which two tokenizers differ
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The tokens of `a` over those of `b`, with its paired 95% interval.
+
+    Both count the same text, so this is also the ratio of their fertilities, and the inverse of
+    the ratio of their compression.
+    """
+
+    a: str
+    b: str
+    group: str | None
+    ratio: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None = None
+    p_holm: float | None = None  # corrected for all pairs on the whole corpus, or in all groups
+    lossy: bool = False  # whether either loses over 1% of this text, which flatters its count
+    few_documents: bool = False  # whether so few were resampled that the interval may be too narrow
+
+    @property
+    def supported(self) -> bool:
+        """Whether the interval excludes "no difference"."""
+        return self.low is not None and self.high is not None and not self.low <= 1 <= self.high
+
+
+@dataclass(frozen=True)
+class Example:
+    """A document on which some pair of tokenizers differs most; `text` may be only its start."""
+
+    group: str
+    position: int  # in its group, from 0
+    text: str
+    characters: int
+    tokens: dict[str, int]  # by tokenizer, for the whole document
+
+
+@dataclass(frozen=True)
+class Note:
+    """A caution to show beside the figures of `metrics`, for `groups`; empty means all."""
+
+    code: str
+    message: str
+    metrics: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result, HasFigures):
+    """Every metric for every tokenizer, on the whole corpus and on each of its groups."""
+
+    _kind: ClassVar[str] = "comparison"
+
+    summary_rows: tuple[MetricRow, ...]
+    group_rows: tuple[MetricRow, ...]  # a tokenizer's groups together, both in input order
+    differences: tuple[Difference, ...]
+    examples: tuple[Example, ...]
+    notes: tuple[Note, ...]
+    signature: Signature
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """One row a tokenizer."""
+        return _frame(self.summary_rows).drop(columns="group")
+
+    @property
+    def by_group(self) -> "pd.DataFrame":
+        """One row for each tokenizer and group."""
+        return _frame(self.group_rows)
+
+    @property
+    def pairs(self) -> "pd.DataFrame":
+        """The difference of each pair on the whole corpus, where `group` is null, and by group."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self._pair_rows(), columns=[each.name for each in fields(Difference)])
+        return frame.astype(dict.fromkeys(["ratio", "low", "high", "p_value", "p_holm"], float))
+
+    @property
+    def tokenizers(self) -> tuple[str, ...]:
+        return tuple(row.tokenizer for row in self.summary_rows)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return tuple(group for group in self._rows if group is not None)
+
+    def rows(self, group: str | None = None) -> tuple[MetricRow, ...]:
+        """Each tokenizer's row for `group`, or for the whole corpus."""
+        if group not in self._rows:
+            raise unknown_choice("group", group, self.groups)
+        return tuple(self._rows[group])
+
+    def best(self, metric: str = "fertility", group: str | None = None) -> tuple[str, ...]:
+        """The tokenizers that share the best value. A lossy one is never among them."""
+        better = declared(metric).better
+        sound = [row for row in self.rows(group) if not self._distorts(row, metric)]
+        values = {row.tokenizer: getattr(row, metric) for row in sound}
+        defined = [value for value in values.values() if value is not None]
+        if better is None or not defined:
+            return ()
+        top = min(defined) if better == "lower" else max(defined)
+        return tuple(name for name, value in values.items() if value == top)
+
+    def difference(self, a: str, b: str, group: str | None = None) -> Difference:
+        """How many times the tokens of `b` that `a` takes, and whether the corpus supports it."""
+        self._check(a, b)
+        self.rows(group)
+        if a == b:
+            return Difference(a, b, group, 1.0, 1.0, 1.0)
+        if (a, b, group) in self._differences:
+            return self._differences[a, b, group]
+        other = self._differences[b, a, group]
+        ratio, low, high = (
+            1 / value if value else None for value in (other.ratio, other.high, other.low)
+        )
+        return replace(other, a=a, b=b, ratio=ratio, low=low, high=high)
+
+    def most_different(self, a: str, b: str) -> tuple[Example, ...]:
+        """Up to ten documents on which the token counts of `a` and `b` lie furthest apart."""
+        self._check(a, b)
+        differing = [found for found in self.examples if found.tokens[a] != found.tokens[b]]
+        differing.sort(key=lambda found: -abs(found.tokens[a] - found.tokens[b]))
+        return tuple(differing[:10])
+
+    def plot(
+        self, metric: str = "fertility", *, kind: str = "bars", groups: Sequence[str] | None = None
+    ) -> "go.Figure":
+        """A Plotly figure: `bars` with their intervals, or a group × tokenizer `heatmap`."""
+        from toklab.features.measure.compare.plots import plot
+
+        return plot(self, metric, kind=kind, groups=groups)
+
+    def export(self, format: str, *, table: str = "summary") -> str:
+        """`summary`, `by_group`, `pairs` or a metric's table, as `markdown`, `latex` or `csv`."""
+        from toklab.features.measure.compare.tables import export_table
+
+        return export_table(self, format, table)
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.tokenizers)} on {self.signature.corpus.name}>"
+
+    def _pair_rows(self) -> list[dict[str, Any]]:
+        whole_first = sorted(self.differences, key=lambda found: found.group is not None)
+        return list(map(vars, whole_first))
+
+    def _distorts(self, row: MetricRow, metric: str) -> bool:
+        """Whether the tokenizer loses text in any group that this figure is computed from."""
+        if metric == "gini" and row.group is None:
+            return row.tokenizer in self._lose_some_group
+        if metric == "premium" and row.group is not None and self.signature.reference:
+            reference = self.rows(self.signature.reference)
+            return row.lossy or any(r.lossy for r in reference if r.tokenizer == row.tokenizer)
+        return row.lossy
+
+    @cached_property
+    def _lose_some_group(self) -> set[str]:
+        return {row.tokenizer for row in self.group_rows if row.lossy}
+
+    def _check(self, *names: str) -> None:
+        for name in names:
+            if name not in self.tokenizers:
+                raise unknown_choice("tokenizer", name, self.tokenizers)
+
+    @cached_property
+    def _rows(self) -> dict[str | None, list[MetricRow]]:
+        rows: dict[str | None, list[MetricRow]] = {}
+        for row in self.summary_rows + self.group_rows:
+            rows.setdefault(row.group, []).append(row)
+        return rows
+
+    @cached_property
+    def _differences(self) -> dict[tuple[str, str, str | None], Difference]:
+        return {(found.a, found.b, found.group): found for found in self.differences}
+
+    def _drawings(self) -> dict[str, Drawing]:
+        from toklab.features.measure.compare.figures import drawings
+
+        return drawings(self)
+
+    def _payload(self) -> dict[str, Any]:
+        stored = {_STORED_AS.get(key, key): value for key, value in super()._payload().items()}
+        return stored | {"pairs": self._pair_rows()}
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        names = {stored: name for name, stored in _STORED_AS.items()}
+        return super()._from_payload({names.get(key, key): value for key, value in payload.items()})
+
+
+_STORED_AS = {"summary_rows": "summary", "group_rows": "by_group"}
+
+
+def _frame(rows: Sequence[MetricRow]) -> "pd.DataFrame":
+    import pandas as pd
+
+    ratios = {field.name: float for field in fields(MetricRow) if field.type == float | None}
+    return pd.DataFrame([vars(row) for row in rows]).astype(ratios)

@@ -1,0 +1,178 @@
+"""What `overlap` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from toklab.core.errors import ToklabError, unknown_choice
+from toklab.core.findings import Failure
+from toklab.core.results import Result
+from toklab.display.figures import Drawing, HasFigures
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    tokenizer: str
+    model: str
+    tokens: int  # distinct byte strings, without special tokens and markers
+    unique: int  # those that none of the other vocabularies has
+    corpus_tokens: int | None  # how many it cuts the corpus into
+    corpus_unknown: int | None  # how many of those are the unknown token
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    shared: int
+    jaccard: float | None
+    a_in_b: float | None  # the share of a's tokens that b has too
+    b_in_a: float | None
+    only_a: int
+    only_b: int
+    same_id: int  # shared tokens that have the same id in both
+    weighted_a_in_b: float | None  # a_in_b, with each token counted as often as a uses it
+    weighted_b_in_a: float | None
+
+
+@dataclass(frozen=True)
+class Intersection:
+    """The tokens that these tokenizers have and the others lack, with the first few as text."""
+
+    tokenizers: tuple[str, ...]
+    tokens: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScriptShare:
+    tokenizer: str
+    script: str
+    tokens: int
+    share: float
+
+
+@dataclass(frozen=True)
+class LengthShare:
+    tokenizer: str
+    length: int  # in bytes
+    tokens: int
+    share: float
+
+
+_STORED_AS = {
+    "vocabulary_rows": "vocabularies",
+    "pair_rows": "pairs",
+    "intersection_rows": "intersections",
+    "script_rows": "scripts",
+    "length_rows": "lengths",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Overlap(Result, HasFigures):
+    """What vocabularies have in common, and what each is made of."""
+
+    _kind: ClassVar[str] = "overlap"
+
+    vocabulary_rows: tuple[Vocabulary, ...]
+    pair_rows: tuple[Pair, ...]
+    intersection_rows: tuple[Intersection, ...]
+    script_rows: tuple[ScriptShare, ...]
+    length_rows: tuple[LengthShare, ...]
+    corpus: str | None = None  # the name of the corpus that the weighted columns come from
+    credit: str = ""
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def tokenizers(self) -> tuple[str, ...]:
+        return tuple(row.tokenizer for row in self.vocabulary_rows)
+
+    @property
+    def vocabularies(self) -> "pd.DataFrame":
+        """One row a tokenizer: its tokens, and how many no other has."""
+        return _frame(self.vocabulary_rows, Vocabulary)
+
+    @property
+    def pairs(self) -> "pd.DataFrame":
+        """One row for each two tokenizers, in input order."""
+        return _frame(self.pair_rows, Pair)
+
+    @property
+    def intersections(self) -> "pd.DataFrame":
+        """One row for each exact set of tokenizers that some token belongs to, largest first."""
+        return _frame(self.intersection_rows, Intersection)
+
+    @property
+    def scripts(self) -> "pd.DataFrame":
+        """Each vocabulary by Unicode script."""
+        return _frame(self.script_rows, ScriptShare)
+
+    @property
+    def lengths(self) -> "pd.DataFrame":
+        """Each vocabulary by token length in bytes."""
+        return _frame(self.length_rows, LengthShare)
+
+    def pair(self, a: str, b: str) -> Pair:
+        """The figures for two of the tokenizers, seen from `a`."""
+        for name in (a, b):
+            if name not in self.tokenizers:
+                raise unknown_choice("tokenizer", name, self.tokenizers)
+        for pair in self.pair_rows:
+            if (pair.a, pair.b) == (a, b):
+                return pair
+            if (pair.b, pair.a) == (a, b):
+                return _swapped(pair)
+        raise ToklabError(f"A pair is two different tokenizers, and both were {a!r}.")
+
+    def plot(self, measure: str = "jaccard") -> "go.Figure":
+        """A Plotly heat map of jaccard, a_in_b, shared, same_id or weighted_a_in_b."""
+        from toklab.features.measure.overlap.charts import heat_map
+
+        return heat_map(self, measure)
+
+    def _drawings(self) -> dict[str, Drawing]:
+        from toklab.features.measure.overlap.figures import drawings
+
+        return drawings(self)
+
+    def __repr__(self) -> str:
+        failed = "".join(f"; {failure.tokenizer} failed" for failure in self.failures)
+        return f"<Overlap of {', '.join(self.tokenizers)}{failed}>"
+
+    def _payload(self) -> dict[str, Any]:
+        return {_STORED_AS.get(key, key): value for key, value in super()._payload().items()}
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        rows = {name: payload[stored] for name, stored in _STORED_AS.items() if stored in payload}
+        return super()._from_payload(payload | rows)
+
+
+def _swapped(pair: Pair) -> Pair:
+    return replace(
+        pair,
+        a=pair.b,
+        b=pair.a,
+        a_in_b=pair.b_in_a,
+        b_in_a=pair.a_in_b,
+        only_a=pair.only_b,
+        only_b=pair.only_a,
+        weighted_a_in_b=pair.weighted_b_in_a,
+        weighted_b_in_a=pair.weighted_a_in_b,
+    )
+
+
+def _frame(rows: Sequence[Any], row_type: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    nullable: dict[Any, str] = {float | None: "float64", int | None: "Int64"}
+    columns = fields(row_type)
+    frame = pd.DataFrame([vars(row) for row in rows], columns=[field.name for field in columns])
+    return frame.astype(
+        {field.name: nullable[field.type] for field in columns if field.type in nullable}
+    )

@@ -1,0 +1,227 @@
+"""Bring a model's config.json and generation_config.json into line with a changed tokenizer."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeGuard
+
+from toklab.core.errors import ToklabError, notice
+from toklab.core.files import check_free, new_folder, read_json
+from toklab.core.findings import Finding
+from toklab.model.names import GENERATION_CONFIG
+from toklab.tokenizer.internals import exported, origin_of, parts_of
+from toklab.tokenizer.saving.save import Saved, write_verified
+from toklab.tokenizer.saving.surroundings import MODEL_CONFIG, Surroundings
+from toklab.tokenizer.tokenizer import Tokenizer
+
+Config = dict[str, Any]
+
+_ROLES = ("bos_token", "eos_token", "pad_token")
+_LANGUAGE_MODEL_KEYS = ("text_config", "llm_config", "language_config")
+_ID_KEYS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens")
+
+
+@dataclass(frozen=True)
+class SavedWithConfigs(Saved):
+    """`changes` has a line for each value of the model's files that was changed."""
+
+    changes: tuple[str, ...] = ()
+
+
+def save_with_configs(
+    tokenizer: Tokenizer,
+    output: str | os.PathLike[str],
+    *,
+    stop_tokens: Sequence[str] = (),
+    overwrite: bool = False,
+) -> SavedWithConfigs:
+    """Save a tokenizer with its model's config files, whose special ids are set from its roles.
+
+    The files are those that `output` already has, or else those of the folder that the tokenizer
+    was loaded from. `stop_tokens` also end generation. No weight changes, so vocab_size stays.
+    """
+    folder = Path(output).expanduser()
+    check_free(folder, overwrite)
+    source = folder if (folder / MODEL_CONFIG).is_file() else origin_of(tokenizer).model_folder
+    configs, changes = _aligned(tokenizer, source, stop_tokens)
+    there = Surroundings.of_folder(folder).with_model(configs.get(MODEL_CONFIG, {}))
+    with new_folder(
+        folder, overwrite=overwrite, stale=there.outdated, spared=there.irreplaceable
+    ) as draft:
+        findings = write_verified(parts_of(tokenizer), draft, there)
+        write_configs(draft, configs)
+    too_few = _too_few_rows(tokenizer, configs.get(MODEL_CONFIG, {}))
+    return SavedWithConfigs(folder, (*findings, *too_few), changes)
+
+
+def config_changes(tokenizer: Tokenizer, stop_tokens: Sequence[str] = ()) -> tuple[str, ...]:
+    """What `save_with_configs` would change, without writing anything."""
+    return _aligned(tokenizer, origin_of(tokenizer).model_folder, stop_tokens)[1]
+
+
+def aligned_configs(tokenizer: Tokenizer, stop_tokens: Sequence[str] = ()) -> dict[str, Config]:
+    """The config files that `save_with_configs` would write, by name."""
+    return _aligned(tokenizer, origin_of(tokenizer).model_folder, stop_tokens)[0]
+
+
+def read_configs(folder: Path | None) -> dict[str, Config]:
+    """The model's config files that the folder has, by name."""
+    configs = {}
+    for name in (MODEL_CONFIG, GENERATION_CONFIG):
+        if folder and (folder / name).is_file():
+            configs[name] = read_json(folder / name)
+            if not isinstance(configs[name], dict):
+                raise ToklabError(f"{folder / name} must hold a JSON object.")
+    return configs
+
+
+def write_configs(folder: Path, configs: Mapping[str, Config]) -> None:
+    for name, content in configs.items():
+        (folder / name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def text_config(config: Config) -> Config:
+    """The part of a configuration that describes the language model."""
+    for key in _LANGUAGE_MODEL_KEYS:
+        inner = config.get(key)
+        if isinstance(inner, dict) and ("vocab_size" in inner or "vocab_size" not in config):
+            return inner
+    return config
+
+
+def configured_rows(tokenizer: Tokenizer) -> int | None:
+    """How many embedding rows the files of the tokenizer's model give it."""
+    origin = origin_of(tokenizer)
+    rows = text_config(read_configs(origin.model_folder).get(MODEL_CONFIG, {})).get("vocab_size")
+    return origin.model_rows or (rows if _is_id(rows) else None)
+
+
+def role_ids(tokenizer: Tokenizer) -> dict[str, int]:
+    """The ids that a model's files repeat, such as `{"eos_token_id": 2}`."""
+    special = tokenizer.special_tokens
+    return {f"{role}_id": special[text] for role, text in tokenizer.roles.items() if role in _ROLES}
+
+
+def set_ids(config: Config, ids: Mapping[str, int]) -> None:
+    """Set these keys in the language model's part, and at the top where they stand there too.
+
+    A list of stop ids keeps the ones that it has.
+    """
+    for part in _parts(config):
+        for key, token_id in ids.items():
+            old = part.get(key)
+            if isinstance(old, list):
+                part[key] = old if token_id in old else [token_id, *old]
+            elif key in part or part is text_config(config):
+                part[key] = token_id
+
+
+def set_vocab_size(config: Config, old: int, new: int) -> None:
+    for part in _parts(config):
+        part.update({key: new for key in part if "vocab_size" in key and part[key] == old})
+    text_config(config)["vocab_size"] = new  # Gemma 3 leaves it to its class
+
+
+def renumber(config: Config, new_ids: Mapping[int, int], *, quiet: Mapping[str, int]) -> None:
+    """Have each id follow its token. One that is gone is unset, with a notice unless `quiet`."""
+    for part in _parts(config):
+        for key, value in part.items():
+            part[key] = _renumbered(key, value, new_ids)
+            if value is not None and part[key] is None and key not in quiet:
+                notice(f"The new tokenizer lacks the token of {key} ({value}), so it is unset.")
+
+
+def _renumbered(key: str, value: Any, new_ids: Mapping[int, int]) -> Any:
+    if key.endswith(_ID_KEYS) and _is_id(value):
+        return new_ids.get(value)
+    if key.endswith(_ID_KEYS) and _is_ids(value):
+        return [new_ids[i] for i in value if i in new_ids]
+    if key.endswith("_to_id") and isinstance(value, dict):  # Whisper's languages and tasks
+        return {name: new_ids[i] for name, i in value.items() if _is_id(i) and i in new_ids}
+    if key == "forced_decoder_ids" and isinstance(value, list):  # pairs of a position and an id
+        return [[*pair[:1], *map(new_ids.get, pair[1:])] for pair in value]
+    if key == "bad_words_ids" and isinstance(value, list):
+        whole = [ids for ids in value if _is_ids(ids) and all(i in new_ids for i in ids)]
+        return [[new_ids[i] for i in ids] for ids in whole] or None
+    return value
+
+
+def _is_id(value: Any) -> bool:
+    return type(value) is int and value >= 0
+
+
+def _is_ids(value: Any) -> TypeGuard[list[int]]:
+    return isinstance(value, list) and all(map(_is_id, value))
+
+
+def _parts(config: Config) -> list[Config]:
+    inner = text_config(config)
+    return [config] if inner is config else [config, inner]
+
+
+def _aligned(
+    tokenizer: Tokenizer, source: Path | None, stop_tokens: Sequence[str]
+) -> tuple[dict[str, Config], tuple[str, ...]]:
+    tokenizer = exported(tokenizer)
+    before, configs = read_configs(source), read_configs(source)
+    stop_ids = _single_ids(tokenizer, stop_tokens) if configs else []
+    for config in configs.values():
+        set_ids(config, role_ids(tokenizer))
+        _drop_stale_stops(config, tokenizer, stop_ids)
+    if stop_ids:
+        # Without a generation_config.json, transformers takes the stop ids from config.json.
+        stopping = configs.get(GENERATION_CONFIG, text_config(configs.get(MODEL_CONFIG, {})))
+        old = stopping.get("eos_token_id")
+        listed = old if isinstance(old, list) else [] if old is None else [old]
+        added = [i for i in stop_ids if i not in listed]
+        if added:
+            stopping["eos_token_id"] = [*listed, *added]
+    changes = [f"{n}: {line}" for n in configs for line in _differences(before[n], configs[n])]
+    return configs, tuple(changes)
+
+
+def _drop_stale_stops(config: Config, tokenizer: Tokenizer, stop_ids: Sequence[int]) -> None:
+    """A stop id from another vocabulary would end a reply at some ordinary word."""
+    markers = tokenizer.added_tokens | tokenizer.special_tokens
+    may_stop = {*markers.values(), *stop_ids}
+    for part in _parts(config):
+        listed = part.get("eos_token_id")
+        if _is_ids(listed) and (kept := [i for i in listed if i in may_stop]):
+            part["eos_token_id"] = kept
+
+
+def _single_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> list[int]:
+    whole = tokenizer.added_tokens | tokenizer.special_tokens
+    found = []
+    for text in dict.fromkeys(texts):
+        ids = [whole[text]] if text in whole else tokenizer.encode(text)
+        if len(ids) != 1:
+            raise ToklabError(f"{text!r} is {len(ids)} tokens, so it cannot stop generation.")
+        found += ids
+    return found
+
+
+def _differences(before: Config, after: Config) -> Iterator[str]:
+    for key, value in after.items():
+        old = before.get(key)
+        if isinstance(value, dict) and isinstance(old, dict):
+            yield from (f"{key}.{line}" for line in _differences(old, value))
+        elif json.dumps(value) != json.dumps(old):  # NaN is not equal to itself
+            yield f"{key} {'unset' if old is None else old} → {value}"
+
+
+def _too_few_rows(tokenizer: Tokenizer, config: Config) -> list[Finding]:
+    rows, needed = text_config(config).get("vocab_size"), exported(tokenizer).vocab_size
+    if not isinstance(rows, int) or needed <= rows:
+        return []
+    return [
+        Finding(
+            "needs-resize",
+            "warning",
+            f"The tokenizer needs {needed:,} embedding rows, and the model has {rows:,}.",
+            remedy="Write a model that fits with toklab.resize_embeddings, or call "
+            f"model.resize_token_embeddings({needed}) before training.",
+        )
+    ]
