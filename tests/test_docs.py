@@ -76,13 +76,16 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_every_page_name_and_option_is_documented():
-    readme, api, commands = (
-        (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/api.md", "docs/cli.md")
-    )
+def test_every_page_name_and_command_is_documented():
+    readme, reference = ((ROOT / n).read_text("utf-8") for n in ("README.md", "docs/reference.md"))
+    commands = typer.main.get_command(build()).commands
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    assert [name for name in toklab.__all__ if f"`{name}" not in api] == []
+    assert [name for name in toklab.__all__ if f"`{name}" not in reference] == []
+    assert [name for name in commands if f"`toklab {name}" not in reference] == []
+
+
+def test_every_option_is_explained_in_help():
     for name, command in typer.main.get_command(build()).commands.items():
-        flags = [o for option in command.params for o in option.opts if o.startswith("--")]
-        assert f"`toklab {name}" in commands
-        assert [flag for flag in flags if flag not in commands] == [], name
+        assert [
+            option.name for option in command.params if not (option.help or option.hidden)
+        ] == [], name
