@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import stat
+import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -97,10 +99,39 @@ def _drafted(path: Path) -> Iterator[tuple[Path, HeldSignals]]:
     draft = _draft_of(target)
     with HeldSignals() as signals:
         try:
+            if target.exists():
+                draft.touch(0o600)  # private until it has the old file's permissions
             yield draft, signals
+            _keep_permissions(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    """What replaces a file is open to the same people."""
+    if not old.exists() or old.is_dir() != new.is_dir():
+        return
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if new.stat().st_gid != status.st_gid:
+        try:
+            os.chown(new, -1, status.st_gid)
+        except PermissionError:  # the old group's rights must not pass to another group
+            mode &= ~stat.S_IRWXG
+    with suppress(PermissionError):  # some file systems have no modes
+        new.chmod(mode)
+
+
+@contextmanager
+def scratch_folder(within: Path | None = None) -> Iterator[Path]:
+    """A private temporary folder, which is removed even if SIGTERM ends the process."""
+    with (
+        HeldSignals() as signals,
+        tempfile.TemporaryDirectory(prefix="toklab-", dir=within) as folder,
+        signals.released(),
+    ):
+        yield Path(folder)
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -138,7 +169,7 @@ def new_folder(
     backups: dict[str, Path] = {}
     with HeldSignals() as signals:
         try:
-            draft.mkdir(parents=True)
+            draft.mkdir(0o700 if target.is_dir() else 0o777, parents=True)
             with signals.released():
                 yield draft
             if not _rename_if_free(draft, target):
@@ -205,6 +236,8 @@ def _swap_in(
     Returns the new path of each spared entry.
     """
     fresh = [entry.name for entry in draft.iterdir()]
+    for name in fresh:
+        _keep_permissions(target / name, draft / name)
     old = sorted(name for name in {*fresh, *stale} if os.path.lexists(target / name))
     backups = {name: _backup(target / name) for name in old if name in spared and name not in fresh}
     moves = [(target / name, backups.get(name, aside / name)) for name in old]

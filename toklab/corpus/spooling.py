@@ -2,11 +2,12 @@
 
 import pickle
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
+from typing import IO
 
 from toklab.core.errors import ToklabError
 from toklab.corpus.collection import Corpus, start
@@ -18,18 +19,23 @@ _BATCH = 64
 
 @dataclass(frozen=True)
 class _Spool:
-    path: Path
+    """Pickled batches of documents. Each pass keeps its own place in the file."""
+
+    file: IO[bytes]
     size: int
     once: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def read(self, reading: Reading) -> Iterator[Document]:
         counts = reading.log.counts
-        with self.path.open("rb") as file:
-            while file.peek(1):
-                batch = pickle.load(file)
-                reading.done = file.tell()
-                counts.update((document.group, document.position + 1) for document in batch)
-                yield from batch
+        offset = 0
+        while offset < self.size:
+            with self.lock:
+                self.file.seek(offset)
+                batch = pickle.load(self.file)
+                offset = reading.done = self.file.tell()
+            counts.update((document.group, document.position + 1) for document in batch)
+            yield from batch
 
 
 def is_replayable(corpus: Corpus) -> bool:
@@ -43,16 +49,16 @@ def replayable(corpus: Corpus) -> Iterator[Corpus]:
     if is_replayable(corpus):
         yield corpus
         return
-    with tempfile.TemporaryDirectory(prefix="toklab-corpus-") as folder:
-        path, reading = Path(folder, "documents"), start(corpus)
+    with tempfile.TemporaryFile() as file:  # it has no name, so not even a kill leaves it behind
+        reading = start(corpus)
         try:
-            with path.open("wb") as file:
-                while batch := list(islice(reading, _BATCH)):
-                    pickle.dump(batch, file)
+            while batch := list(islice(reading, _BATCH)):
+                pickle.dump(batch, file)
+            file.flush()
         except OSError as error:
             raise ToklabError(
                 f"Cannot keep a copy of {corpus.name} for a second pass: {error}. Save the corpus "
                 "as a file, or point TMPDIR at a folder with more room."
             ) from error
         notes = reading.log.source_notes()
-        yield replace(corpus, _parts=(_Spool(path, path.stat().st_size),), _notes=notes)
+        yield replace(corpus, _parts=(_Spool(file, file.tell()),), _notes=notes)

@@ -9,7 +9,7 @@ import pytest
 
 import toklab
 from tests.support.serving import eventually
-from toklab.app.server.work.child import run_in_subprocess
+from toklab.core.processes import run_in_subprocess
 
 
 def test_the_result_comes_from_another_process():
@@ -59,7 +59,7 @@ def test_progress_arrives_and_ends_silent_work_by_raising():
 @pytest.mark.slow
 def test_a_child_leaves_when_its_server_is_killed():
     script = (
-        "import time; from toklab.app.server.work.child import run_in_subprocess; "
+        "import time; from toklab.core.processes import run_in_subprocess; "
         "run_in_subprocess(time.sleep, [600], what='It')"
     )
     with subprocess.Popen([sys.executable, "-c", script]) as server:
