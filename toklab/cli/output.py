@@ -1,11 +1,14 @@
 """Results go to standard output; notices and failures go to standard error."""
 
 import errno
+import inspect
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextvars import ContextVar
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
+
+_All = Annotated[bool, typer.Option("--all", help="Print every detail, not just the answer.")]
+_everything = ContextVar("everything", default=False)
 
 
 def complain(level: str, message: object) -> None:
@@ -59,14 +65,42 @@ def checked_output() -> Iterator[None]:
         raise ToklabError(f"Cannot write the output: {error.strerror}.") from error
 
 
-def emit(result: "Result", *, as_json: bool) -> None:
+def with_all_flag(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `--all` to a command that prints a result, which is one that has `--json`."""
+    signature = inspect.signature(command)
+    if "as_json" not in signature.parameters:
+        return command
+
+    @wraps(command)
+    def run(*, everything: bool = False, **arguments: Any) -> None:
+        previous = _everything.set(everything)
+        try:
+            command(**arguments)
+        finally:
+            _everything.reset(previous)
+
+    flag = inspect.Parameter(
+        "everything", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_All
+    )
+    parameters = [*signature.parameters.values(), flag]
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def show(result: "Result") -> None:
+    """Print a result for people: the answer, or with `--all` every detail."""
+    from toklab.features.render import print_terminal
+
+    print_terminal(result, everything=_everything.get())
+
+
+def emit(result: "Result", *, as_json: bool, quote: bool = False) -> None:
     """Print a result, then fail if it lacks a tokenizer that was asked for."""
     if as_json:
-        write(result.to_json())
+        write(result.to_json(quote=quote))
     else:
-        from toklab.features.render import print_terminal
-
-        print_terminal(result)
+        show(result)
     exit_on(getattr(result, "failures", ()))
 
 

@@ -8,31 +8,20 @@ import inspect
 from functools import cached_property
 
 import pandas as pd
-from rich.console import RenderableType
 
 from toklab.core.results import Result
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
+from toklab.display.outline import Blocks, Failures, Findings, Top
 from toklab.display.tables import Column, Table, Value
 
 MOST_ROWS = 100
 
 
-def html(result: Result) -> Markup:
-    return join(
-        [
-            components.failure_notes(getattr(result, "failures", ())),
-            map(tables.html, result_tables(result)),
-            components.finding_list(getattr(result, "findings", ())),
-        ]
-    )
-
-
-def terminal(result: Result) -> RenderableType:
-    blocks = [tables.terminal(table) for table in result_tables(result)]
-    if findings := getattr(result, "findings", ()):
-        blocks.append(console.finding_text(findings))
-    return console.paragraphs(blocks)
+def outline(result: Result) -> Blocks:
+    return [
+        Failures(getattr(result, "failures", ())),
+        [Top(table) for table in result_tables(result)],
+        Findings(getattr(result, "findings", ())),
+    ]
 
 
 def result_tables(result: Result) -> list[Table]:

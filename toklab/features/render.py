@@ -1,26 +1,32 @@
-"""Draw a result with the view of its kind."""
+"""Draw a result from the outline that the view of its kind states."""
 
 from importlib import import_module
-from types import ModuleType
 
 from toklab.core.results import Result
+from toklab.display import outline as blocks
+from toklab.display.markup import Markup
+from toklab.display.page import standalone
 from toklab.features import KINDS
 
 
-def _view(result: Result) -> ModuleType:
-    return import_module(KINDS[result._kind].view)
+def outline(result: Result) -> blocks.Blocks:
+    view = import_module(KINDS[result._kind].view)
+    if not hasattr(view, "outline"):
+        return blocks.BySurface(lambda: view.html(result), lambda: view.terminal(result))
+    return view.outline(result)
+
+
+def html(result: Result) -> Markup:
+    """For a page that already has the styles."""
+    return blocks.html(outline(result))
 
 
 def to_html(result: Result) -> str:
-    from toklab.display.page import standalone
-
-    return standalone(_view(result).html(result))
+    return standalone(html(result))
 
 
-def print_terminal(result: Result) -> None:
-    from rich.console import Console
+def print_terminal(result: Result, *, everything: bool = False) -> None:
+    from toklab.display import console
+    from toklab.display.outline.as_terminal import terminal
 
-    console = Console(highlight=False, markup=False, emoji=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 200)  # a pipe has no edge to squeeze numbers against
-    console.print(_view(result).terminal(result))
+    console.show(terminal(outline(result), everything=everything))

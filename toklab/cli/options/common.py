@@ -32,6 +32,10 @@ Pattern = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Quote = Annotated[
+    bool,
+    typer.Option("--quote", help="Let the JSON and other files quote your corpus."),
+]
 OutputFolder = Annotated[
     Path, typer.Option("--output", "-o", metavar="FOLDER", help="The folder to save into.")
 ]

@@ -10,6 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table as Grid
 from rich.text import Text
 
+from toklab.display.console import with_flags
 from toklab.display.tables.model import Cell, Column, Table, interval_text, marked_text
 from toklab.display.text import one_line
 
@@ -55,7 +56,7 @@ class _Blocks:
                 yield Text()
             yield grid
         for note in table.notes:
-            yield Text(one_line(note), style="dim")
+            yield Text(one_line(with_flags(note)), style="dim")
 
 
 def _text(cell: Cell, column: Column) -> Text:

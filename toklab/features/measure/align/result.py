@@ -1,17 +1,12 @@
 """What `align` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
-
-from pydantic import Field
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import DataFrame, Result, also_stored, frame, stored_as
 from toklab.display.figures import Drawing, HasFigures
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Row = dict[str, Any]
 """One tokenizer on one subject, by column. Each subject has columns of its own."""
@@ -34,8 +29,8 @@ class AlignmentScores(Result, HasFigures):
 
     _kind: ClassVar[str] = "alignment"
 
-    subject_rows: Annotated[tuple[Row, ...], Field(alias="by_subject")]
-    group_rows: Annotated[tuple[Row, ...], Field(alias="by_group")]
+    subject_rows: tuple[Row, ...] = field(metadata=stored_as("by_subject"))
+    group_rows: tuple[Row, ...] = field(metadata=stored_as("by_group"))
     examples: tuple[Example, ...]  # the worst of each tokenizer and group
     hashes: dict[str, str]  # each tokenizer's, as in the signature of a comparison
     seed: int
@@ -47,12 +42,12 @@ class AlignmentScores(Result, HasFigures):
         return tuple(self.hashes)
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> DataFrame:
         """One row a tokenizer. Its figures for numbers are those of Western digits."""
         return _frame(self._summary_rows())
 
     @property
-    def by_group(self) -> "pd.DataFrame":
+    def by_group(self) -> DataFrame:
         """One row for each tokenizer and language or script. Other subjects' columns are null."""
         return _frame(self.group_rows)
 
@@ -71,6 +66,7 @@ class AlignmentScores(Result, HasFigures):
         subjects = dict.fromkeys(row["subject"] for row in self.subject_rows)
         return f"<AlignmentScores of {', '.join(self.tokenizers)} on {', '.join(subjects)}>"
 
+    @also_stored("summary")
     def _summary_rows(self) -> list[Row]:
         """Each tokenizer's subjects side by side, with the loss of the one that loses most."""
         rows = []
@@ -85,15 +81,11 @@ class AlignmentScores(Result, HasFigures):
             rows.append(merged)
         return rows
 
-    def _payload(self) -> dict[str, Any]:
-        return {"summary": self._summary_rows()} | super()._payload()
 
-
-def _frame(rows: Sequence[Row]) -> "pd.DataFrame":
-    import pandas as pd
-
-    frame = pd.DataFrame(list(rows))
+def _frame(rows: Sequence[Row]) -> DataFrame:
+    """Counts stay integers, and a column that is all null is one of figures."""
+    table = frame(rows)
     types = {key: type(value) for row in rows for key, value in row.items() if value is not None}
-    with_gaps = {key: "Int64" for key in frame if types.get(key) is int and frame[key].hasnans}
-    undefined = {key: "float64" for key in frame if key not in types}
-    return frame.astype(with_gaps | undefined)
+    with_gaps = {key: "Int64" for key in table if types.get(key) is int and table[key].hasnans}
+    undefined = {key: "float64" for key in table if key not in types}
+    return table.astype(with_gaps | undefined)

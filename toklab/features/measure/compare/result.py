@@ -1,20 +1,19 @@
 """The result of comparing tokenizers on a corpus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 from toklab.core.errors import unknown_choice
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import DataFrame, Result, also_stored, frame, stored_as
 from toklab.display.figures import Drawing, HasFigures
 from toklab.features.measure.compare.rows import MetricRow
 from toklab.features.measure.compare.signature import Signature
 from toklab.metrics.columns import metric as declared
 
 if TYPE_CHECKING:
-    import pandas as pd
     import plotly.graph_objects as go
 
 FEW_DOCUMENTS = 30  # fewer often miss the rare documents on which two tokenizers differ
@@ -72,8 +71,9 @@ class Comparison(Result, HasFigures):
 
     _kind: ClassVar[str] = "comparison"
 
-    summary_rows: tuple[MetricRow, ...]
-    group_rows: tuple[MetricRow, ...]  # a tokenizer's groups together, both in input order
+    summary_rows: tuple[MetricRow, ...] = field(metadata=stored_as("summary"))
+    # A tokenizer's groups stand together, both in input order.
+    group_rows: tuple[MetricRow, ...] = field(metadata=stored_as("by_group"))
     differences: tuple[Difference, ...]
     examples: tuple[Example, ...]
     notes: tuple[Note, ...]
@@ -81,22 +81,19 @@ class Comparison(Result, HasFigures):
     failures: tuple[Failure, ...] = ()
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> DataFrame:
         """One row a tokenizer."""
-        return _frame(self.summary_rows).drop(columns="group")
+        return frame(self.summary_rows, MetricRow).drop(columns="group")
 
     @property
-    def by_group(self) -> "pd.DataFrame":
+    def by_group(self) -> DataFrame:
         """One row for each tokenizer and group."""
-        return _frame(self.group_rows)
+        return frame(self.group_rows, MetricRow)
 
     @property
-    def pairs(self) -> "pd.DataFrame":
+    def pairs(self) -> DataFrame:
         """The difference of each pair on the whole corpus, where `group` is null, and by group."""
-        import pandas as pd
-
-        frame = pd.DataFrame(self._pair_rows(), columns=[each.name for each in fields(Difference)])
-        return frame.astype(dict.fromkeys(["ratio", "low", "high", "p_value", "p_holm"], float))
+        return frame(self._pairs(), Difference)
 
     @property
     def tokenizers(self) -> tuple[str, ...]:
@@ -161,9 +158,9 @@ class Comparison(Result, HasFigures):
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.tokenizers)} on {self.signature.corpus.name}>"
 
-    def _pair_rows(self) -> list[dict[str, Any]]:
-        whole_first = sorted(self.differences, key=lambda found: found.group is not None)
-        return list(map(vars, whole_first))
+    @also_stored("pairs")
+    def _pairs(self) -> list[Difference]:
+        return sorted(self.differences, key=lambda found: found.group is not None)
 
     def _distorts(self, row: MetricRow, metric: str) -> bool:
         """Whether the tokenizer loses text in any group that this figure is computed from."""
@@ -198,22 +195,3 @@ class Comparison(Result, HasFigures):
         from toklab.features.measure.compare.figures import drawings
 
         return drawings(self)
-
-    def _payload(self) -> dict[str, Any]:
-        stored = {_STORED_AS.get(key, key): value for key, value in super()._payload().items()}
-        return stored | {"pairs": self._pair_rows()}
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        names = {stored: name for name, stored in _STORED_AS.items()}
-        return super()._from_payload({names.get(key, key): value for key, value in payload.items()})
-
-
-_STORED_AS = {"summary_rows": "summary", "group_rows": "by_group"}
-
-
-def _frame(rows: Sequence[MetricRow]) -> "pd.DataFrame":
-    import pandas as pd
-
-    ratios = {field.name: float for field in fields(MetricRow) if field.type == float | None}
-    return pd.DataFrame([vars(row) for row in rows]).astype(ratios)

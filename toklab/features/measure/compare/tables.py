@@ -212,7 +212,7 @@ def _export_pairs(result: Comparison, format: str) -> str:
         groups = result.groups if len(result.groups) > 1 else ()
         return export.export(pairs_table(result, (None, *groups)), format)
     keys = [field.name for field in fields(Difference)]
-    return export.csv_text(keys, (list(row.values()) for row in result._pair_rows()))
+    return export.csv_text(keys, (list(vars(row).values()) for row in result._pairs()))
 
 
 def _name(row: MetricRow) -> Cell:

@@ -1,15 +1,10 @@
 """What `leaderboard` returns."""
 
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, ClassVar
-
-from pydantic import Field
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 from toklab.core.findings import Failure
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import DataFrame, Result, frame, stored_as
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class Leaderboard(Result):
 
     _kind: ClassVar[str] = "leaderboard"
 
-    rows: Annotated[tuple[Standing, ...], Field(alias="table")]
+    rows: tuple[Standing, ...] = field(metadata=stored_as("table"))
     languages: tuple[str, ...]
     hashes: dict[str, str]  # each tokenizer's, as in the signature of a comparison
     corpus_hash: str
@@ -45,13 +40,9 @@ class Leaderboard(Result):
         return tuple(self.hashes)
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> DataFrame:
         """One row for each language and tokenizer; within a language, the cheapest comes first."""
-        import pandas as pd
-
-        columns = [field.name for field in fields(Standing)]
-        frame = pd.DataFrame(map(vars, self.rows), columns=columns)
-        return frame.astype({"rank": "Int64", "premium": "float64"})
+        return frame(self.rows, Standing)
 
     def export(self, format: str) -> str:
         """The table as `markdown`, `latex` or `csv`."""

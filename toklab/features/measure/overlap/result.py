@@ -1,16 +1,14 @@
 """What `overlap` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
 
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import DataFrame, Result, frame, stored_as
 from toklab.display.figures import Drawing, HasFigures
 
 if TYPE_CHECKING:
-    import pandas as pd
     import plotly.graph_objects as go
 
 
@@ -64,26 +62,17 @@ class LengthShare:
     share: float
 
 
-_STORED_AS = {
-    "vocabulary_rows": "vocabularies",
-    "pair_rows": "pairs",
-    "intersection_rows": "intersections",
-    "script_rows": "scripts",
-    "length_rows": "lengths",
-}
-
-
 @dataclass(frozen=True, repr=False)
 class Overlap(Result, HasFigures):
     """What vocabularies have in common, and what each is made of."""
 
     _kind: ClassVar[str] = "overlap"
 
-    vocabulary_rows: tuple[Vocabulary, ...]
-    pair_rows: tuple[Pair, ...]
-    intersection_rows: tuple[Intersection, ...]
-    script_rows: tuple[ScriptShare, ...]
-    length_rows: tuple[LengthShare, ...]
+    vocabulary_rows: tuple[Vocabulary, ...] = field(metadata=stored_as("vocabularies"))
+    pair_rows: tuple[Pair, ...] = field(metadata=stored_as("pairs"))
+    intersection_rows: tuple[Intersection, ...] = field(metadata=stored_as("intersections"))
+    script_rows: tuple[ScriptShare, ...] = field(metadata=stored_as("scripts"))
+    length_rows: tuple[LengthShare, ...] = field(metadata=stored_as("lengths"))
     corpus: str | None = None  # the name of the corpus that the weighted columns come from
     credit: str = ""
     failures: tuple[Failure, ...] = ()
@@ -93,29 +82,29 @@ class Overlap(Result, HasFigures):
         return tuple(row.tokenizer for row in self.vocabulary_rows)
 
     @property
-    def vocabularies(self) -> "pd.DataFrame":
+    def vocabularies(self) -> DataFrame:
         """One row a tokenizer: its tokens, and how many no other has."""
-        return _frame(self.vocabulary_rows, Vocabulary)
+        return frame(self.vocabulary_rows, Vocabulary)
 
     @property
-    def pairs(self) -> "pd.DataFrame":
+    def pairs(self) -> DataFrame:
         """One row for each two tokenizers, in input order."""
-        return _frame(self.pair_rows, Pair)
+        return frame(self.pair_rows, Pair)
 
     @property
-    def intersections(self) -> "pd.DataFrame":
+    def intersections(self) -> DataFrame:
         """One row for each exact set of tokenizers that some token belongs to, largest first."""
-        return _frame(self.intersection_rows, Intersection)
+        return frame(self.intersection_rows, Intersection)
 
     @property
-    def scripts(self) -> "pd.DataFrame":
+    def scripts(self) -> DataFrame:
         """Each vocabulary by Unicode script."""
-        return _frame(self.script_rows, ScriptShare)
+        return frame(self.script_rows, ScriptShare)
 
     @property
-    def lengths(self) -> "pd.DataFrame":
+    def lengths(self) -> DataFrame:
         """Each vocabulary by token length in bytes."""
-        return _frame(self.length_rows, LengthShare)
+        return frame(self.length_rows, LengthShare)
 
     def pair(self, a: str, b: str) -> Pair:
         """The figures for two of the tokenizers, seen from `a`."""
@@ -144,14 +133,6 @@ class Overlap(Result, HasFigures):
         failed = "".join(f"; {failure.tokenizer} failed" for failure in self.failures)
         return f"<Overlap of {', '.join(self.tokenizers)}{failed}>"
 
-    def _payload(self) -> dict[str, Any]:
-        return {_STORED_AS.get(key, key): value for key, value in super()._payload().items()}
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        rows = {name: payload[stored] for name, stored in _STORED_AS.items() if stored in payload}
-        return super()._from_payload(payload | rows)
-
 
 def _swapped(pair: Pair) -> Pair:
     return replace(
@@ -164,15 +145,4 @@ def _swapped(pair: Pair) -> Pair:
         only_b=pair.only_a,
         weighted_a_in_b=pair.weighted_b_in_a,
         weighted_b_in_a=pair.weighted_a_in_b,
-    )
-
-
-def _frame(rows: Sequence[Any], row_type: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    nullable: dict[Any, str] = {float | None: "float64", int | None: "Int64"}
-    columns = fields(row_type)
-    frame = pd.DataFrame([vars(row) for row in rows], columns=[field.name for field in columns])
-    return frame.astype(
-        {field.name: nullable[field.type] for field in columns if field.type in nullable}
     )
