@@ -31,7 +31,7 @@ def words():
 
 @pytest.fixture
 def workspaces(tmp_path):
-    """`workspaces(**limits)` is a public server's state, without the server."""
+    """`workspaces(**limits)` is a server's state, without the server. It is public by default."""
     return lambda **limits: Workspaces(
         TokenizerStore(replace(Limits(), **limits), tmp_path / "hub"), Storage(tmp_path / "server")
     )

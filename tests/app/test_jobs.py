@@ -1,6 +1,8 @@
 import secrets
 import threading
+import time
 from concurrent.futures import Future
+from functools import partial
 
 import pytest
 
@@ -99,13 +101,22 @@ def test_one_visitor_cannot_take_every_thread(workspaces):
     release.set()
 
 
-def test_jobs_that_need_a_process_are_rate_limited(workspaces):
-    visitor = Visitor(workspaces(jobs_per_minute=1).get("a"))
-    visitor.workspace.job_rate.charge()
-    job = visitor.start_job(
-        "task", "", "Training", lambda p: visitor.in_subprocess(int, progress=p)
-    )
-    assert "1 long jobs a minute" in job.future.result(60).error
+def test_only_long_work_counts_against_a_visitors_rate(workspaces, monkeypatch):
+    def process(function, arguments, options, *, progress, **_):
+        time.sleep(*arguments)
+        progress(1, 1)
+
+    def error_of(seconds):
+        work = partial(visitor.in_subprocess, None, seconds)
+        job = visitor.start_job("task", "", "Training", lambda progress: work(progress=progress))
+        return job.future.result(60).error
+
+    monkeypatch.setattr("toklab.app.server.visitors.visitor.run_in_subprocess", process)
+    visitor = Visitor(workspaces(jobs_per_minute=1, quick_seconds=600).get("a"))
+    assert [error_of(0) for _ in range(3)] == [None] * 3
+    visitor = Visitor(workspaces(jobs_per_minute=1, quick_seconds=0.001).get("a"))
+    assert error_of(0.01) is None
+    assert "1 long jobs a minute" in error_of(0.01)
 
 
 def test_a_start_that_is_sent_again_does_not_repeat_a_dropped_job(workspaces):

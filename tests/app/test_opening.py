@@ -22,12 +22,12 @@ def hub(tmp_path, monkeypatch, words):
         yield hub
 
 
-def test_todays_tokenizers_open_the_page_and_the_api_keeps_its_own(hub, workspaces, words):
+def test_todays_tokenizers_open_the_page(hub, workspaces, words):
     for name in TODAY[1:]:
         hub.seed(find(name).source, {"tokenizer.json": words("tea")})
     store = workspaces().store
     assert not opening.load_opening(store, patience=600)
-    assert (list(store.offered), store.api_defaults) == (TODAY, list(DEFAULTS))
+    assert list(store.offered) == TODAY
     assert not any("gpt2" in request.path for request in hub.requests)
 
 
@@ -48,8 +48,8 @@ def test_a_load_that_hangs_is_not_waited_for(hub, workspaces, monkeypatch):
     assert "did not load within 0.01 seconds" in said
 
 
-def test_the_hosts_choice_wins_and_is_the_apis_default(hub, workspaces, monkeypatch):
+def test_the_hosts_choice_wins(hub, workspaces, monkeypatch):
     monkeypatch.setenv("TOKLAB_TOKENIZERS", "raw=bytes, nobody/nothing")
     store = workspaces().store
     assert "nobody/nothing" in opening.load_opening(store)
-    assert list(store.offered) == store.api_defaults == ["raw"]
+    assert list(store.offered) == ["raw"]

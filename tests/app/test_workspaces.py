@@ -6,7 +6,7 @@ import pytest
 import toklab
 from tests.support.loopback_hub import ALICE, BOB, LoopbackHub
 from toklab.app.server.serve import is_public
-from toklab.app.server.visitors.limits import MB, read_limits
+from toklab.app.server.visitors.limits import MB, Limits, read_limits
 from toklab.app.server.visitors.rates import Rate
 from toklab.app.server.visitors.storage import unguessable
 from toklab.app.server.visitors.visitor import Picks, Visitor
@@ -28,6 +28,11 @@ from toklab.app.server.visitors.visitor import Picks, Visitor
 def test_public_mode_is_automatic(monkeypatch, host, space, public):
     monkeypatch.setenv("SPACE_ID", space)
     assert is_public(host, False) is public
+
+
+def owners(workspaces):
+    everyone = workspaces(public=False)
+    return everyone.get(everyone.key + "a")
 
 
 def test_a_limit_is_a_setting(monkeypatch):
@@ -58,7 +63,7 @@ def test_a_push_never_falls_back_on_the_hosts_token(workspaces):
         visitor.hub_token(" ")
     visitor.sign_in = BOB
     assert (visitor.hub_token(""), visitor.hub_token(ALICE)) == (BOB, ALICE)
-    assert Visitor(workspaces(public=False).get("a")).hub_token("") is None
+    assert Visitor(owners(workspaces)).hub_token("") is None
 
 
 @pytest.mark.slow
@@ -105,7 +110,7 @@ def test_a_new_tokenizer_never_takes_the_name_of_a_chip(workspaces):
 
 def test_on_ones_own_machine_a_path_opens_and_an_edit_shows(workspaces, words, tmp_path):
     file = tmp_path / "tokenizer.json"
-    visitor, versions = Visitor(workspaces(public=False).get("a"), Picks(picked=[str(file)])), []
+    visitor, versions = Visitor(owners(workspaces), Picks(picked=[str(file)])), []
     for age, vocabulary, ids in [(100, ["tea"], [1]), (200, ["pot", "tea"], [2])]:
         file.write_text(words(*vocabulary))
         os.utime(file, (age, age))
@@ -145,7 +150,7 @@ def test_a_visitors_disk_is_bounded(workspaces):
 
 def test_a_failed_load_stands_until_the_visitor_asks_again(workspaces, words, tmp_path):
     file = tmp_path / "tokenizer.json"
-    workspace = workspaces(public=False).get("a")
+    workspace = owners(workspaces)
 
     def failures():
         visitor = Visitor(workspace, Picks(picked=[str(file)]))
@@ -190,3 +195,26 @@ def test_gradio_s_copy_of_a_quiet_page_goes_long_before_its_workspace(workspaces
     everyone.sweep()
     assert forgotten == ["quiet page"]
     assert everyone.get("quiet") is quiet
+
+
+def test_only_the_whole_key_gives_the_owners_rights(workspaces, words, tmp_path):
+    everyone, file = workspaces(public=False), tmp_path / "tokenizer.json"
+    file.write_text(words("tea"))
+    everyone.store.offered |= {"mine": toklab.load(str(file)), "raw": toklab.load("bytes")}
+    owner = Visitor(everyone.get(everyone.key + "a"))
+    assert [owner.tokenizer(name).encode("tea") for name in (str(file), "mine")] == [[1], [1]]
+    owner.require_owner("This")
+    assert owner.hub_access().token is None
+
+    earlier = workspaces(public=False).key
+    for secret in ("a" * 64, everyone.key[:-1], f"api {everyone.key}", earlier, "喝\ud800" * 20):
+        guest = Visitor(everyone.get(secret))
+        assert guest.limits == Limits()
+        assert (guest.hub_access().token, guest.hub_access().local_files) == (False, False)
+        assert guest.tokenizer("raw").encode("a") == [97]
+        for refused in (guest.tokenizer, guest.require_owner):
+            with pytest.raises(toklab.ToklabError, match="mine is for this server's owner"):
+                refused("mine")
+        with pytest.raises(toklab.ToklabError, match="your own Hugging Face account"):
+            guest.hub_token("")
+    assert workspaces().key is None

@@ -7,6 +7,7 @@
         server = start_app("--public", env={"TOKLAB_TOKENIZERS": "bytes"})   # stops with the test
         page = visit(server, width=390, dark=True)
 
+A page has the owner's key, if its server has one, unless it is visited with `owner=False`.
 A test fails if one of its pages logs an error or asks another host for anything. `page.problems`
 lists them, and a test that provokes one on purpose clears it. TOKLAB_CHROMIUM names the browser.
 """
@@ -86,10 +87,11 @@ def new_page(browser):
 
 @pytest.fixture
 def visit(new_page, request):
-    def go(server=None, *, width=1280, height=900, dark=False, **state):
+    def go(server=None, *, owner=True, width=1280, height=900, dark=False, **state):
         server = server or request.getfixturevalue("app")
         page = new_page(width=width, height=height, dark=dark)
-        page.goto(f"{server.url}#{urlencode(state, doseq=True)}")
+        key = {"key": server.key} if owner and server.key else {}
+        page.goto(f"{server.url}#{urlencode(key | state, doseq=True)}")
         page.locator(f"#tl-tab-{state.get('tab', 'playground')}").wait_for()
         return page
 

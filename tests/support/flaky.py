@@ -18,6 +18,7 @@ class FlakyProxy(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.target = ("127.0.0.1", urlsplit(server.url).port)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/"
+        self.key = server.key
         self.down = False
         self.lose_reply_to = None  # bytes: the next request that holds them arrives, unanswered
         threading.Thread(target=self.serve_forever, daemon=True).start()

@@ -25,6 +25,15 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text(encoding="utf-8", errors="replace")
 
+    @property
+    def link(self):
+        """What the server printed: its address, with the owner's key unless it is public."""
+        return re.search(r"is running.* at (\S+)", self.log)[1]
+
+    @property
+    def key(self):
+        return self.link.partition("#key=")[2]
+
     def files(self):
         """What the server holds for its visitors."""
         return [file for file in (self.folder / "temp").glob("toklab-*/*/*/**/*") if file.is_file()]

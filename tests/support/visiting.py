@@ -17,11 +17,15 @@ class Answer(NamedTuple):
 
 
 class Caller:
-    """One page. Another Caller with the same `secret` is the same visitor after a reload."""
+    """One page: a guest's at `server.url`, and the owner's at `server.link`.
+
+    Another Caller with the same `secret` is the same visitor after a reload.
+    """
 
     def __init__(self, url, secret=None):
+        url, _, key = url.partition("#key=")
         self.http = httpx.Client(base_url=url, timeout=300, trust_env=False)
-        self.secret, self.session = secret or secrets.token_hex(16), secrets.token_hex(6)
+        self.secret, self.session = secret or key + secrets.token_hex(16), secrets.token_hex(6)
         config = self.http.get("config").json()
         self.events = {e["api_name"]: e for e in config["dependencies"] if e["backend_fn"]}
         self.components = {component["id"]: component for component in config["components"]}

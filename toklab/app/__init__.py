@@ -71,8 +71,11 @@ The visitor
         every `choice`, for this visitor only.
     visitor.preview(markup)  In a job: shows what it has found so far, under its progress bar.
     visitor.wait_for(future) In a job: waits for work that visitors share, and holds up nobody.
-    visitor.hub_token(typed) The typed token, else their sign-in, else None (the stored token) on
-        their own machine; in public mode an error.
+    visitor.hub_token(typed) The typed token, else their sign-in, else None (the stored token) for
+        the owner; for a public visitor an error.
+    visitor.hub_access()     The rights and the cache for reading a Hub data set.
+    visitor.require_owner(what)   Before anything that takes a path. A server that is not public
+        still has public visitors, so `tab.limits` decides only how the page looks.
     visitor.limits           `.public`, `.check("vocabulary", n)`, `.regex_seconds` and more.
         The length of every text input is checked before a function runs.
 
@@ -82,7 +85,16 @@ For looks: `tab.panel()`, `tab.heading(title, lead)`, `gr.Radio` (drawn as a seg
 
 
 def launch(*, host: str | None = None, port: int | None = None, public: bool = False) -> None:
-    """Serve the app until interrupted. On a Space, or beyond loopback, it is always public."""
+    """Serve the app until interrupted, and print its link. A notebook also shows it in a frame.
+
+    A browser that has opened the link is the owner: it can load paths and push with the stored
+    Hub token. Anyone else who reaches the port is a public visitor.
+
+    Args:
+        host: The address to listen on. The default is 127.0.0.1, or every address on a Space.
+        port: The port. The default is the first free one from 7860.
+        public: Have no owner. This is automatic on a Space and beyond loopback.
+    """
     from toklab.app.server.serve import serve
 
     serve(host=host, port=port, public=public)

@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 import toklab
+from toklab.app.server.visitors.limits import MAX_PICKED
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.visitors.workspace import Workspaces
 from toklab.app.server.work.counting import run_on_corpus
@@ -28,7 +29,7 @@ _ARGUMENTS = {  # the library's options that a route has too, and that an error 
 def build(workspaces: Workspaces) -> None:
     def caller(request: gr.Request) -> Visitor:
         session = request.session_hash or secrets.token_hex(16)
-        workspace = workspaces.get(f"api {session}")
+        workspace = workspaces.get(f"api {session}")  # always a public visitor
         workspace.sessions.add(session)
         return Visitor(workspace)
 
@@ -107,11 +108,10 @@ def _argument(option: Option) -> str | None:
 
 
 def _names(visitor: Visitor, tokenizers: Any) -> list[str]:
-    return (
-        visitor.workspace.store.api_defaults
-        if tokenizers is None
-        else _strings("tokenizers", tokenizers)
-    )
+    """The tokenizers that a call names, or else those that the page opens with."""
+    if tokenizers is None:
+        return list(visitor.workspace.store.offered)[:MAX_PICKED]
+    return _strings("tokenizers", tokenizers)
 
 
 def _strings(what: str, value: Any) -> list[str]:

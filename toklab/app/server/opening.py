@@ -25,7 +25,6 @@ def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
     if os.getenv("TOKLAB_TOKENIZERS", "").strip(", "):
         loaded, failures = _load_chosen()
         said = failure_notes(failures)
-        store.api_defaults = [tok.name for tok in loaded]
     else:
         loaded, failures = _load_within(opening_names(), patience)
         older, _ = _load_within(DEFAULTS if failures else (), math.inf)
@@ -34,14 +33,13 @@ def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
         said = _replaced(failures, older) if failures else Markup()
     if not loaded:
         loaded = [load("bytes"), *_train_stand_ins()]
-        store.api_defaults = [tok.name for tok in loaded]
         said = note(
             f"{failures[-1].message}\nIn their place are bytes and three small tokenizers, "
             "trained just now on the bundled Universal Declaration of Human Rights.",
             "warning",
             title="The default tokenizers cannot be loaded.",
         )
-    store.offered = {tok.name: tok for tok in loaded}
+    store.offered |= {tok.name: tok for tok in loaded}
     return said
 
 

@@ -9,6 +9,8 @@ import socket
 import sys
 import tempfile
 import time
+import webbrowser
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +34,7 @@ def is_public(host: str, asked: bool) -> bool:
 
 
 def settle() -> None:
-    """Keep the collector off the loaded vocabularies, and from running thrice a keystroke."""
+    """Exempt the loaded vocabularies from garbage collection, and collect less often."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(100_000)
@@ -51,10 +53,15 @@ def serve(*, host: str | None, port: int | None, public: bool, browser: bool = F
         contextlib.suppress(KeyboardInterrupt),
     ):
         print("Loading the default tokenizers…", file=sys.stderr, flush=True)
-        blocks, workspaces = _start(Path(root), limits, host, port, browser)
+        blocks, workspaces = _start(Path(root), limits, host, port)
         settle()
         mode = " in public mode" if limits.public else ""
-        print(f"toklab is running{mode} at {blocks.local_url}  (Ctrl-C stops it)", flush=True)
+        # After the #, the key reaches no log and no Referer header.
+        link = blocks.local_url + (f"#key={workspaces.key}" if workspaces.key else "")
+        print(f"toklab is running{mode} at {link}  (Ctrl-C stops it)", flush=True)
+        if browser:
+            _open_in_browser(link, Path(root))
+        _show_in_notebook(link, blocks.server_port)
         try:
             while True:
                 time.sleep(_SWEEP_SECONDS)
@@ -65,7 +72,7 @@ def serve(*, host: str | None, port: int | None, public: bool, browser: bool = F
             blocks.close(verbose=False)
 
 
-def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) -> tuple[Any, Any]:
+def _start(root: Path, limits: Any, host: str, port: int | None) -> tuple[Any, Any]:
     # Gradio and the Hub client read these when they are imported or built.
     os.environ["GRADIO_TEMP_DIR"] = str(root.resolve() / "served")
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
@@ -91,7 +98,7 @@ def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) 
         blocks.launch(
             server_name=host,
             server_port=port,
-            inbrowser=browser,
+            inline=False,
             prevent_thread_lock=True,
             quiet=True,
             share=False,
@@ -114,6 +121,23 @@ def _start(root: Path, limits: Any, host: str, port: int | None, browser: bool) 
     except OSError as error:
         raise ToklabError(f"Cannot listen on {host}: {error}") from error
     return blocks, workspaces
+
+
+def _open_in_browser(link: str, root: Path) -> None:
+    """By way of a private file, as Jupyter does: other users can read a command line."""
+    page = root / "open.html"
+    page.write_text(f'<meta http-equiv="refresh" content="0;url={link}">', encoding="utf-8")
+    webbrowser.open(page.as_uri())
+
+
+def _show_in_notebook(link: str, port: int) -> None:
+    if "google.colab" in sys.modules:  # its kernel's ports are reached through a proxy
+        path = "/" + link.rpartition("/")[2]
+        import_module("google.colab.output").serve_kernel_port_as_iframe(port, path=path)
+    elif "ipykernel" in sys.modules:
+        from IPython.display import IFrame, display
+
+        display(IFrame(link, "100%", 800, extras=['allow="clipboard-write"']))
 
 
 def _check_free(host: str, port: int) -> None:

@@ -9,12 +9,25 @@ app.randomId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => n.toString(16).padStart(2, "0")).join("");
 app.address = (path) => `${window.gradio_config.root.replace(/\/$/, "")}/${path}`;
 
-// The browser's secret opens its workspace, from any of its tabs.
+// The owner's key comes in the link that the server printed. It leaves the address at once, so
+// that no copied link holds it. It is not a cookie, which would go to every port of this host.
+const opened = new URLSearchParams(location.hash.slice(1));
+let newKey = opened.get("key")?.slice(0, 32);
+let key = newKey;
+if (opened.has("key")) {
+  opened.delete("key");
+  history.replaceState(history.state, "", location.pathname + location.search + (opened.size ? `#${opened}` : ""));
+}
+
+// The browser's secret opens its workspace, from any of its tabs. The owner's starts with the key.
 let secret;
 function visitor() {
   secret = app.recall("visitor", "localStorage") ?? secret ?? app.randomId();
   app.store("visitor", secret, "localStorage");
-  return secret;
+  if (newKey) app.store("key", newKey, "localStorage");
+  newKey = undefined;
+  key = app.recall("key", "localStorage") ?? key;
+  return (key ?? "") + secret;
 }
 
 let retrying = 0;

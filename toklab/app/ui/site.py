@@ -104,7 +104,8 @@ class Site:
             visitor = Visitor(workspace, request.picks, login.token if login else None)
             reply = answer(visitor, request, raw)
             loads = {"loading": visitor.loading, "failed": list(visitor.failures)}
-            values = [*reply.values, {"revision": workspace.revision, **loads, **reply.news}]
+            state = {"revision": workspace.revision, "guest": workspace.limits != self.limits}
+            values = [*reply.values, state | loads | reply.news]
             return values if written else values[0]
 
         sent = getattr(relay, name)(

@@ -1,4 +1,4 @@
-"""How much a visitor may ask for. On a person's own machine, almost anything."""
+"""How much a visitor may ask for. The owner of a server may ask for almost anything."""
 
 import math
 import os
@@ -29,6 +29,7 @@ class Limits:
     text_characters: float = 200_000
     upload_mb: float = 100  # one upload, also once unpacked
     corpus_mb: float = 200  # the text of a corpus, after decompression
+    hub_corpus_mb: float = 20  # the text that is sampled from a Hub data set
     download_mb: float = 100  # the tokenizer files of one Hub repo
     vocabulary: float = 1_000_000
     own_tokenizers: float = 30
@@ -37,7 +38,7 @@ class Limits:
     job_seconds: float = 600
     jobs: float = 2  # processes at work at once, for all visitors together
     quick_seconds: float = 15  # while they are all busy, work this short goes ahead in one more
-    jobs_per_minute: float = 12  # that one visitor starts, of those that need a process
+    jobs_per_minute: float = 6  # of one visitor's, counting those that outlast `quick_seconds`
     loads_per_minute: float = 16  # of tokenizers that are not in memory yet, for one visitor
     job_memory_mb: float = 4_000
     cache_mb: float = 4_000  # loaded tokenizers, for all visitors together
@@ -62,11 +63,12 @@ class Limits:
         return None if math.isinf(most) else int(most * MB)
 
 
-_PRIVATE = Limits(
+_OWNER = Limits(
     public=False,
     text_characters=2_000_000,
     upload_mb=math.inf,
     corpus_mb=math.inf,
+    hub_corpus_mb=math.inf,
     download_mb=math.inf,
     vocabulary=math.inf,
     own_tokenizers=math.inf,
@@ -84,7 +86,7 @@ _PRIVATE = Limits(
 
 def read_limits(*, public: bool) -> Limits:
     """The defaults of the mode, with the environment's settings on top."""
-    limits = Limits() if public else _PRIVATE
+    limits = Limits() if public else _OWNER
     for field in fields(Limits)[1:]:
         name = f"TOKLAB_MAX_{field.name.upper()}"
         if setting := os.getenv(name):

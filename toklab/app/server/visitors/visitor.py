@@ -12,15 +12,17 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, Field
 
 from toklab.app.server.visitors.limits import MAX_PICKED
+from toklab.app.server.visitors.tokenizers import OWNERS_WAY_IN
 from toklab.app.server.visitors.workspace import Workspace
-from toklab.app.server.work.child import run_in_subprocess
 from toklab.app.server.work.jobs import Job
 from toklab.app.server.work.outcome import Background, Outcome
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Message
+from toklab.core.processes import run_in_subprocess
 from toklab.core.progress import Advance
 from toklab.display.markup import Content, join
 from toklab.features.tokenizer_cache import last_edit
+from toklab.tokenizer.settings import Access
 from toklab.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -104,8 +106,20 @@ class Visitor:
             return upload.path
         raise ToklabError(f"{self._gone(reference.partition('/')[2])} Upload it again.")
 
+    def require_owner(self, what: str) -> None:
+        """Refuse a public visitor something that reaches the server's own files."""
+        if self.limits.public:
+            raise ToklabError(f"{what} is for this server's owner. {OWNERS_WAY_IN}")
+
+    def hub_access(self) -> Access:
+        """The rights for reading a Hub data set. A public visitor has only their own sign-in."""
+        if not self.limits.public:
+            return Access()
+        cache = self.workspace.home(self.workspace.storage.private) / "hub"
+        return Access(False, self.sign_in or False, cache, self.limits.in_bytes("download_mb"))
+
     def hub_token(self, typed: str | None = None) -> str | None:
-        """The token to push with. None, the stored one, is never returned in public mode."""
+        """The token to push with. None, the stored one, is returned only to the owner."""
         token = (typed or "").strip() or self.sign_in
         if not token and self.limits.public:
             raise ToklabError(
@@ -132,9 +146,6 @@ class Visitor:
         """Within a job: call `function` in a process of its own, which Cancel kills."""
         assert self.job, "only a job may start a process"
         progress(0, None)
-        if not self.job.is_long:
-            self.workspace.job_rate.charge()
-            self.job.is_long = True
         run = partial(
             run_in_subprocess,
             function,
@@ -144,7 +155,7 @@ class Visitor:
             memory_mb=self.limits.job_memory_mb,
             low_priority=self.limits.public,  # other people's typing comes first
         )
-        return self.job.in_process_slot(lambda advance: run(progress=advance))
+        return self.job.in_process_slot(lambda advance: run(progress=self._charging(advance)))
 
     def wait_for(self, future: Future[Outcome]) -> None:
         """Within a job: wait for work that visitors share, and raise if that fails."""
@@ -167,7 +178,7 @@ class Visitor:
         workspace = self.workspace
         if not workspace.forget_failure(("load", source)):
             return
-        # Past their rate, the visitor gets the failure that the cache remembers.
+        # A rate-limited visitor gets the cached error; the load is not retried.
         with suppress(ToklabError):
             workspace.load_rate.charge()
             workspace.store.forget_failure(source)
@@ -192,6 +203,18 @@ class Visitor:
         folder = re.escape(str(self.workspace.storage.root)) + r"[\w/\\]*[0-9a-f]{32}[/\\]"
         parts = Message(text).parts
         return Message(*(re.sub(folder, "", p) if isinstance(p, str) else p for p in parts))
+
+    def _charging(self, advance: Advance) -> Advance:
+        """Count the job against the visitor's rate as soon as it proves to be a long one."""
+        job, quick_until = self.job, time.monotonic() + self.limits.quick_seconds
+
+        def charging(done: int, total: int | None) -> None:
+            if job and not job.is_long and time.monotonic() > quick_until:
+                job.is_long = True
+                self.workspace.job_rate.charge()
+            advance(done, total)
+
+        return charging
 
     def _start_load(self, source: str) -> Background:
         # The outcome holds no tokenizer, so that the cache alone decides what stays in memory.

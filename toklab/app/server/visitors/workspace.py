@@ -25,6 +25,7 @@ from toklab.app.server.work.outcome import Background
 from toklab.core.errors import ToklabError
 from toklab.tokenizer.tokenizer import Tokenizer
 
+KEY_LENGTH = 32
 _KEPT_DOWNLOADS = 10  # the browser has long saved the older ones
 _SESSION_SECONDS = 60  # Gradio holds a megabyte for each page, and makes it anew when it is needed
 
@@ -162,19 +163,26 @@ class Workspace:
 
 
 class Workspaces:
-    """Every workspace, by its visitor's secret."""
+    """Every workspace, by its visitor's secret.
+
+    A server that is not public has a `key`. A secret that starts with it gets the owner's rights:
+    `store`, with its paths, its Hub token and its limits. Any other secret gets a public visitor's.
+    """
 
     def __init__(self, store: TokenizerStore, storage: Storage) -> None:
         self.store, self.storage, self.limits = store, storage, store.limits
+        self.key = None if store.limits.public else secrets.token_hex(KEY_LENGTH // 2)
         self.forget_session: Callable[[str], None] = lambda session: None
-        self._slots = Slots(store.limits)
+        self._public_store = store.for_guests() if self.key else store
+        self._slots = {each: Slots(each.limits) for each in (store, self._public_store)}
         self._by_secret: dict[str, Workspace] = {}
         self._lock = threading.RLock()
 
     def get(self, secret: str) -> Workspace:
         with self._lock:
             if secret not in self._by_secret:
-                self._by_secret[secret] = Workspace(self.store, self.storage, self._slots)
+                store = self.store if self._holds_key(secret) else self._public_store
+                self._by_secret[secret] = Workspace(store, self.storage, self._slots[store])
             workspace = self._by_secret[secret]
             workspace.seen = time.monotonic()
         return workspace
@@ -192,17 +200,22 @@ class Workspaces:
         now = time.monotonic()
         with self._lock:
             for secret, workspace in list(self._by_secret.items()):
-                if now - workspace.seen > self.limits.idle_minutes * 60:
+                if now - workspace.seen > workspace.limits.idle_minutes * 60:
                     self._delete(secret)
                 elif now - workspace.seen > _SESSION_SECONDS:
                     self._forget_sessions(workspace)
-        self._bound_results()
+        for store in self._slots:
+            self._bound_results(store)
         self.storage.sweep(lambda: {each.name for each in list(self._by_secret.values())})
 
     def close(self) -> None:
         with self._lock:
             for secret in list(self._by_secret):
                 self._delete(secret)
+
+    def _holds_key(self, secret: str) -> bool:
+        given = secret[:KEY_LENGTH].encode(errors="replace")
+        return self.key is not None and secrets.compare_digest(given, self.key.encode())
 
     def _delete(self, secret: str) -> None:
         workspace = self._by_secret.pop(secret)
@@ -213,12 +226,13 @@ class Workspaces:
         while workspace.sessions:
             self.forget_session(workspace.sessions.pop())
 
-    def _bound_results(self) -> None:
+    def _bound_results(self, store: TokenizerStore) -> None:
         """Drop results until the rest fit, starting with the visitor who has been idle longest."""
-        if (most := self.limits.in_bytes("results_mb")) is None:
+        if (most := store.limits.in_bytes("results_mb")) is None:
             return
         with self._lock:
-            by_idleness = sorted(self._by_secret.values(), key=lambda workspace: workspace.seen)
+            alike = [each for each in self._by_secret.values() if each.store is store]
+        by_idleness = sorted(alike, key=lambda workspace: workspace.seen)
         kept = [(each.jobs, job) for each in by_idleness for job in each.jobs.finished()]
         total = sum(job.size for _, job in kept)
         for jobs, job in kept:

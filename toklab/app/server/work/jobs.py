@@ -42,7 +42,7 @@ class Job:
         self.future: Future[Outcome] = Future()
         self.cancelled = False
         self.waiting = False
-        self.is_long = False  # true once it has needed a process
+        self.is_long = False  # true once its process has outlasted `quick_seconds`
         self.share: float | None = None
         self.kept: list[str] = []  # the names of the tokenizers that it has made
         self.preview: Content = None  # what it has found so far

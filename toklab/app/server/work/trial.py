@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from toklab.app.server.visitors.limits import Limits
-from toklab.app.server.work.child import run_in_subprocess
 from toklab.core.errors import ToklabError
+from toklab.core.processes import run_in_subprocess
 from toklab.core.progress import Advance
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.sources import LoadRequest, load_all

@@ -18,13 +18,17 @@ def command(
         bool,
         typer.Option(
             "--public",
-            help="Treat visitors as strangers: no paths, no host token, limits. "
+            help="Have no owner: nobody gets paths or your Hub token, and limits apply. "
             "Automatic on a Space and beyond loopback.",
         ),
     ] = False,
     browser: Annotated[bool, typer.Option("--open", help="Open the app in a browser.")] = False,
 ) -> None:
-    """Open the lab in a browser. TOKLAB_TOKENIZERS sets the tokenizers that it starts with."""
+    """Open the lab in a browser, by the link that is printed.
+
+    The link holds the owner's key; whoever comes without it is a public visitor.
+    TOKLAB_TOKENIZERS sets the tokenizers that the page starts with.
+    """
     from toklab.app.server.serve import serve
 
     serve(host=host, port=port, public=public, browser=browser)
