@@ -6,6 +6,7 @@
         hub.seed("alice/tok", {"tokenizer.json": text}, private=True)   # or a folder; gives the sha
         hub.seed("alice/tok", {...}, revision="v2")                     # a branch
         hub.seed("meta/llama", {...}, gated=True, readers=["alice"])
+        hub.seed("bob/texts", {"train.jsonl": rows}, kind="dataset")
 
         hub.connect(monkeypatch, token=ALICE)      # this process's client now talks to it, or
         subprocess.run([...], env=hub.env(token=ALICE))                 # a child process does
@@ -41,8 +42,8 @@ BOB = "hf_bobWritesBBBBBBBBBBBBBBBBBBBBBBBBB"
 READ_ONLY = "hf_aliceReadsRRRRRRRRRRRRRRRRRRRRRRRR"
 
 _NAME = r"(?P<name>[^/]+(?:/[^/]+)??)"
-_API = rf"/api/(?P<kind>model|space)s/{_NAME}"
-_WEB = rf"/(?:(?P<kind>space)s/)?{_NAME}"
+_API = rf"/api/(?P<kind>model|space|dataset)s/{_NAME}"
+_WEB = rf"/(?:(?P<kind>space|dataset)s/)?{_NAME}"
 _ROUTES = [
     ("GET", "/api/whoami-v2", "whoami"),
     ("POST", "/api/repos/create", "create"),
@@ -133,13 +134,14 @@ class LoopbackHub:
         repo = self.repos[kind, name]
         return repo.trees[repo.refs.get(revision, revision)]
 
-    def fail(self, status, path="", *, times=None):
+    def fail(self, status, path="", *, times=None, wait=0):
         """Answer `status` wherever the regex `path` is found in `METHOD /path`, always or `times`.
 
         "drop" closes the connection unanswered. `hub.faults.clear()` heals the Hub. The client
         retries some routes with pauses that add up to 23 s; `connect` takes the pauses out.
+        A 429 says in its `RateLimit` header that the window ends in `wait` seconds.
         """
-        self.faults.append({"status": status, "path": path, "left": times})
+        self.faults.append({"status": status, "path": path, "left": times, "wait": wait})
 
     def env(self, token=None):
         """The environment of a child process that uses this Hub, signed in if given a token."""
@@ -175,6 +177,14 @@ class LoopbackHub:
             "HF_HUB_OFFLINE": "0",
         }
         return settings | ({"HF_TOKEN": token} if token else {})
+
+
+def _rate_limit(seconds):
+    """The headers that the Hub documents for a 429. `Retry-After` is not among them."""
+    return {
+        "RateLimit": f'"api";r=0;t={seconds}',
+        "RateLimit-Policy": '"fixed window";"api";q=500;w=300',
+    }
 
 
 class _Hurried:
@@ -229,7 +239,7 @@ class _Handler(BaseHTTPRequestHandler):
         for fault in self.hub.faults:
             if fault["left"] != 0 and re.search(fault["path"], f"{self.command} {self.path}"):
                 fault["left"] = fault["left"] and fault["left"] - 1
-                wait = {"Retry-After": "0"} if fault["status"] == 429 else {}
+                wait = _rate_limit(fault["wait"]) if fault["status"] == 429 else {}
                 raise _Refusal(fault["status"], f"Injected {fault['status']}", **wait)
         for method, pattern, name in _ROUTES:
             if method == self.command.replace("HEAD", "GET") and (m := re.fullmatch(pattern, path)):
@@ -266,7 +276,8 @@ class _Handler(BaseHTTPRequestHandler):
         return sha, repo.trees[sha]
 
     def page(self, repo):
-        return f"{self.hub.url}/{'spaces/' * (repo.kind == 'space')}{repo.name}"
+        section = "" if repo.kind == "model" else f"{repo.kind}s/"
+        return f"{self.hub.url}/{section}{repo.name}"
 
     def entry(self, path, content):
         blob = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
