@@ -1,21 +1,18 @@
 """What the commands that make a tokenizer share: their options, and how they finish."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from toklab.cli.options.chat import template_source
 from toklab.cli.options.corpus import CorpusArguments
-from toklab.cli.output import complain
-from toklab.core.errors import ToklabError
-from toklab.core.files import check_free
+from toklab.cli.output import complain, emit
 
 if TYPE_CHECKING:
     from toklab.corpus import Corpus
-    from toklab.tokenizer.tokenizer import Tokenizer
+    from toklab.features.make.run import Outcome, Output
 
 
 def option(panel: str, *names: str, help: str, **settings: Any) -> Any:
@@ -103,8 +100,9 @@ def held_out_corpus(corpus: CorpusArguments, paths: list[str] | None) -> "Corpus
     )
 
 
-def corpus_to_measure(paths: list[str] | None, text_column: list[str] | None) -> "Corpus":
-    return CorpusArguments(paths, text_column=text_column).read()
+def read_paths(paths: list[str] | None, text_column: list[str] | None) -> "Corpus | None":
+    """A corpus of a command that lacks the options of the Corpus panel."""
+    return CorpusArguments(paths, text_column=text_column).read() if paths else None
 
 
 def special_tokens(typed: list[str] | None) -> Any:
@@ -117,48 +115,30 @@ def template(given: str | None) -> str | Path | None:
     return None if given is None else template_source(given)
 
 
-def model_to_check(tok: "Tokenizer", output: Path) -> tuple[str, Path]:
-    """The model before and after, for --check-model."""
-    from toklab.features.make.embeddings.evaluation import require_checkable
-    from toklab.features.make.workshop.models import model_of
+def output(
+    folder: Path,
+    overwrite: bool,
+    with_model: bool = False,
+    check_model: bool = False,
+    train_minutes: float | None = None,
+    pad_to_multiple_of: int = 1,
+) -> "Output":
+    """What -o and the options of the Model panel ask for."""
+    from toklab.features.make.run import ModelOptions, Output
 
-    model = model_of(tok)
-    require_checkable(model)
-    if Path(model).resolve() == output.resolve():
-        raise ToklabError("--check-model needs the model as it was. Save into another folder.")
-    return model, output
+    model = ModelOptions(train_minutes, check_model, pad_to_multiple_of)
+    if with_model or check_model:
+        return Output(folder, overwrite, model)
+    if model != ModelOptions():
+        flag = "--train-minutes" if train_minutes is not None else "--pad-to-multiple-of"
+        complain("note", f"{flag} has no effect without --with-model.")
+    return Output(folder, overwrite)
 
 
-class Destination:
-    """The output folder. On the way out it says what was saved, whatever became of the report."""
-
-    def __init__(self, folder: Path, overwrite: bool) -> None:
-        check_free(folder, overwrite)
-        self.name = folder.resolve().name
-        self._folder = folder
-        self._overwrite = overwrite
-        self._receipt = ""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._receipt:
-            complain("note", self._receipt)
-
-    def save(self, tok: "Tokenizer", models: Sequence[str] = (), **options: Any) -> None:
-        """Save the tokenizer, with a resized model if there are any."""
-        if models:
-            from toklab.features.make.embeddings.resize import resize_embeddings
-
-            resized = resize_embeddings(
-                models, tok, self._folder, overwrite=self._overwrite, **options
-            )
-            self._receipt = str(resized)
-            return
-        if options.get("pad_to_multiple_of", 1) != 1:
-            complain("note", "--pad-to-multiple-of has no effect without --with-model.")
-        tok.save(self._folder, overwrite=self._overwrite)
-        self._receipt = (
-            f"Saved the tokenizer to {self._folder} and verified it through AutoTokenizer."
-        )
+def finish(outcome: "Outcome", as_json: bool) -> None:
+    """Print the before and after, and then what was saved."""
+    try:
+        if outcome.result is not None:
+            emit(outcome.result, as_json=as_json)
+    finally:
+        complain("note", outcome.receipt)

@@ -82,6 +82,22 @@ def set_aside(corpus: Corpus, advance: Advance, most_characters: int = _MOST_CHA
     return Split(train, test, f"{len(chosen):,} of the {documents:,} documents of {corpus.name}")
 
 
+def with_other_languages(split: Split, others: Corpus, advance: Advance) -> Split:
+    """`others` joins the held-out part, to show what an edit costs in other languages."""
+    try:
+        for learnt in (split.train, split.test):
+            others = _unseen(learnt, others, advance).test
+    except TooLittleText:  # the corpus holds all of it
+        return split
+    groups = defaultdict(list)
+    for document in split.test:
+        groups[document.group].append(document.text)
+    for document in others:
+        groups[f"{others.name} {document.group}"].append(document.text)
+    test = replace(read_corpus(groups), name=split.test.name, credit=others.credit)
+    return Split(split.train, test, f"{split.description}, and the {others.name}")
+
+
 def _candidates(
     corpus: Corpus, advance: Advance, most_characters: int
 ) -> tuple[list[_Candidate], int, int]:

@@ -1,27 +1,28 @@
 """The format of `toklab.toml`, and the checks that need no tokenizer to be loaded."""
 
+import dataclasses
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
     ValidationError,
+    create_model,
 )
 
 from toklab.core.errors import ToklabError, message_of, unknown_choice
 from toklab.core.files import read_text
 from toklab.core.messages import reword
-from toklab.features.make.train.recipes import make_recipe
+from toklab.corpus import Corpus
+from toklab.features.make.edit import Edit, declared_edits
 from toklab.tokenizer.presets import PRESETS
 from toklab.tokenizer.settings import ROLE_NAME
 
@@ -33,9 +34,11 @@ _NO_CORPORA = (
     'languages, and write corpus = "mine".'
 )
 _TEMPLATE_FILE = re.compile(r"[^{]+\.(jinja2?|j2|json|txt)")
-_NOT_RECIPE = {"corpus", "vocab_size", "special_tokens", "parity_corpus"}
+_ORIGIN = ("source", "based_on", "pattern")
 _Side = Literal["left", "right"]
 _Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+# A file names a corpus, and may give one text in place of a list.
+_IN_TOML: dict[Any, Any] = {Corpus | None: str, list[str] | None: _Texts, str | Path | None: str}
 
 
 class _Table(BaseModel):
@@ -54,53 +57,35 @@ class CorpusEntry(_Table):
     skip_bad_rows: bool = False
 
 
-class Training(_Table):
-    corpus: str
-    model: Literal["wordlevel", "bpe", "unigram", "wordpiece"] | None = None
-    vocab_size: PositiveInt | None = None
-    min_frequency: NonNegativeInt | None = None
-    special_tokens: _Texts | None = None
-    words: Literal["whitespace", "icu"] | None = None
-    pattern: str | None = None
-    digits: Literal["single", "left", "right"] | None = None
-    normalizer: _Texts | None = None
-    byte_fallback: bool | None = None
-    weights: Any = None  # "equal" or a table; `make_recipe` checks it
-    objective: Literal["frequency", "parity"] | None = None
-    parity_corpus: str | None = None
-    superwords: bool | float | None = None
-    sample_mb: PositiveFloat | None = None
+class EditTable(_Table):
+    """The table of an edit. `_table_of` gives it a key for each of the edit's options."""
 
+    edit: ClassVar[type[Edit]]
 
-class Extending(_Table):
-    corpus: str
-    new_tokens: PositiveInt | None = None
-    min_frequency: NonNegativeInt | None = None
-    join_marks: bool | None = None
+    @property
+    def corpora(self) -> dict[str, str]:
+        """The name of the corpus under each key that takes one."""
+        keys = ["corpus", *(f.name for f in _options(self.edit) if Corpus in get_args(f.type))]
+        return {key: getattr(self, key) for key in keys if getattr(self, key, None) is not None}
 
+    @property
+    def builds_on(self) -> list[str]:
+        return getattr(self, "tokenizers", [])
 
-class Pruning(_Table):
-    corpus: str | None = None
-    vocab_size: PositiveInt | None = None
-    scripts: _Texts | None = None
-
-
-class Merging(_Table):
-    tokenizers: list[str] = Field(min_length=2)
-    source: str = "union"
+    def as_edit(self, corpus_named: Callable[[str], Corpus | None]) -> Edit:
+        options = self.model_dump(exclude={"tokenizers", "corpus"}, exclude_unset=True)
+        for key in options.keys() & self.corpora.keys():
+            options[key] = corpus_named(options[key])
+        return self.edit(**options)
 
 
 class TokenizerEntry(_Table):
-    """One of the first four says where it comes from. The edits apply in the order listed."""
+    """The keys that every lab file has. `_schema` adds a table for each declared edit."""
 
     source: str | None = None
     based_on: str | None = None
-    train: Training | None = None
-    merge: Merging | None = None
     pattern: str | None = None
 
-    prune: Pruning | None = None
-    extend: Extending | None = None
     add_tokens: _Texts = []
     special_tokens: _Texts = []
     preset: _Texts = []
@@ -112,27 +97,35 @@ class TokenizerEntry(_Table):
     model_max_length: PositiveInt | None = None
 
     @property
+    def tables(self) -> dict[str, EditTable]:
+        """The edits in their order. One that needs no single tokenizer to start from is first."""
+        given = {key: value for key, value in self if isinstance(value, EditTable)}
+        return dict(sorted(given.items(), key=lambda item: item[1].edit.inputs == 1))
+
+    @property
     def summary(self) -> str:
         """Where it comes from, and the keys of its edits."""
-        if self.train:
-            start = f"{self.train.model or 'wordlevel'} trained on {self.train.corpus}"
-        elif self.merge:
-            start = f"merge of {', '.join(self.merge.tokenizers)}"
-        else:
-            start = self.source or f"based on {self.based_on}"
-        edits = [key for key in list(type(self).model_fields)[5:] if getattr(self, key)]
+        start, edits = self.source or f"based on {self.based_on}", []
+        for key, table in self.tables.items():
+            if table.edit.inputs == 0:
+                start = f"{getattr(table, 'model', key)} trained on {table.corpora.get('corpus')}"
+            elif table.edit.inputs > 1:
+                start = f"{key} of {', '.join(table.builds_on)}"
+            else:
+                edits.append(key)
+        edits += [
+            key for key in TokenizerEntry.model_fields if key not in _ORIGIN and getattr(self, key)
+        ]
         return f"{start}, with {', '.join(edits)}" if edits else start
 
     @property
     def learns_from(self) -> list[str]:
-        names = [step.corpus for step in (self.train, self.prune, self.extend) if step]
-        if self.train:
-            names.append(self.train.parity_corpus)
-        return [name for name in names if name is not None]
+        return [name for table in self.tables.values() for name in table.corpora.values()]
 
     @property
     def builds_on(self) -> list[str]:
-        return self.merge.tokenizers if self.merge else [*filter(None, [self.based_on])]
+        named = [name for table in self.tables.values() for name in table.builds_on]
+        return [*filter(None, [self.based_on]), *named]
 
 
 class LabFile(_Table):
@@ -142,12 +135,28 @@ class LabFile(_Table):
     tokenizers: dict[str, TokenizerEntry] = {}
 
 
-_NESTED: dict[str, type[_Table]] = {
-    "train": Training,
-    "prune": Pruning,
-    "extend": Extending,
-    "merge": Merging,
-}
+def _options(edit: Any) -> tuple[dataclasses.Field[Any], ...]:
+    return dataclasses.fields(edit)
+
+
+def _table_of(edit: type[Edit]) -> type[EditTable]:
+    keys: dict[str, Any] = {}
+    if edit.inputs > 1:
+        keys["tokenizers"] = (list[str], Field(min_length=2))
+    if edit.learns != "never":
+        keys["corpus"] = (str, ... if edit.learns == "always" else None)
+    for option in _options(edit):
+        kind, default = _IN_TOML.get(option.type, option.type), option.default
+        keys[option.name] = (kind, ... if default is dataclasses.MISSING else default)
+    table = create_model(edit.__name__, __base__=EditTable, **keys)
+    table.edit = edit
+    return table
+
+
+def _schema(tables: Mapping[str, type[EditTable]]) -> type[LabFile]:
+    keys: dict[str, Any] = {key: (table, None) for key, table in tables.items()}
+    entry: Any = create_model("Entry", __base__=TokenizerEntry, **keys)
+    return create_model("Lab", __base__=LabFile, tokenizers=(dict[str, entry], {}))
 
 
 def read_lab_file(path: Path) -> LabFile:
@@ -161,17 +170,18 @@ def read_lab_file(path: Path) -> LabFile:
             f"{path.name} has format_version {version}, and this toklab reads up to "
             f"{FORMAT_VERSION}. Upgrade toklab to open it."
         )
+    tables = {key: _table_of(edit) for key, edit in declared_edits().items()}
     try:
-        lab = LabFile.model_validate(content)
+        lab = _schema(tables).model_validate(content)
         problems = list(_problems(lab))
     except ValidationError as error:
-        problems = [_explained(dict(detail)) for detail in error.errors()]
+        problems = [_explained(dict(detail), tables) for detail in error.errors()]
     if problems:
         raise ToklabError("\n".join(f"{path.name}, {problem}" for problem in problems))
     return lab
 
 
-def _explained(detail: dict[str, Any]) -> str:
+def _explained(detail: dict[str, Any], tables: Mapping[str, type[EditTable]]) -> str:
     place = [str(part) for part in detail["loc"]]
     *table, key = place
     where = f"[{'.'.join(table)}]" if table else "at the top"
@@ -183,13 +193,14 @@ def _explained(detail: dict[str, Any]) -> str:
     model: type[_Table] = LabFile
     if table:
         model = CorpusEntry if table[0] == "corpora" else TokenizerEntry
-        model = _NESTED[table[2]] if len(table) > 2 else model
+        model = tables[table[2]] if len(table) > 2 else model
     hint = ""
     if model is TokenizerEntry and ROLE_NAME.fullmatch(key):
         hint = f' A role is written roles.{key} = "…".'
     elif model is TokenizerEntry and isinstance(detail["input"], dict):
         hint = f' A name with a dot needs quotes: [tokenizers."{table[1]}.{key}"].'
-    return f"{where}: {unknown_choice('key', key, model.model_fields)}{hint}"
+    known = [*model.model_fields, *(tables if model is TokenizerEntry else ())]
+    return f"{where}: {unknown_choice('key', key, known)}{hint}"
 
 
 def _problems(lab: LabFile) -> Iterator[str]:
@@ -216,15 +227,16 @@ def _problems(lab: LabFile) -> Iterator[str]:
 
 
 def _entry_problems(entry: TokenizerEntry, lab: LabFile) -> Iterator[object]:
-    if sum(x is not None for x in (entry.source, entry.based_on, entry.train, entry.merge)) != 1:
+    starts = [table for table in entry.tables.values() if table.edit.inputs != 1]
+    if len(starts) + (entry.source is not None) + (entry.based_on is not None) != 1:
         yield "give exactly one of source, based_on, train and merge."
-    if entry.train:
+    for key, table in entry.tables.items():
+        if table.edit.learns == "optionally" and not table.model_fields_set:
+            yield f"{key} needs at least one of {', '.join(type(table).model_fields)}."
         try:
-            make_recipe(**entry.train.model_dump(exclude=_NOT_RECIPE, exclude_none=True))
+            table.as_edit(lambda name: None)  # an edit checks its options as it is built
         except ToklabError as error:
             yield reword(message_of(error), lambda option: option.name)
-    if entry.prune and not entry.prune.model_dump(exclude_none=True):
-        yield "prune needs a corpus, scripts or a vocab_size."
     if entry.pattern is not None and entry.source is None:
         yield "pattern goes with the source of a rank file. Remove it."
     if entry.chat_template is not None and entry.chat_template_file is not None:
@@ -238,8 +250,8 @@ def _entry_problems(entry: TokenizerEntry, lab: LabFile) -> Iterator[object]:
         ("tokenizer", entry.builds_on, list(lab.tokenizers)),
         ("preset", entry.preset, list(PRESETS)),
     ]
-    if entry.merge:
-        choices.append(("source", [entry.merge.source], ["union", "base", *entry.builds_on]))
+    if merge := entry.tables.get("merge"):
+        choices.append(("source", [vars(merge)["source"]], ["union", "base", *merge.builds_on]))
     for what, names, known in choices:
         for name in names:
             if name not in known:

@@ -12,14 +12,10 @@ from pathlib import Path
 from toklab.core.errors import ToklabError, message_of, notice, unknown_choice
 from toklab.core.files import check_free
 from toklab.core.findings import Failure
-from toklab.core.tokens import parse_range
 from toklab.corpus import Corpus, read_corpus, read_files, udhr
 from toklab.features.lab.file import LabFile, TokenizerEntry, read_lab_file
-from toklab.features.make.extend.extend import extend
-from toklab.features.make.merge.merge import merge
-from toklab.features.make.prune.prune import prune
-from toklab.features.make.train.train import train
-from toklab.features.make.workshop.edits import apply_edits
+from toklab.features.make.add_tokens.edit import AddTokens
+from toklab.features.make.run import run_edit
 from toklab.tokenizer.loading.sources import LoadRequest, load, load_all
 from toklab.tokenizer.settings import Access
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -53,7 +49,7 @@ class Lab(Mapping[str, Tokenizer]):
             with self._locks[needed]:
                 if needed not in self._made:
                     entry = self._content.tokenizers[needed]
-                    self._made[needed] = self._edited(self._first(entry), entry).with_name(needed)
+                    self._made[needed] = self._make(entry).with_name(needed)
         return self._made[name]
 
     def __contains__(self, name: object) -> bool:
@@ -124,37 +120,15 @@ class Lab(Mapping[str, Tokenizer]):
     def _beside(self, path: str) -> Path:
         return self._path.parent / Path(path).expanduser()
 
-    def _first(self, entry: TokenizerEntry) -> Tokenizer:
-        if entry.train:
-            options = entry.train.model_dump(exclude={"corpus"}, exclude_none=True)
-            if entry.train.special_tokens:
-                options["special_tokens"] = list(map(parse_range, entry.train.special_tokens))
-            if entry.train.parity_corpus:
-                options["parity_corpus"] = self.corpus(entry.train.parity_corpus)
-            return train(self.corpus(entry.train.corpus), **options)
-        if entry.merge:
-            inputs = [self[name] for name in entry.merge.tokenizers]
-            return merge(inputs, source=entry.merge.source, measure=False).tokenizer
-        if entry.source is None:
-            return self[str(entry.based_on)]
-        path = self._beside(entry.source)
-        if os.path.exists(path) or _LIKE_A_PATH.search(entry.source):  # noqa: PTH110
-            return load(path, pattern=entry.pattern)
-        # What is not beside the file is a name, whatever the working directory holds.
-        return load(
-            LoadRequest(entry.source, pattern=entry.pattern, access=Access(local_files=False))
-        )
-
-    def _edited(self, tok: Tokenizer, entry: TokenizerEntry) -> Tokenizer:
-        if entry.prune:
-            corpus = self.corpus(entry.prune.corpus) if entry.prune.corpus else None
-            tok = prune(tok, corpus, entry.prune.vocab_size, entry.prune.scripts)
-        if entry.extend:
-            options = entry.extend.model_dump(exclude={"corpus"}, exclude_none=True)
-            tok = extend(tok, self.corpus(entry.extend.corpus), **options)
+    def _make(self, entry: TokenizerEntry) -> Tokenizer:
+        inputs = [self[name] for name in entry.builds_on]
+        if entry.source is not None:
+            inputs = [self._load(entry.source, entry.pattern)]
+        for table in entry.tables.values():
+            corpus = self.corpus(table.corpora["corpus"]) if "corpus" in table.corpora else None
+            inputs = [run_edit(table.as_edit(self.corpus), inputs, corpus, report=False).tokenizer]
         file = entry.chat_template_file
-        return apply_edits(
-            tok,
+        additions = AddTokens(
             tokens=entry.add_tokens,
             special_tokens=entry.special_tokens,
             presets=entry.preset,
@@ -164,6 +138,14 @@ class Lab(Mapping[str, Tokenizer]):
             truncation_side=entry.truncation_side,
             model_max_length=entry.model_max_length,
         )
+        return run_edit(additions, inputs, report=False).tokenizer
+
+    def _load(self, source: str, pattern: str | None) -> Tokenizer:
+        path = self._beside(source)
+        if os.path.exists(path) or _LIKE_A_PATH.search(source):  # noqa: PTH110
+            return load(path, pattern=pattern)
+        # What is not beside the file is a name, whatever the working directory holds.
+        return load(LoadRequest(source, pattern=pattern, access=Access(local_files=False)))
 
 
 def load_lab(path: str | os.PathLike[str] = FILE_NAME) -> Lab:

@@ -1,7 +1,8 @@
 import pytest
 
 import toklab
-from toklab.features.make.workshop.edits import apply_edits, parse_roles
+from toklab.features.make.add_tokens.edit import AddTokens
+from toklab.features.make.add_tokens.typed import parse_roles
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_a_slip_in_a_typed_role_is_caught_and_can_be_insisted_on(typed, meant):
 
 @pytest.mark.parametrize("role", ["pad", "tool", "eot", "boi", "image", "thought_end", "user"])
 def test_standard_roles_and_roles_of_ones_own_pass(role):
-    tok = apply_edits(toklab.load("bytes"), roles=parse_roles([f"{role}=<x>"]))
+    tok = AddTokens(roles=parse_roles([f"{role}=<x>"])).applied_to(toklab.load("bytes"))
     assert tok.roles == {f"{role}_token": "<x>"}
 
 

@@ -12,8 +12,10 @@ from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.core.tokens import TokenRange, parse_range
-from toklab.features.make.workshop.edits import lines, parse_roles
-from toklab.features.make.workshop.steps import edit_and_measure
+from toklab.features.make.add_tokens.edit import AddTokens
+from toklab.features.make.add_tokens.typed import lines, parse_roles
+from toklab.features.make.edit import is_unchanged
+from toklab.features.make.run import run_edit
 from toklab.tokenizer.chat_templates import SHIPPED
 
 _MANY_TOKENS = 5_000  # more would hold up other people's typing, and so go to another process
@@ -67,25 +69,24 @@ def add(
     name: str,
 ) -> parts.Done:
     base = visitor.tokenizer(chosen)
-    edits: dict[str, Any] = {
-        "tokens": lines(typed["tokens"]),
-        "special_tokens": [token.strip() for token in lines(typed["special_tokens"])],
-        "presets": typed["presets"] or (),
-        "roles": parse_roles(lines(typed["roles"])),
-        "chat_template": _template(typed["chat_template"]),
-        "padding_side": typed["padding_side"] or None,
-        "truncation_side": typed["truncation_side"] or None,
-        "model_max_length": typed["model_max_length"],
-    }
-    tokens = map(parse_range, edits["special_tokens"] + edits["tokens"])
+    edit = AddTokens(
+        tokens=lines(typed["tokens"]),
+        special_tokens=[token.strip() for token in lines(typed["special_tokens"])],
+        presets=typed["presets"] or (),
+        roles=parse_roles(lines(typed["roles"])),
+        chat_template=_template(typed["chat_template"]),
+        padding_side=typed["padding_side"] or None,
+        truncation_side=typed["truncation_side"] or None,
+        model_max_length=typed["model_max_length"],
+    )
+    tokens = map(parse_range, [*edit.special_tokens, *edit.tokens])
     count = sum(len(token) if isinstance(token, TokenRange) else 1 for token in tokens)
     parts.check_room(visitor, base.vocab_size + count)
-    corpus = held_out.read()
     if count > _MANY_TOKENS or held_out.files:
-        outcome = visitor.in_subprocess(edit_and_measure, base, corpus, progress=progress, **edits)
+        outcome = parts.run(visitor, progress, edit, [base], None, held_out)
     else:
-        outcome = edit_and_measure(base, corpus, progress=progress, **edits)
-    if not outcome.changes.steps:
+        outcome = run_edit(edit, [base], held_out=held_out.read(), progress=progress)
+    if is_unchanged(base, outcome.tokenizer):
         raise ToklabError(
             f"That changes nothing. Name a token, a preset or a setting that {base.name} lacks."
         )

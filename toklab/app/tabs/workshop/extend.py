@@ -10,7 +10,7 @@ from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
-from toklab.features.make.workshop.steps import extend_and_measure
+from toklab.features.make.extend.edit import Extend
 
 
 def _form(tab: Tab) -> list[Any]:
@@ -38,9 +38,7 @@ def extend(
 ) -> parts.Done:
     base = visitor.tokenizer(chosen)
     parts.check_room(visitor, base.vocab_size + options["new_tokens"])
-    outcome = visitor.in_subprocess(
-        extend_and_measure, base, corpus.read(), held_out.read(), progress=progress, **options
-    )
+    outcome = parts.run(visitor, progress, Extend(**options), [base], corpus, held_out)
     return parts.keep(visitor, outcome, name.strip() or parts.short_name(outcome.tokenizer.name))
 
 

@@ -1,6 +1,5 @@
 """The step that makes one tokenizer of several."""
 
-from dataclasses import replace
 from typing import Any
 
 import gradio as gr
@@ -11,8 +10,8 @@ from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
-from toklab.features.make.merge import merge as merging
-from toklab.features.make.merge import view
+from toklab.features.make.merge.edit import MergeTokenizers
+from toklab.features.make.merge.merge import load_inputs
 
 _SOURCES = [("Union", "union"), ("The base's", "base"), ("The last one's", "last")]
 
@@ -32,18 +31,11 @@ def merge(
 ) -> parts.Done:
     if len(chosen or ()) < 2:
         raise ToklabError("A merge takes two or more tokenizers. Choose another.")
-    inputs = merging.load_inputs(visitor.sources(chosen))
+    inputs = load_inputs(visitor.sources(chosen))
     parts.check_room(visitor, inputs[0].vocab_size)
-    result = visitor.in_subprocess(
-        merging.merge,
-        inputs,
-        source=inputs[-1] if source == "last" else source,
-        corpus=held_out.read(),
-        progress=progress,
-    )
-    name = visitor.keep(result.tokenizer, name.strip() or None)
-    changes = result.changes and replace(result.changes, after=name)
-    return view.html(replace(result, name=name, changes=changes)), name, name
+    edit = MergeTokenizers(inputs[-1].name if source == "last" else source)
+    outcome = parts.run(visitor, progress, edit, inputs, None, held_out)
+    return parts.keep(visitor, outcome, name.strip() or None)
 
 
 STEP = parts.Step(

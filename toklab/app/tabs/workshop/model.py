@@ -14,10 +14,10 @@ from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.display.components import note
 from toklab.display.markup import Markup
+from toklab.features.make.edit import model_of
 from toklab.features.make.embeddings import view
 from toklab.features.make.embeddings.evaluation import check_model, require_checkable
 from toklab.features.make.embeddings.resize import resize_embeddings
-from toklab.features.make.workshop.models import model_of
 
 _TITLE = "Fit a model to it"
 _CHECK = "Give bits per byte before and after, on the held-out text (needs PyTorch)"

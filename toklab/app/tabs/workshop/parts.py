@@ -1,18 +1,25 @@
 """What the Workshop's steps share: the shape of a step, its controls, and keeping its result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
+from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.app.ui.tab import Tab
+from toklab.core.progress import Advance
 from toklab.display.markup import Markup, tag
 from toklab.display.text import short_names
 from toklab.features.make.diff import view as changes_view
-from toklab.features.make.workshop.steps import Outcome
+from toklab.features.make.diff.result import Changes
+from toklab.features.make.edit import Edit
+from toklab.features.make.merge import view as merge_view
+from toklab.features.make.merge.result import Merge
+from toklab.features.make.run import Outcome, run_edit
+from toklab.tokenizer.tokenizer import Tokenizer
 
 Done = tuple[Markup, Any, Any]
 """A step's report, and the tokenizers that are then chosen for editing and for saving."""
@@ -68,6 +75,27 @@ def short_name(name: str) -> str:
     return short_names([name])[name]
 
 
-def keep(visitor: Visitor, outcome: Outcome, name: str) -> Done:
+def run(
+    visitor: Visitor,
+    progress: Advance,
+    edit: Edit,
+    inputs: Sequence[Tokenizer],
+    corpus: CorpusChoice | None,
+    held_out: CorpusChoice,
+) -> Outcome:
+    """Run an edit in a process of its own, which Cancel can kill."""
+    text = corpus.read() if corpus else None
+    return visitor.in_subprocess(
+        run_edit, edit, inputs, text, held_out=held_out.read(), progress=progress
+    )
+
+
+def keep(visitor: Visitor, outcome: Outcome, name: str | None) -> Done:
+    """The tokenizer joins the page, under a name that may differ from the one asked for."""
     name = visitor.keep(outcome.tokenizer, name)
-    return changes_view.html(replace(outcome.changes, after=name)), name, name
+    result = outcome.result
+    if isinstance(result, Merge):
+        changes = result.changes and replace(result.changes, after=name)
+        return merge_view.html(replace(result, name=name, changes=changes)), name, name
+    assert isinstance(result, Changes)
+    return changes_view.html(replace(result, after=name)), name, name

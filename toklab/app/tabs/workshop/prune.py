@@ -8,7 +8,7 @@ from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
-from toklab.features.make.workshop.steps import prune_and_measure
+from toklab.features.make.prune.edit import Prune
 
 
 def _form(tab: Tab) -> list[Any]:
@@ -32,15 +32,8 @@ def prune(
 ) -> parts.Done:
     base = visitor.tokenizer(chosen)
     parts.check_room(visitor, base.vocab_size)
-    outcome = visitor.in_subprocess(
-        prune_and_measure,
-        base,
-        corpus.read(),
-        held_out.read(),
-        vocab_size=size,
-        scripts=scripts.strip() or None,
-        progress=progress,
-    )
+    edit = Prune(size, [scripts] if scripts.strip() else None)
+    outcome = parts.run(visitor, progress, edit, [base], corpus, held_out)
     return parts.keep(visitor, outcome, name.strip() or f"{parts.short_name(base.name)} pruned")
 
 

@@ -11,8 +11,8 @@ from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
+from toklab.features.make.train.edit import Train
 from toklab.features.make.train.weights import parse_weights
-from toklab.features.make.workshop.steps import train_and_measure
 
 MODELS = [
     ("WordLevel", "wordlevel"),
@@ -112,9 +112,7 @@ def train(
         "weights": parse_weights(typed["weights"].split(";")),
         "sample_mb": megabytes(typed["sample_mb"]),
     }
-    outcome = visitor.in_subprocess(
-        train_and_measure, corpus.read(), held_out.read(), progress=progress, **options
-    )
+    outcome = parts.run(visitor, progress, Train(**options), [], corpus, held_out)
     return parts.keep(visitor, outcome, name.strip() or outcome.tokenizer.name)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from toklab.cli.options import common as options
 from toklab.cli.options import making
-from toklab.cli.output import complain, emit
+from toklab.cli.output import complain
 from toklab.core.errors import ToklabError
 
 
@@ -53,34 +53,31 @@ def command(
 ) -> None:
     """Add tokens, or set roles, the chat template and padding. Existing ids stay as they are."""
     from toklab.core.files import read_text
-    from toklab.features.make.workshop.edits import lines, parse_roles
-    from toklab.features.make.workshop.models import model_of
-    from toklab.features.make.workshop.steps import edit_and_measure
+    from toklab.features.make.add_tokens.edit import AddTokens
+    from toklab.features.make.add_tokens.typed import lines, parse_roles
+    from toklab.features.make.edit import is_unchanged
+    from toklab.features.make.run import run_edit
 
     settings = (chat_template, padding_side, truncation_side, model_max_length)
     if not (tokens or special or preset or role or from_file) and set(settings) == {None}:
         raise ToklabError(
             "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
         )
-    with making.Destination(output, overwrite) as destination:
-        corpus = making.corpus_to_measure(held_out, text_column)
-        base = options.chosen_one(tokenizer, lab, pattern)
-        models = [model_of(base)] if with_model else []
-        listed = lines(read_text(from_file)) if from_file else []
-        outcome = edit_and_measure(
-            base,
-            corpus,
-            tokens=[*(tokens or ()), *listed],
-            special_tokens=special or (),
-            presets=preset or (),
-            roles=parse_roles(role or ()),
-            chat_template=making.template(chat_template),
-            padding_side=padding_side,
-            truncation_side=truncation_side,
-            model_max_length=model_max_length,
-            name=destination.name,
-            keep=lambda tok: destination.save(tok, models, pad_to_multiple_of=pad_to_multiple_of),
-        )
-        if not outcome.changes.steps:
-            complain("note", f"{base.name} has all of that already, so it is saved as it is.")
-        emit(outcome.changes, as_json=as_json)
+    destination = making.output(output, overwrite, with_model, False, None, pad_to_multiple_of)
+    listed = lines(read_text(from_file)) if from_file else []
+    edit = AddTokens(
+        tokens=[*(tokens or ()), *listed],
+        special_tokens=special or (),
+        presets=preset or (),
+        roles=parse_roles(role or ()),
+        chat_template=making.template(chat_template),
+        padding_side=padding_side,
+        truncation_side=truncation_side,
+        model_max_length=model_max_length,
+    )
+    measure_on = making.read_paths(held_out, text_column)
+    base = options.chosen_one(tokenizer, lab, pattern)
+    outcome = run_edit(edit, [base], held_out=measure_on, output=destination)
+    if is_unchanged(base, outcome.tokenizer):
+        complain("note", f"{base.name} has all of that already, so it is saved as it is.")
+    making.finish(outcome, as_json)

@@ -39,9 +39,9 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Continue a BPE tokenizer's training on a corpus. Its ids stay as they are."""
+    from toklab.features.make.extend.edit import Extend
     from toklab.features.make.extend.plan import plan_extension, sizes_up_to
-    from toklab.features.make.workshop.models import model_of
-    from toklab.features.make.workshop.steps import extend_and_measure
+    from toklab.features.make.run import run_edit
 
     with_model = with_model or check_model
     if plan:
@@ -65,24 +65,16 @@ def command(
         raise ToklabError(
             "No folder was given. Name one with -o FOLDER, or save nothing with --plan."
         )
-    with making.Destination(output, overwrite) as destination:
-        source = corpus.read(required=True)
-        other = making.held_out_corpus(corpus, held_out)
-        base = options.chosen_one(tokenizer, lab, pattern)
-        models = [model_of(base)] if with_model else []
-        outcome = extend_and_measure(
-            base,
-            source,
-            other,
-            new_tokens=new_tokens,
-            join_marks=join_marks,
-            min_frequency=min_frequency,
-            name=destination.name,
-            measure=measure,
-            check=making.model_to_check(base, output) if check_model else None,
-            keep=lambda tok: destination.save(tok, models, pad_to_multiple_of=pad_to_multiple_of),
-        )
-        emit(outcome.changes, as_json=as_json)
+    destination = making.output(
+        output, overwrite, with_model, check_model, None, pad_to_multiple_of
+    )
+    edit = Extend(new_tokens, min_frequency, join_marks)
+    source, measure_on = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
+    base = options.chosen_one(tokenizer, lab, pattern)
+    outcome = run_edit(
+        edit, [base], source, held_out=measure_on, output=destination, measure=measure
+    )
+    making.finish(outcome, as_json)
     if not with_model:
         complain(
             "note",

@@ -6,7 +6,7 @@ import typer
 
 from toklab.cli.options import common as options
 from toklab.cli.options import making
-from toklab.cli.output import complain, emit
+from toklab.cli.output import complain
 from toklab.core.errors import ToklabError
 
 
@@ -36,28 +36,18 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Make one tokenizer for several models, as mergekit's tokenizer_source does."""
-    from toklab.features.make.embeddings.resize import check_blend
-    from toklab.features.make.merge.merge import load_inputs, merge
-    from toklab.features.make.workshop.models import model_of
+    from toklab.features.make.merge.edit import MergeTokenizers
+    from toklab.features.make.merge.merge import load_inputs
+    from toklab.features.make.run import run_edit
 
     if not (tokenizer or lab):
         raise ToklabError("No tokenizer was given. Name two or more, each with -t SOURCE.")
     if (weight or method != "mean") and not with_model:
         raise ToklabError("--weight and --method say how to combine models. Add --with-model.")
-    with making.Destination(output, overwrite) as destination:
-        corpus = making.corpus_to_measure(held_out, text_column)
-        inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
-        shares = check_blend(len(inputs), weight or None, method)
-        models = [model_of(tok) for tok in inputs] if with_model else []
-        result = merge(inputs, source=source, base=base, name=destination.name, corpus=corpus)
-        base_first = sorted(range(len(inputs)), key=lambda i: inputs[i].name != result.base)
-        destination.save(
-            result.tokenizer,
-            [models[index] for index in base_first if with_model],
-            weights=[shares[index] for index in base_first],
-            method=method,
-            pad_to_multiple_of=pad_to_multiple_of,
-        )
-        emit(result, as_json=as_json)
+    destination = making.output(output, overwrite, with_model, False, None, pad_to_multiple_of)
+    edit = MergeTokenizers(source, base, weight or None, method)
+    measure_on = making.read_paths(held_out, text_column)
+    inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
+    making.finish(run_edit(edit, inputs, held_out=measure_on, output=destination), as_json)
     if not as_json:
         complain("note", "With --json, the output has each input's old-to-new id map.")

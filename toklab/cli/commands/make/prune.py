@@ -7,7 +7,7 @@ import typer
 from toklab.cli.options import common as options
 from toklab.cli.options import making
 from toklab.cli.options.corpus import CorpusArguments, with_corpus
-from toklab.cli.output import complain, emit
+from toklab.cli.output import complain
 
 
 @with_corpus
@@ -38,26 +38,20 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Shrink a vocabulary to what a corpus or some scripts need. Its ids change."""
-    from toklab.features.make.workshop.models import model_of
-    from toklab.features.make.workshop.steps import prune_and_measure
+    from toklab.features.make.edit import is_unchanged
+    from toklab.features.make.prune.edit import Prune
+    from toklab.features.make.run import run_edit
 
-    with_model = with_model or check_model
-    with making.Destination(output, overwrite) as destination:
-        source = corpus.read() if corpus.given else None
-        other = making.held_out_corpus(corpus, held_out)
-        base = options.chosen_one(tokenizer, lab, pattern)
-        models = [model_of(base)] if with_model else []
-        outcome = prune_and_measure(
-            base,
-            source,
-            other,
-            vocab_size=vocab_size,
-            scripts=script,
-            name=destination.name,
-            measure=measure,
-            check=making.model_to_check(base, output) if check_model else None,
-            keep=lambda tok: destination.save(tok, models, pad_to_multiple_of=pad_to_multiple_of),
-        )
-        emit(outcome.changes, as_json=as_json)
-    if outcome.changes.moved and not with_model:
+    destination = making.output(
+        output, overwrite, with_model, check_model, None, pad_to_multiple_of
+    )
+    edit = Prune(vocab_size, script)
+    source = corpus.read() if corpus.given else None
+    measure_on = making.held_out_corpus(corpus, held_out)
+    base = options.chosen_one(tokenizer, lab, pattern)
+    outcome = run_edit(
+        edit, [base], source, held_out=measure_on, output=destination, measure=measure
+    )
+    making.finish(outcome, as_json)
+    if destination.model is None and not is_unchanged(base, outcome.tokenizer):
         complain("note", "The ids have changed, so a model needs its rows moved by --with-model.")

@@ -1,6 +1,5 @@
 """`toklab sweep`"""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from toklab.cli.options import common as options
 from toklab.cli.options import making
 from toklab.cli.options.corpus import CorpusArguments, with_corpus
-from toklab.cli.output import emit
+from toklab.cli.output import complain, emit
 
 
 def _choices(*names: str, metavar: str, help: str) -> Any:
@@ -64,25 +63,25 @@ def command(
     from toklab.features.make.sweep.sweep import MODELS, SIZES, sweep
     from toklab.features.make.sweep.typed import parse_mixes, parse_names, parse_sizes
 
-    with making.Destination(output, overwrite) if output else nullcontext() as destination:
-        result = sweep(
-            corpus.read(required=True),
-            models=parse_names(model) if model else MODELS,
-            sizes=parse_sizes(size) if size else SIZES,
-            patterns=pattern or "o200k",
-            mixes=parse_mixes(mix) if mix else "natural",
-            against=[] if against == ["none"] else against or None,
-            held_out=making.held_out_corpus(corpus, held_out),
-            width=width,
-            layers=layers,
-            min_frequency=min_frequency,
-            special_tokens=making.special_tokens(special),
-            digits=digits,
-            normalizer=normalizer,
-            sample_mb=sample_mb,
-        )
-        try:
-            if destination:
-                destination.save(result.tokenizer)
-        finally:  # the figures are worth having even if nothing could be saved
-            emit(result, as_json=as_json)
+    destination = making.output(output, overwrite) if output else None
+    result = sweep(
+        corpus.read(required=True),
+        models=parse_names(model) if model else MODELS,
+        sizes=parse_sizes(size) if size else SIZES,
+        patterns=pattern or "o200k",
+        mixes=parse_mixes(mix) if mix else "natural",
+        against=[] if against == ["none"] else against or None,
+        held_out=making.held_out_corpus(corpus, held_out),
+        width=width,
+        layers=layers,
+        min_frequency=min_frequency,
+        special_tokens=making.special_tokens(special),
+        digits=digits,
+        normalizer=normalizer,
+        sample_mb=sample_mb,
+    )
+    try:
+        if destination:
+            complain("note", destination.save(result.tokenizer))
+    finally:  # the figures are worth having even if nothing could be saved
+        emit(result, as_json=as_json)

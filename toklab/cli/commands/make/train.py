@@ -7,7 +7,6 @@ import typer
 from toklab.cli.options import common as options
 from toklab.cli.options import making
 from toklab.cli.options.corpus import CorpusArguments, with_corpus
-from toklab.cli.output import emit
 
 
 @with_corpus
@@ -74,35 +73,31 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Train a tokenizer on a corpus, and show its coverage of held-out text."""
+    from toklab.features.make.run import run_edit
+    from toklab.features.make.train.edit import Train
     from toklab.features.make.train.weights import parse_weights
-    from toklab.features.make.workshop.steps import train_and_measure
 
-    with making.Destination(output, overwrite) as destination:
-        outcome = train_and_measure(
-            corpus.read(required=True),
-            making.held_out_corpus(corpus, held_out),
-            model=model,
-            vocab_size=vocab_size,
-            min_frequency=min_frequency,
-            special_tokens=making.special_tokens(special),
-            words=words,
-            pattern=pattern,
-            digits=digits,
-            normalizer=normalizer,
-            byte_fallback=byte_fallback,
-            weights=parse_weights(weight or ()),
-            objective=objective,
-            parity_corpus=making.held_out_corpus(corpus, parity_corpus),
-            superwords=superwords,
-            sample_mb=sample_mb,
-            name=destination.name,
-            edits={
-                "chat_template": making.template(chat_template),
-                "padding_side": padding_side,
-                "truncation_side": truncation_side,
-                "model_max_length": model_max_length,
-            },
-            measure=measure,
-            keep=destination.save,
-        )
-        emit(outcome.changes, as_json=as_json)
+    destination = making.output(output, overwrite)
+    source, measure_on = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
+    edit = Train(
+        model=model,
+        vocab_size=vocab_size,
+        min_frequency=min_frequency,
+        special_tokens=special or None,
+        words=words,
+        pattern=pattern,
+        digits=digits,
+        normalizer=normalizer,
+        byte_fallback=byte_fallback,
+        weights=parse_weights(weight or ()),
+        objective=objective,
+        parity_corpus=making.held_out_corpus(corpus, parity_corpus),
+        superwords=superwords,
+        sample_mb=sample_mb,
+        chat_template=making.template(chat_template),
+        padding_side=padding_side,
+        truncation_side=truncation_side,
+        model_max_length=model_max_length,
+    )
+    outcome = run_edit(edit, [], source, held_out=measure_on, output=destination, measure=measure)
+    making.finish(outcome, as_json)

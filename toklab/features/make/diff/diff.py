@@ -3,12 +3,12 @@
 import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Progress, tracking
 from toklab.corpus import Corpus, read_corpus, replayable
-from toklab.corpus.training.holdout import hold_out
+from toklab.corpus.training.holdout import Split, hold_out
 from toklab.features.finetune.audit.audit import audit
 from toklab.features.make.coverage.result import Coverage
 from toklab.features.make.diff.changed_texts import (
@@ -27,6 +27,7 @@ from toklab.features.make.diff.result import (
     TokenChange,
 )
 from toklab.features.make.diff.verdict import judge
+from toklab.features.make.extend.result import ExtensionPlan
 from toklab.features.measure.compare.compare import compare
 from toklab.tokenizer.chat_templates import SHIPPED
 from toklab.tokenizer.engine import Engine
@@ -45,6 +46,14 @@ class Evaluation:
     held_out: bool = False
     stand_in: Tokenizer | None = None
     coverage: Coverage | None = None
+    plan: ExtensionPlan | None = None
+
+    @classmethod
+    def on(cls, split: Split, stand_in: Tokenizer | None = None) -> Self:
+        method = f"Held out: {split.description}."
+        if stand_in:
+            method += " The figures and examples are those of a copy made without them."
+        return cls(split.test, method, held_out=True, stand_in=stand_in)
 
 
 def diff(
@@ -72,7 +81,7 @@ def diff(
         if trained_on is not None:
             with tracking(progress, "Reading") as advance:
                 split = hold_out(read_corpus(trained_on), text, advance)
-            evaluation = Evaluation(split.test, f"Held out: {split.description}.", held_out=True)
+            evaluation = Evaluation.on(split)
         changes = describe(old, new, evaluation, progress)
         return _with_verdict(changes, old, new, text) if old else changes
 
@@ -125,6 +134,7 @@ def describe(
         new_findings=tuple(f.code for f in findings if f.code not in old_codes),
         resolved_findings=tuple(f for f in earlier if f.code not in new_codes),
         coverage=evaluation.coverage,
+        plan=evaluation.plan,
     )
 
 

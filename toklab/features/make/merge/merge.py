@@ -78,7 +78,7 @@ def merge(
     {'<|im_start|>': 256, '<|im_end|>': 257}
     """
     given = load_inputs(tokenizers)
-    first = 0 if base is None else _find("base", base, given)
+    first = base_index(given, base)
     rule = source if isinstance(source, str) and source in ("union", "base") else None
     chosen = first if rule else _find("source", source, given, ("union", "base"))
     inputs = [_Input.of(tok) for tok in given]
@@ -125,6 +125,10 @@ def load_inputs(sources: Any) -> list[Tokenizer]:
     if len(given) < 2:
         raise ToklabError(f"A merge takes two or more tokenizers, and got only {given[0].name}.")
     return given
+
+
+def base_index(given: Sequence[Tokenizer], base: Any) -> int:
+    return 0 if base is None else _find("base", base, given)
 
 
 def _find(what: str, wanted: Any, given: Sequence[Tokenizer], also: Sequence[str] = ()) -> int:

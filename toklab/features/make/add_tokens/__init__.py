@@ -1,0 +1,1 @@
+"""Add tokens by hand, and change roles, the chat template and padding."""

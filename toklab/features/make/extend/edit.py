@@ -1,0 +1,45 @@
+"""The edit behind `toklab extend`."""
+
+from dataclasses import asdict, dataclass, replace
+
+from toklab.core.messages import Option
+from toklab.core.progress import Advance
+from toklab.corpus import udhr
+from toklab.corpus.training.arguments import MAX_VOCABULARY, check_count, check_min_frequency
+from toklab.corpus.training.holdout import Split, with_other_languages
+from toklab.features.make.diff.diff import Evaluation
+from toklab.features.make.edit import Edit, Job
+from toklab.features.make.extend.extend import continue_training, extend, first_tokens
+from toklab.features.make.extend.plan import measure_extension, sizes_up_to
+from toklab.tokenizer.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Extend(Edit, key="extend"):
+    """The options are those of `extend`."""
+
+    learns = "always"
+
+    new_tokens: int = 2000
+    min_frequency: int = 2
+    join_marks: bool = False
+
+    def __post_init__(self) -> None:
+        check_count(Option("new_tokens"), self.new_tokens, 1)
+        check_min_frequency(self.min_frequency)
+
+    def make(self, job: Job) -> Tokenizer:
+        return extend(job.base, job.corpus, **asdict(self), progress=job.progress)
+
+    def evaluate(self, job: Job, split: Split, advance: Advance) -> Evaluation:
+        """One longer training gives the stand-in, and the saving with fewer and more tokens."""
+        most = min(4 * self.new_tokens, MAX_VOCABULARY)
+        longer = asdict(replace(self, new_tokens=most))
+        largest, _ = continue_training(job.base, split.train, **longer, progress=advance)
+        sizes = [*sizes_up_to(self.new_tokens), 2 * self.new_tokens, most]
+        plan = measure_extension(job.base, largest, split, sizes, advance)
+        if job.held_out is not None:
+            return replace(Evaluation.on(split), plan=plan)
+        stand_in = first_tokens(largest, job.base.vocab_size + self.new_tokens)
+        split = with_other_languages(split, udhr(), advance)
+        return replace(Evaluation.on(split, stand_in), plan=plan)

@@ -1,0 +1,176 @@
+"""Run an edit: make the tokenizer, save it, fit the model to it, and measure it.
+
+The command line, the app and the lab file all call `run_edit`.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from toklab.core.errors import ToklabError, notice
+from toklab.core.files import check_free
+from toklab.core.messages import Option
+from toklab.core.progress import Progress, tracking
+from toklab.core.results import Result
+from toklab.corpus import Corpus, CorpusSource, is_replayable, read_corpus, replayable, udhr
+from toklab.corpus.training.arguments import corpus_to_learn
+from toklab.corpus.training.holdout import hold_out, with_other_languages
+from toklab.features.make.edit import Edit, Job
+from toklab.features.make.embeddings.evaluation import ModelCheck, check_model, require_checkable
+from toklab.tokenizer.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """How the model is written beside the tokenizer."""
+
+    train_minutes: float | None = None  # for the new rows; None is the default budget
+    check: bool = False  # measure it before and after, on text that nothing has learnt from
+    pad_to_multiple_of: int = 1
+
+
+@dataclass(frozen=True)
+class Output:
+    """The folder to save into. One that is taken is refused here, before any work."""
+
+    folder: Path
+    overwrite: bool = False
+    model: ModelOptions | None = None  # None saves the tokenizer alone
+
+    def __post_init__(self) -> None:
+        check_free(self.folder, self.overwrite)
+
+    def save(self, tok: Tokenizer) -> str:
+        """Save the tokenizer alone, and return the receipt."""
+        tok.save(self.folder, overwrite=self.overwrite)
+        return f"Saved the tokenizer to {self.folder} and verified it through AutoTokenizer."
+
+
+class Outcome(NamedTuple):
+    tokenizer: Tokenizer
+    result: Result | None  # the before and after, unless `report` was False
+    receipt: str  # what was saved, if anything
+
+
+def run_edit(
+    edit: Edit,
+    inputs: Sequence[Tokenizer] = (),
+    corpus: CorpusSource | None = None,
+    *,
+    held_out: CorpusSource | None = None,
+    output: Output | None = None,
+    name: str | None = None,
+    measure: bool = True,
+    report: bool = True,
+    progress: Progress = True,
+) -> Outcome:
+    """Make a tokenizer, save it with or without its model, and say what changed.
+
+    Args:
+        edit: What to do, with its options.
+        inputs: The tokenizers to start from.
+        corpus: The text that the tokenizer, and the model's new rows, learn from.
+        held_out: The text to measure on. By default it is a tenth of what the edit learns from,
+            or else the UDHR.
+        output: Where to save. Saving comes before measuring, so a failure there loses nothing.
+        name: The new tokenizer's name; by default that of the output folder, or the edit's choice.
+        measure: False compares the vocabularies, and encodes no text.
+        report: False compares nothing, and gives no result.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
+    """
+    job = Job(tuple(inputs), None, None, progress, measure)
+    model = output.model if output else None
+    if output and model:
+        _check_models(edit, job, output.folder, model)
+    several_passes = (measure and report) or model is not None
+    with _corpora(edit, corpus, held_out, several_passes) as (source, given):
+        job = replace(job, corpus=source, held_out=given)
+        if model and model.check:
+            job = _with_unseen_text(job)
+
+        tok = edit.make(job)
+        if name := name or (output and output.folder.resolve().name):
+            tok = tok.with_name(name)
+
+        receipt = ""
+        if output:
+            receipt, check = _save(edit, job, tok, output)
+            job = replace(job, model_check=check)
+
+        with _reporting_on_failure(receipt):
+            return Outcome(tok, edit.measure(job, tok) if report else None, receipt)
+
+
+def _check_models(edit: Edit, job: Job, folder: Path, options: ModelOptions) -> None:
+    """Refuse a missing or unsuitable model before the long work."""
+    first, *_ = edit.model_arguments(job)["models"]
+    if options.check:
+        require_checkable(first)
+        if Path(first).resolve() == folder.resolve():
+            raise ToklabError(
+                Option("check_model"), " needs the model as it was. Save into another folder."
+            )
+
+
+@contextmanager
+def _corpora(
+    edit: Edit, corpus: CorpusSource | None, held_out: CorpusSource | None, several_passes: bool
+) -> Iterator[tuple[Corpus | None, Corpus | None]]:
+    """The text to learn from and the text to measure on. A stream is copied to disk if need be."""
+    source = given = None
+    with ExitStack() as stack:
+        if held_out is not None:
+            given = read_corpus(held_out)
+            if is_replayable(given):
+                deque(given, maxlen=0)  # a bad row shows now, and not after the training
+            given = stack.enter_context(replayable(given))
+        if corpus is not None or edit.learns == "always":
+            source = edit.read(corpus_to_learn(corpus))
+            if several_passes:
+                source = stack.enter_context(replayable(source))
+        yield source, given
+
+
+def _with_unseen_text(job: Job) -> Job:
+    """A model is too costly to write twice, so the text to check it on is not learnt from."""
+    if job.corpus is None:
+        return job
+    with tracking(job.progress, "Reading") as advance:
+        split = hold_out(job.corpus, job.held_out, advance)
+        if job.held_out is None:
+            notice(f"To check the model, {split.description} are not learnt from.")
+            split = with_other_languages(split, udhr("English"), advance)
+    return replace(job, corpus=split.train, held_out=split.test)
+
+
+def _save(edit: Edit, job: Job, tok: Tokenizer, output: Output) -> tuple[str, ModelCheck | None]:
+    """The receipt, and the model's check if there is one."""
+    if output.model is None:
+        return output.save(tok), None
+    written = edit.write_model(
+        job,
+        tok,
+        output.folder,
+        pad_to_multiple_of=output.model.pad_to_multiple_of,
+        overwrite=output.overwrite,
+        progress=job.progress,
+    )
+    if not output.model.check:
+        return str(written), None
+    with _reporting_on_failure(str(written)):
+        before = edit.model_arguments(job)["models"][0]
+        return str(written), check_model(before, output.folder, job.held_out, progress=job.progress)
+
+
+@contextmanager
+def _reporting_on_failure(receipt: str) -> Iterator[None]:
+    """After an error or Ctrl-C, the user still hears what was saved."""
+    try:
+        yield
+    except BaseException:
+        if receipt:
+            notice(receipt)
+        raise
