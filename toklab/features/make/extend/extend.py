@@ -115,8 +115,9 @@ def continue_training(
     step = f"Extended by {gained:,} tokens, by continuing its BPE training on {text}."
     if engine is not original:
         step += " Its pattern now keeps combining marks with their letters."
-    settings = text.record.added_to(settings_of(base))
-    tok = edited(base, step, engine=draft.engine(), settings=settings)
+    extended = draft.engine()
+    settings = text.record.kept_for(extended, settings_of(base))
+    tok = edited(base, step, engine=extended, settings=settings)
     return Extension(tok, _joined(advice))
 
 

@@ -109,7 +109,7 @@ def as_trained(
     """The tokenizer with its history and the record of its training text."""
     details = ", ".join([f"at most {size:,} tokens", *recipe.details()])
     origin = Origin(name, history=(f"Trained as {recipe.label} on {text}: {details}.",))
-    settings = text.record.added_to(conventional_settings(engine.special_tokens))
+    settings = text.record.kept_for(engine, conventional_settings(engine.special_tokens))
     return Tokenizer(engine, settings, origin)
 
 
