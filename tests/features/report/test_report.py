@@ -329,7 +329,7 @@ def test_skipped_rows_and_a_guessed_encoding_reach_the_page_and_its_json(tmp_pat
         made = toklab.report("bytes", tmp_path / "rows.jsonl", skip_bad_rows=True)
     top = toklab.load_result(made.to_json()).to_html().partition("<nav")[0]
     assert "Skipped 1 " in top
-    assert "Windows-1252" in top
+    assert "windows-1252" in top
 
 
 @pytest.mark.slow
