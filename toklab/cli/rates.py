@@ -1,8 +1,43 @@
-"""Options that take one number for all tokenizers, or `SOURCE=NUMBER` for each."""
+"""Numbers on the command line: `32k` wherever one is taken, and `SOURCE=NUMBER` for rates."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, get_args
 
+import typer
+
+from toklab.core import numbers
 from toklab.core.errors import ToklabError
+
+
+def read_typed_numbers(command: Callable[..., None]) -> None:
+    """Have each numeric option of a command take `32,768`, `32k` or `0,5` too."""
+    for parameter in inspect.signature(command, eval_str=True).parameters.values():
+        kind, *settings = get_args(parameter.annotation) or [None]
+        for option in settings:
+            is_free = isinstance(option, typer.models.OptionInfo) and option.min is None
+            if is_free and kind in (int, int | None, list[int] | None):
+                option.parser, option.metavar = _whole, option.metavar or "N"
+            elif is_free and kind in (float, float | None, list[float] | None):
+                option.parser, option.metavar = _decimal, option.metavar or "X"
+
+
+def _whole(typed: Any) -> int:
+    try:
+        return int(typed)
+    except ValueError:
+        if (value := numbers.whole_number(typed)) is None:
+            raise typer.BadParameter(f"{typed!r} is no whole number, such as 2000 or 2k.") from None
+        return value
+
+
+def _decimal(typed: Any) -> float:
+    try:
+        return float(typed)
+    except ValueError:
+        if (value := numbers.number(typed)) is None:
+            raise typer.BadParameter(f"{typed!r} is no number, such as 2.5.") from None
+        return value
 
 
 def typed_rates(flag: str, typed: list[str] | None) -> Any:

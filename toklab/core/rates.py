@@ -5,26 +5,20 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 
+from toklab.core import numbers
 from toklab.core.errors import ToklabError, notice, unknown_choice
 from toklab.core.messages import shortened
 
 Rate = float | str | Mapping[str, float | str] | None
 """One figure for all tokenizers, or one for each by name."""
 
-_LARGEST = 10**15
-_FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
-_TYPED = re.compile(
-    r"[$€£¥]?\s*(?P<digits>[\d.,][\d.,_ \xa0\u202f]{0,30}?)(?P<exponent>e[-+]?\d\d?)?"
-    r"\s*(?P<factor>[km]?)\s*(?:[$€£¥]|tokens)?"
+_CURRENCY = re.compile(r"[$€£¥₹]|usd|eur|gbp")
+_TOKENS_PRICED = re.compile(
+    r"(?P<amount>.+?)\s*(?P<per>/|per\b|an?\b)?\s*(?P<one>(?<=[/ ])1\s*)?"
+    r"(?P<unit>m|mtok|million|k|ktok|thousand|(?<=[/ ])1,?000(?:,?000)?|token)(?:\s*tokens?)?"
 )
-# Each way to write a number, with its decimal mark. The first that fits decides.
-_NOTATIONS = (
-    (re.compile(r"\d+|\d*\.\d+"), "."),
-    (re.compile(r"[1-9]\d{0,2}([,_ \xa0\u202f]\d{3})+(\.\d+)?"), "."),
-    (re.compile(r"\d+,\d+"), ","),
-    (re.compile(r"[1-9]\d{0,2}([. \xa0\u202f]\d{3})+(,\d+)?"), ","),
-)
-_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_TOKENS = {"m": 10**6, "mtok": 10**6, "million": 10**6, "1000000": 10**6, "token": 1}
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 def prices(given: Rate, names: Sequence[str]) -> dict[str, float]:
@@ -49,52 +43,52 @@ def _by_name(what: str, given: Rate, names: Sequence[str]) -> Mapping[str, float
 
 
 def _price(value: object) -> float:
-    number = _number(value)
-    if number is None:
+    price = _typed_price(value) if isinstance(value, str) else _number(value)
+    if price is None:
         raise ToklabError(
             f"The price {_quoted(value)} is not a number from 0 to 10^15. Give the price of a "
-            "million tokens, such as 2.50."
+            "million tokens, such as 2.50 or $2.50/M."
         )
-    if isinstance(value, str) and "," in value and _THOUSANDS_OR_DECIMALS.fullmatch(_digits(value)):
-        notice(f"The price {value!r} was read as {number:.0f}. For a fraction, write a point.")
-    return number
+    return price
+
+
+def _typed_price(text: str) -> float | None:
+    """In a price, `M` names the million tokens that it buys. It is no factor.
+
+    >>> [_typed_price(text) for text in ("2.5M", "$2.50/M", "2,50 € per 1M tokens", "$0.0025/1K")]
+    [2.5, 2.5, 2.5, 2.5]
+    """
+    amount, tokens = _CURRENCY.sub(" ", text.lower()).strip(), 10**6
+    unit = _TOKENS_PRICED.fullmatch(amount)
+    if unit and (unit["per"] or unit["unit"].startswith("m")):
+        amount, tokens = unit["amount"], _TOKENS.get(unit["unit"].replace(",", ""), 1_000)
+    price = numbers.number(amount) if amount[-1:].isdigit() else None
+    if price is None:
+        return None
+    if _THOUSANDS_OR_DECIMALS.fullmatch(amount):
+        notice(f"The price {text!r} was read as {price:.0f}. For a fraction, write a point.")
+    return _number(float(Decimal(repr(price)) * 10**6 / tokens))
 
 
 def _window(value: object) -> float:
-    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
-        value = value.replace(".", "")  # a window has no decimals, so 128.000 is 128000
-    number = _number(value)
-    if number is None or number < 1 or not number.is_integer():
+    window = _number(numbers.whole_number(value) if isinstance(value, str) else value)
+    if window is None or window < 1 or not window.is_integer():
         raise ToklabError(
             f"The window {_quoted(value)} is not a whole number from 1 to 10^15. Give the context "
             "length in tokens, such as 128000 or 128k."
         )
-    return number
+    return window
 
 
 def _number(value: object) -> float | None:
-    number = _parsed(value) if isinstance(value, str) else value
-    if isinstance(number, bool) or not isinstance(number, Real):
+    if isinstance(value, bool) or not isinstance(value, Real):
         return None
-    return float(number) if number < _LARGEST and not number < 0 else None  # NaN fails the first
-
-
-def _parsed(text: str) -> float | None:
-    typed = _TYPED.fullmatch(text.strip().lower())
-    if typed is None:
-        return None
-    for notation, decimal_mark in _NOTATIONS:
-        if notation.fullmatch(typed["digits"]):
-            plain = re.sub(rf"[^\d{decimal_mark}]", "", typed["digits"]).replace(",", ".")
-            return float(Decimal(plain + (typed["exponent"] or "")) * _FACTORS[typed["factor"]])
-    return None
-
-
-def _digits(text: str) -> str:
-    return re.sub(r"[^\d.,]", "", text)
+    return (
+        float(value) if value < numbers.LARGEST and not value < 0 else None
+    )  # NaN fails the first
 
 
 def _quoted(value: object) -> str:
-    if isinstance(value, int) and abs(value) >= _LARGEST:
+    if isinstance(value, int) and abs(value) >= numbers.LARGEST:
         return f"{Decimal(value):.3g}"  # Python refuses to write out a very long integer
     return shortened(repr(value), 40)

@@ -9,9 +9,9 @@ import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import InputGroup
+from toklab.core import numbers
 from toklab.core.errors import ToklabError
 from toklab.core.messages import shortened
-from toklab.core.rates import windows
 
 
 def count_box(label: str, value: int | None = None, **options: Any) -> InputGroup:
@@ -20,17 +20,23 @@ def count_box(label: str, value: int | None = None, **options: Any) -> InputGrou
     box = gr.Textbox(text, label=label, max_lines=1, min_width=130, **options)
 
     def read(visitor: Visitor, typed: str) -> int | None:
-        return None if box.placeholder and not typed.strip() else _count(label, typed)
+        if box.placeholder and not typed.strip():
+            return None
+        return numbers.count(f"“{label}”", typed)
 
     return InputGroup([box], read)
 
 
-def _count(label: str, typed: str) -> int:
-    try:
-        [count] = windows({label: typed}, [label]).values()
-    except ToklabError as error:
-        raise ToklabError(
-            f"“{label}” takes a whole number above 0, such as 2000 or 2k, "
-            f"not {shortened(repr(typed), 40)}."
-        ) from error
-    return int(count)
+def amount_box(label: str, placeholder: str, **options: Any) -> InputGroup:
+    """A number of 0 or more, with or without decimals. Left empty, it gives None."""
+    box = gr.Textbox(label=label, placeholder=placeholder, max_lines=1, min_width=130, **options)
+
+    def read(visitor: Visitor, typed: str) -> float | None:
+        amount = numbers.number(typed)
+        if amount is None and typed.strip():
+            raise ToklabError(
+                f"“{label}” takes a number, such as 2.5, not {shortened(repr(typed), 40)}."
+            )
+        return amount
+
+    return InputGroup([box], read)

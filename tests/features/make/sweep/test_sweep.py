@@ -160,8 +160,6 @@ def test_typed_lists():
         "equal",
         {"th": 3, "en": 0.5},
     ]
-    with pytest.raises(toklab.ToklabError, match="commas only between"):
-        parse_sizes(["8,000"])
 
 
 def test_the_command_saves_the_recommended_one_from_standard_input(cli, tmp_path, monkeypatch):

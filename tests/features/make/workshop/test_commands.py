@@ -158,7 +158,7 @@ def test_an_impossible_destination_is_refused_before_the_corpus_is_read(cli, gre
         ("train -l en --objective parity", "Use --model bpe"),
         ("add-tokens -t bytes --role padd=<pad2>", "Did you mean pad?"),
         ("prune -t bytes", "Give a corpus, --script or --vocab-size"),
-        ("sweep -l en --size 8,000", "commas only between"),
+        ("sweep -l en --size 8.5", "takes a whole number"),
         ("merge -t bytes", "two or more"),
         ("merge -t bytes -t bytes --weight 1", "--with-model"),
         ("lab missing.toml", "Cannot read"),

@@ -6,9 +6,9 @@ import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
-from toklab.app.tabs.workshop.train import MODELS, PATTERNS, check_patterns, megabytes
+from toklab.app.tabs.workshop.train import MODELS, PATTERNS, check_patterns
 from toklab.app.ui.corpora import CorpusChoice
-from toklab.app.ui.numbers import count_box
+from toklab.app.ui.numbers import amount_box, count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
 from toklab.features.make.sweep import sweep as sweeping
@@ -37,7 +37,7 @@ def _form(tab: Tab) -> list[Any]:
     with parts.fields():
         sizes = parts.line("Sizes", "8k, 16k", value="4k, 8k, 16k, 32k")
         width, layers = count_box("Width of the model", 2048), count_box("Layers", 24)
-        sample = parts.line("Sample in MB", "All the text")
+        sample = amount_box("Sample in MB", "All the text")
     options = parts.named(
         models=models,
         mixes=mixes,
@@ -69,7 +69,7 @@ def sweep(
         against={label: load() for label, load in existing.items()},
         held_out=held_out.read(),
         progress=progress,
-        **typed | {"sizes": sizes, "sample_mb": megabytes(typed["sample_mb"])},
+        **typed | {"sizes": sizes},
     )
     if result.recommended is None:
         return view.html(result), gr.skip(), gr.skip()

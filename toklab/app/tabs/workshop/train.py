@@ -7,7 +7,7 @@ import gradio as gr
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
-from toklab.app.ui.numbers import count_box
+from toklab.app.ui.numbers import amount_box, count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
@@ -73,7 +73,7 @@ def _form(tab: Tab) -> list[Any]:
         with parts.fields():
             objective = parts.menu("Merge by", _OBJECTIVES)
             weights = parts.line("Weights", "equal, or Thai=3; English=0.5")
-            sample = parts.line("Sample in MB", "All the text")
+            sample = amount_box("Sample in MB", "All the text")
         with gr.Row(elem_classes="tl-switches"):
             fallback = gr.Checkbox(label="Byte fallback")
             superwords = gr.Checkbox(label="Superword tokens")
@@ -110,7 +110,6 @@ def train(
         "pattern": pattern,
         "digits": typed["digits"] or None,
         "weights": parse_weights(typed["weights"].split(";")),
-        "sample_mb": megabytes(typed["sample_mb"]),
     }
     outcome = parts.run(visitor, progress, Train(**options), [], corpus, held_out)
     return parts.keep(visitor, outcome, name.strip() or outcome.tokenizer.name)
@@ -122,14 +121,6 @@ def check_patterns(visitor: Visitor, patterns: list[str]) -> None:
         raise ToklabError(
             "This server takes only the listed patterns. For a regex, run toklab yourself."
         )
-
-
-def megabytes(typed: str) -> float | str | None:
-    """What is no number stays text, for the library to refuse."""
-    try:
-        return float(typed)
-    except ValueError:
-        return typed.strip() or None
 
 
 STEP = parts.Step(

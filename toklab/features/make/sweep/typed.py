@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from toklab.core.errors import ToklabError
+from toklab.core import numbers
 from toklab.features.make.train.weights import parse_weights
-
-_SIZE = re.compile(r"([1-9][0-9_]{0,9})(k?)", re.IGNORECASE)
 
 
 def parse_names(typed: Iterable[str]) -> list[str]:
@@ -15,17 +13,7 @@ def parse_names(typed: Iterable[str]) -> list[str]:
 
 
 def parse_sizes(typed: Iterable[str]) -> list[int]:
-    """`8000,16k` is 8,000 and 16,000. A comma always separates, so `8,000` is refused."""
-    sizes = []
-    for word in parse_names(typed):
-        match = _SIZE.fullmatch(word)
-        if not match:
-            raise ToklabError(
-                f"{word!r} is not a vocabulary size. Write sizes as 8000,16k, with commas only "
-                "between them."
-            )
-        sizes.append(int(match[1].replace("_", "")) * (1000 if match[2] else 1))
-    return sizes
+    return [size for text in typed for size in numbers.sizes("A vocabulary size", text)]
 
 
 def parse_mixes(typed: Iterable[str]) -> list[Any]:
@@ -33,7 +21,7 @@ def parse_mixes(typed: Iterable[str]) -> list[Any]:
     mixes: list[Any] = []
     for text in typed:
         if "=" in text:
-            mixes.append(parse_weights(text.split(",")))
+            mixes.append(parse_weights(re.split(r"[;,](?=[^,;]*=)", text)))
         else:
             mixes += parse_names([text])
     return mixes
