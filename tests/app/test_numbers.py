@@ -3,7 +3,7 @@
 import pytest
 
 from toklab.app.ui.numbers import count_box
-from toklab.core import numbers
+from toklab.core import rates
 from toklab.core.errors import ToklabError
 from toklab.core.rates import prices
 
@@ -41,7 +41,7 @@ def test_an_optional_box_may_be_empty():
     ],
 )
 def test_lists_of_sizes(typed, meant):
-    assert numbers.sizes("Sizes", typed) == meant
+    assert rates.sizes("Sizes", typed) == meant
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import typer
 
-from toklab.core import numbers
+from toklab.core import rates
 from toklab.core.errors import ToklabError
 
 
@@ -26,7 +26,7 @@ def _whole(typed: Any) -> int:
     try:
         return int(typed)
     except ValueError:
-        if (value := numbers.whole_number(typed)) is None:
+        if (value := rates.whole_number(typed)) is None:
             raise typer.BadParameter(f"{typed!r} is no whole number, such as 2000 or 2k.") from None
         return value
 
@@ -35,7 +35,7 @@ def _decimal(typed: Any) -> float:
     try:
         return float(typed)
     except ValueError:
-        if (value := numbers.number(typed)) is None:
+        if (value := rates.number(typed)) is None:
             raise typer.BadParameter(f"{typed!r} is no number, such as 2.5.") from None
         return value
 

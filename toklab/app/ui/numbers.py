@@ -9,7 +9,7 @@ import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.inputs import InputGroup
-from toklab.core import numbers
+from toklab.core import rates
 from toklab.core.errors import ToklabError
 from toklab.core.messages import shortened
 
@@ -22,7 +22,7 @@ def count_box(label: str, value: int | None = None, **options: Any) -> InputGrou
     def read(visitor: Visitor, typed: str) -> int | None:
         if box.placeholder and not typed.strip():
             return None
-        return numbers.count(f"“{label}”", typed)
+        return rates.count(f"“{label}”", typed)
 
     return InputGroup([box], read)
 
@@ -32,7 +32,7 @@ def amount_box(label: str, placeholder: str, **options: Any) -> InputGroup:
     box = gr.Textbox(label=label, placeholder=placeholder, max_lines=1, min_width=130, **options)
 
     def read(visitor: Visitor, typed: str) -> float | None:
-        amount = numbers.number(typed)
+        amount = rates.number(typed)
         if amount is None and typed.strip():
             raise ToklabError(
                 f"“{label}” takes a number, such as 2.5, not {shortened(repr(typed), 40)}."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from toklab.core import numbers
+from toklab.core import rates
 from toklab.features.make.train.weights import parse_weights
 
 
@@ -13,7 +13,7 @@ def parse_names(typed: Iterable[str]) -> list[str]:
 
 
 def parse_sizes(typed: Iterable[str]) -> list[int]:
-    return [size for text in typed for size in numbers.sizes("A vocabulary size", text)]
+    return [size for text in typed for size in rates.sizes("A vocabulary size", text)]
 
 
 def parse_mixes(typed: Iterable[str]) -> list[Any]:
