@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toklab import ToklabError, ToklabWarning, read_corpus, udhr
+from toklab.core.files import decode_text
 from toklab.corpus import read_files, start
 from toklab.corpus.options import Options
 from toklab.corpus.passes import Reading
@@ -39,7 +40,7 @@ CLEAN = {
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
@@ -59,7 +60,7 @@ def rows(source):
     return [{"lang": d.group, "text": d.text} for d in read_corpus(source, group_column="lang")]
 
 
-@pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
+@pytest.mark.filterwarnings("ignore:.*read as windows-1252")
 @pytest.mark.parametrize("way", SAVED)
 @pytest.mark.parametrize("kind", [*CLEAN, "txt"])
 def test_every_way_of_saving_reads_alike(save, kind, way):
@@ -153,32 +154,70 @@ def test_any_text_survives_across_block_borders(values, size):
     assert read(lines, lambda text, _: line_rows(text)) == values
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_every_translation_reads_back_from_each_usual_encoding(encoding):
-    starts = {}
-    for document in udhr("all"):
-        starts.setdefault(document.group, document.text)
-    for text in starts.values():
+def decoded(data):
+    return "".join(Decoder("a", None, Reading([], Options()).log).decode(iter([data])))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_every_translation_reads_back_from_unicode(encoding):
+    for text in {document.group: document.text[:40] for document in udhr("all")}.values():
+        assert decoded(text.encode(encoding)) == text
+
+
+CODE_PAGES = {
+    "cp1250": "pl cs hu",
+    "cp1251": "ru uk",
+    "cp1252": "de fr es sv is",
+    "cp1253": "el",
+    "cp1254": "tr",
+    "cp1255": "he",
+    "cp1256": "ar",
+    "cp1257": "lt lv",
+    "cp874": "th",
+    "cp932": "ja",
+    "cp949": "ko",
+    "gbk": "zh",
+}
+
+
+@pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
+@pytest.mark.parametrize(
+    ("language", "encoding"),
+    [(each, page) for page, all in CODE_PAGES.items() for each in all.split()],
+)
+def test_a_language_reads_back_from_its_windows_code_page(language, encoding):
+    articles = [document.text for document in udhr([language])]
+    english = [document.text for document in udhr(["en"])][:10]
+    for text in (articles[0], "\n".join(articles), "\n".join([*english, articles[0]])):
         data = text.encode(encoding, "ignore")
-        if data.decode(encoding) != text:  # Windows-1252 lacks some of its letters
-            continue
-        decoder = Decoder("a", None, Reading([], Options()).log)
-        assert "".join(decoder.decode(iter([data]))) == text
+        assert decoded(data) == decode_text(data, "a") == data.decode(encoding)
+
+
+@pytest.mark.parametrize("language", ["fr", "ru", "zh"])
+def test_one_damaged_byte_does_not_turn_utf8_into_mojibake(save, language):
+    data = "\n".join(document.text for document in udhr([language])).encode() + b"\xff"
+    with pytest.raises(ToklabError, match="not valid utf-8"):
+        texts(save("a.txt", data))
 
 
 def test_windows_1252_after_a_long_ascii_start(save):
     path = save("a.txt", b"plain line\n" * 60_000 + b"caf\xe9")
-    with pytest.warns(ToklabWarning, match="Windows-1252"):
+    with pytest.warns(ToklabWarning, match="windows-1252"):
         assert texts(path)[-1] == "café"
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Добрый день", "cp1251"), ("こんにちは", "sjis")])
-def test_other_encodings_are_never_guessed(save, text, encoding):
-    path = save("a.txt", text.encode(encoding))
-    with pytest.raises(ToklabError, match="--encoding"):
+def test_utf16_without_a_mark_must_be_named(save):
+    path = save("a.txt", "Добрый день, Tea\n".encode("utf-16-le"))
+    with pytest.raises(ToklabError, match="UTF-16 without a byte order mark"):
         texts(path)
-    assert texts(path, encoding=encoding) == [text]
-    assert texts(save("b.txt", f"{text}\n{text}\n".encode("utf-16-le"))) == [text, text]
+    assert texts(path, encoding="utf-16-le") == ["Добрый день, Tea"]
+
+
+@pytest.mark.parametrize("unit", ["line", "paragraph", "file"])
+def test_documents_and_their_endings_are_the_whole_text(save, unit):
+    text = "One.\n  Two.\n\n \nThree.\n\n"
+    documents = read_corpus(save("a.txt", text), unit=unit)
+    assert "".join(document.text + document.ending for document in documents) == text
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def untidy(save, tmp_path):
 
 def test_shards_give_the_notes_of_a_plain_pass(untidy):
     notes = read(untidy, skip_bad_rows=True)[1]
-    for expected in ("c.png", "Windows-1252", "a.jsonl, line 21", "a.jsonl, line 22", "'b' is not"):
+    for expected in ("c.png", "windows-1252", "a.jsonl, line 21", "a.jsonl, line 22", "'b' is not"):
         assert expected in notes
     with capture_notices():
         corpus, log = read_corpus(untidy, skip_bad_rows=True), ReadLog()

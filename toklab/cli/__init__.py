@@ -25,7 +25,7 @@ _JOBS = {
     "publish": "Publish",
 }
 _COMMANDS = {
-    "look": ["app", "show", "count", "decode"],
+    "look": ["app", "show", "count", "encode", "decode", "cut"],
     "measure": ["leaderboard", "compare", "align", "overlap", "report"],
     "finetune": ["chat", "audit", "repair", "undertrained"],
     "make": ["train", "sweep", "add-tokens", "extend", "prune", "merge", "diff", "lab"],

@@ -1,6 +1,5 @@
 """Read small files as people save them, and write outputs whole or not at all."""
 
-import codecs
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
+from toklab.core.encodings import UNICODE, encoding_of, marked_encoding
 from toklab.core.errors import ToklabError, notice
 from toklab.core.messages import Option
 from toklab.core.signals import HeldSignals
@@ -36,18 +36,32 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(data: bytes, name: str) -> str:
-    """A configuration or vocabulary in UTF-8, or in UTF-16 with a byte order mark."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """A text that a person saved, in whatever encoding they saved it."""
+    encoding = encoding_of(data)
+    if encoding not in UNICODE:
+        notice(f"{name} is not UTF-8, and was read as {encoding}.")
+    return _decoded(data, encoding, name)
+
+
+def read_unicode(path: Path) -> str:
+    """A configuration or a vocabulary. No other library would read it in a code page."""
+    data = read_bytes(path)
+    return _decoded(data, marked_encoding(data) or "utf-8", path.name)
+
+
+def _decoded(data: bytes, encoding: str, name: str) -> str:
     try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ToklabError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
+        raise ToklabError(
+            f"{name}, line {line}: this is not {encoding.upper()}. Save it as UTF-8."
+        ) from error
 
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_unicode(path))
     except (ValueError, RecursionError) as error:
         raise ToklabError(f"{path.name} is not valid JSON: {error}.") from error
 

@@ -11,7 +11,8 @@ class Document(NamedTuple):
     `position` counts from 0 within the group; in a parallel corpus, documents at one position are
     translations of each other. `line` is where the document starts in `file`, from 1, or its row
     in a source that has no lines. A conversation also has `messages` (each with a role and a
-    content) and perhaps `tools`; its `text` is the contents joined by line breaks.
+    content) and perhaps `tools`; its `text` is the contents joined by line breaks. `ending` is
+    what a plain text has between this document and the next: its line end and any blank lines.
     """
 
     text: str
@@ -21,6 +22,7 @@ class Document(NamedTuple):
     line: int = 0
     messages: list[dict[str, Any]] | None = None
     tools: list[Any] | None = None
+    ending: str = ""
 
 
 class RawRow(NamedTuple):

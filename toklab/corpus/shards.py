@@ -15,13 +15,13 @@ import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from toklab.core.encodings import encoding_of
 from toklab.corpus.collection import Corpus, start
 from toklab.corpus.documents import Document
 from toklab.corpus.log import ReadLog
 from toklab.corpus.options import Options
 from toklab.corpus.passes import Part, Pass, Reading
 from toklab.corpus.readers import formats, streams
-from toklab.corpus.readers.decoding import encoding_of
 from toklab.corpus.readers.file_parts import FilePart
 from toklab.corpus.readers.parquet import is_parquet, row_groups
 from toklab.corpus.readers.text import ends_lines_with_returns
@@ -118,8 +118,9 @@ def _readable_from_any_line(part: FilePart, head: bytes, options: Options) -> Fi
         return None
     if not part.encoding and formats.why_not_text(head):
         return None
-    encoding = part.encoding or encoding_of(head, whole=len(head) == part.size)
-    encoding = codecs.lookup(encoding).name if encoding else ""
+    if not part.encoding and encoding_of(head) != "utf-8":
+        return None  # each range could be taken for another code page
+    encoding = codecs.lookup(part.encoding or "utf-8").name
     if encoding != "utf-8" and not encoding.startswith(("cp125", "iso8859")):
         return None  # in other encodings, the byte of a line feed can be part of a character
     text = head[: streams.BLOCK].decode(encoding, "replace").removeprefix("\ufeff")

@@ -61,7 +61,7 @@ class CorpusArguments:
         _option(metavar="FORMAT", help="text, jsonl, json, csv, tsv, parquet or spreadsheet."),
     ] = None
     encoding: Annotated[
-        str | None, _option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+        str | None, _option(metavar="NAME", help="The files' encoding. By default, detected.")
     ] = None
     skip_bad_rows: Annotated[
         bool, _option("--skip-bad-rows", help="Report bad rows and go on without them.")

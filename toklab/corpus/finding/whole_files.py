@@ -1,12 +1,12 @@
 """Files as documents, each exactly as it is: not parsed, not unpacked, with its own line ends."""
 
-import codecs
 import glob
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from toklab.core.encodings import marked_encoding
 from toklab.core.errors import ToklabError
 from toklab.corpus.collection import Corpus
 from toklab.corpus.documents import Document
@@ -20,7 +20,7 @@ from toklab.corpus.finding.listing import (
 )
 from toklab.corpus.finding.walking import walk
 from toklab.corpus.log import FileNote
-from toklab.corpus.options import Options
+from toklab.corpus.options import ENCODING, Options
 from toklab.corpus.passes import Reading
 from toklab.corpus.readers import formats, streams
 from toklab.corpus.readers.decoding import DAMAGE, Decoder
@@ -33,8 +33,8 @@ REASONS = {
     "unreadable": FileNote("Left out, as they cannot be read", " Name one on its own to see why."),
 }
 _DAMAGED = FileNote("Some bytes are not valid text, and each was read as U+FFFD")
+_SURELY_TEXT = ("txt", "md", "csv", "tsv", "json", "jsonl", "log", "html")
 _HEAD_BYTES = 8000  # as much as git looks at to tell a binary file
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 def whole_files(names: Sequence[Name], encoding: str | None = None) -> Corpus:
@@ -117,6 +117,13 @@ def _text_of(file: File, reading: Reading) -> str | None:
     with streams.opened(file.location, file.label) as stream, streams.read_errors(file.label):
         head = stream.read(_HEAD_BYTES)
         if _is_binary(head, encoding):
+            if formats.suffix(file.location) in _SURELY_TEXT and not streams.compression(head):
+                raise ToklabError(
+                    f"{file.label} is named as text, but is not. If it is UTF-16 without a byte "
+                    "order mark, name its encoding with ",
+                    ENCODING,
+                    ".",
+                )
             return None
         data = head + stream.read()
     text = "".join(Decoder(file.label, encoding, reading.log).decode(iter([data])))
@@ -127,7 +134,7 @@ def _text_of(file: File, reading: Reading) -> str | None:
 
 
 def _is_binary(head: bytes, encoding: str | None) -> bool:
-    is_wide = head.startswith(_WIDE_MARKS) or b"\0" in "a".encode(encoding or "utf-8")
+    is_wide = marked_encoding(head) or b"\0" in "a".encode(encoding or "utf-8")
     if b"\0" in head:
         return not is_wide
     return bool(streams.compression(head) or formats.why_not_text(head))

@@ -2,10 +2,10 @@
 
 from pathlib import PurePosixPath
 
+from toklab.core.encodings import encoding_of, marked_encoding
 from toklab.corpus.groups import without_compression_suffix
 from toklab.corpus.options import Options
 from toklab.corpus.readers import csv, json
-from toklab.corpus.readers.decoding import encoding_of
 from toklab.corpus.readers.streams import is_url
 
 TXT = "txt"
@@ -69,8 +69,12 @@ def why_not_text(head: bytes) -> str | None:
             return reason
     if head[257:263] in (b"ustar\0", b"ustar "):
         return "a tar archive. Unpack it and name the folder"
-    if b"\0" in head and encoding_of(head) is None:
-        return "a binary file, not text. Give text, JSON, CSV, Parquet or a spreadsheet"
+    zeros = 0 if marked_encoding(head) else head.count(0)
+    if zeros > max(1, len(head) // 100) or (zeros and encoding_of(head) != "utf-8"):
+        return (
+            "a binary file, or UTF-16 without a byte order mark. Give text, JSON, CSV, Parquet or "
+            "a spreadsheet, or name the encoding"
+        )
     return None
 
 

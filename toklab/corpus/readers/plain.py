@@ -19,31 +19,39 @@ def text_documents(
     position = counts.setdefault(group, 0)
     aligned_by_line = reading.options.parallel and unit == "line"
     blanks = reading.log.blank_positions(group, file) if aligned_by_line else None
-    if unit == "line":
-        pieces: Iterator[tuple[int, str]] = enumerate(text.lines(), 1)
-    else:
-        pieces = _paragraphs(text) if unit == "paragraph" else iter([(1, "".join(text))])
-    for line, piece in pieces:
+    for line, piece, ending in _pieces(text, unit):
         if not piece or piece.isspace():
             if blanks is not None:
-                blanks.append(position)
+                blanks.extend([position] * ending.count("\n"))
         elif text.damaged and (problem := text.problem(piece)):
             within = next(n for n, part in enumerate(piece.split("\n")) if text.problem(part))
             reading.reject(BadRow(file, true_line(line + within), message_of(problem)))
         else:
-            yield Document(piece, group, position, file, line)
+            yield Document(piece, group, position, file, line, None, None, ending)
             position += 1
+            if blanks is not None:
+                blanks.extend([position] * (ending.count("\n") - 1))
     counts[group] = position
 
 
-def _paragraphs(text: Text) -> Iterator[tuple[int, str]]:
+def _pieces(text: Text, unit: str) -> Iterator[tuple[int, str, str]]:
+    """Each line or paragraph, with its line's number and the line ends and blanks after it.
+
+    Blank lines that open the file follow an empty piece.
+    """
+    if unit == "file":
+        yield 1, "".join(text), ""
+        return
+    by_line = unit == "line"
+    first = 0
     lines: list[str] = []
-    number = 0
+    blanks: list[str] = []
     for number, line in enumerate(text.lines(), 1):
-        if line and not line.isspace():
-            lines.append(line)
-        elif lines:
-            yield number - len(lines), "\n".join(lines)
-            lines.clear()
-    if lines:
-        yield number + 1 - len(lines), "\n".join(lines)
+        if not line or line.isspace():
+            blanks.append(line + "\n")
+            continue
+        if by_line or blanks or not lines:
+            yield first, "\n".join(lines), "\n" * bool(lines) + "".join(blanks)
+            first, lines, blanks = number, [], []
+        lines.append(line)
+    yield first, "\n".join(lines), "\n" * bool(lines) + "".join(blanks)

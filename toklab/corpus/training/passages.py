@@ -129,9 +129,9 @@ class TrainingText:
 
 
 def turns(document: Document) -> Iterator[str]:
-    """A text whole, or what the "roles" template writes between a conversation's role tokens."""
+    """A text with its line ends, or what the "roles" template writes between role tokens."""
     if document.messages is None:
-        yield document.text
+        yield document.text + document.ending
         return
     yield "\n".join(map(_as_json, document.tools or ()))
     for message in document.messages:

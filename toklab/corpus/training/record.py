@@ -1,7 +1,8 @@
 """What a tokenizer remembers of its training text, so that a comparison on that text can warn.
 
 The record holds hashes of lines: the lowest ones, which are a uniform sample of a text of any size,
-and those of the first lines of each file. It travels in `tokenizer_config.json`.
+and those of the first lines of each file. A secret in a known sentence can be found from its hash,
+so the record stays in the user's cache, and a saved tokenizer holds only the name of the entry.
 """
 
 import base64
@@ -12,14 +13,18 @@ from dataclasses import dataclass, field, replace
 
 from xxhash import xxh3_64_intdigest
 
+from toklab.core import cache
 from toklab.core.errors import capture_notices
 from toklab.corpus import Corpus, Document, is_replayable
+from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import settings_of
 from toklab.tokenizer.settings import Settings
 from toklab.tokenizer.tokenizer import Tokenizer
 
-KEY = "toklab_training_text"
+RECORD_NAME = "toklab_training_record"  # these two are keys of tokenizer_config.json
+SAVED_RECORD = "toklab_training_text"
 
+_KIND = "training-record"
 _SAMPLED_LINES = 1024
 _FIRST_LINES, _FIRST_LINES_A_FILE = 256, 2
 _SHORTEST_LINE = 20  # characters; shorter lines occur in unrelated texts
@@ -51,18 +56,17 @@ class Record:
             self._trim()
 
     def added_to(self, settings: Settings) -> Settings:
-        """`settings` with this record, joined to the one that they have."""
+        return settings
+
+    def kept_for(self, engine: Engine, settings: Settings) -> Settings:
+        """Store this record, joined to the one that `settings` name, as that of `engine`."""
         earlier = _stored(settings) or Record()
         ceiling = min(self.ceiling, earlier.ceiling)
         sample = {key for key in self.sample | earlier.sample if key <= ceiling}
         joined = Record(sample, ceiling, self.first_lines | earlier.first_lines)
         joined._trim()
-        stored = {
-            "ceiling": f"{joined.ceiling:016x}",
-            "sample": _packed(joined.sample),
-            "first_lines": _packed(joined.first_lines - joined.sample),
-        }
-        return replace(settings, passed_on={**settings.passed_on, KEY: stored})
+        cache.store(_KIND, engine.fingerprint, (joined.sample, joined.ceiling, joined.first_lines))
+        return replace(settings, passed_on={**settings.passed_on, RECORD_NAME: engine.fingerprint})
 
     def _trim(self) -> None:
         if len(self.sample) > _SAMPLED_LINES:
@@ -111,17 +115,15 @@ def _line_hashes(text: str) -> Iterator[int]:
 
 
 def _stored(settings: Settings) -> Record | None:
-    """A record that someone has damaged is no record: it must not stop a comparison."""
-    try:
-        stored = settings.passed_on[KEY]
+    name = settings.passed_on.get(RECORD_NAME)
+    if isinstance(name, str) and (found := cache.load(_KIND, name)):
+        return Record(*found)
+    try:  # a folder saved by 0.1 holds the record itself
+        stored = settings.passed_on[SAVED_RECORD]
         ceiling = int(stored["ceiling"], 16)
         return Record(_unpacked(stored["sample"]), ceiling, _unpacked(stored["first_lines"]))
     except (KeyError, TypeError, ValueError, struct.error):
         return None
-
-
-def _packed(keys: set[int]) -> str:
-    return base64.b64encode(struct.pack(f"<{len(keys)}Q", *sorted(keys))).decode()
 
 
 def _unpacked(text: str) -> set[int]:

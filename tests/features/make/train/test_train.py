@@ -184,7 +184,7 @@ def test_impossible_options_are_named(options, message):
 def test_history_names_the_corpus_but_not_its_folder(tmp_path):
     (tmp_path / "news.txt").write_text("a b\na b\n")
     [step] = toklab.train(tmp_path / "news.txt")._origin.history
-    assert "news.txt (2 documents, 6 characters)" in step
+    assert "news.txt (2 documents, 8 characters)" in step
     assert str(tmp_path) not in step
 
 
@@ -221,3 +221,12 @@ def test_the_word_pattern_takes_the_longest_known_word(words, random):
     pattern = tokenizers.Regex(icu_words.pre_tokenizer(words)["pattern"]["Regex"])
     split = tokenizers.pre_tokenizers.Split(pattern, "removed", invert=True)
     assert [word for word, _ in split.pre_tokenize_str(text)] == expected
+
+
+def test_training_sees_the_line_breaks_of_a_text_file(tmp_path):
+    book = tmp_path / "book.txt"
+    book.write_text("".join(f"{document.text}\n\n" for document in toklab.udhr(["en"])))
+    assert len(toklab.train(book, model="bpe", vocab_size=600).encode(".\n\n")) == 1
+    for corpus in (book, ["One. Two.", "Rows that have no line break."]):
+        unigram = toklab.train(corpus, model="unigram", vocab_size=300)
+        assert unigram.decode(unigram.encode("one.\n\tone.")) == "one.\n\tone."

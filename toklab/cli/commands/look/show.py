@@ -1,28 +1,22 @@
 """`toklab show`"""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import toklab
 from toklab.cli.figures import Figures, write_figures
 from toklab.cli.options import common as options
+from toklab.cli.options import text as text_options
 from toklab.cli.output import emit
 from toklab.core.errors import ToklabError
 
 
 def command(
-    text: Annotated[
-        list[str] | None, typer.Argument(help="The text. Without it, or with -, standard input.")
-    ] = None,
+    text: text_options.Text = None,
     tokenizer: options.Sources = None,
-    file: Annotated[
-        Path | None, typer.Option("--file", "-f", help="Take the text from a file.")
-    ] = None,
-    special: Annotated[
-        Literal["parse", "text"], typer.Option(help="What becomes of special-token text.")
-    ] = "parse",
+    file: text_options.File = None,
+    special: text_options.Special = "parse",
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each step from the text to one tokenizer's ids.")
     ] = False,

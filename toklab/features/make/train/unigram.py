@@ -13,11 +13,12 @@ from toklab.features.make.train.trainers import BYTE_TOKENS, train_on_counts
 Piece = tuple[str, float]
 
 LONGEST_WORD = 500  # characters; the trainer's time grows with the square of a word's length
+_ALWAYS = ["\n", "\t"]  # rows of a table may hold neither, and real text does
 _FILLER_STEP = 0.0001
 
 
 def alphabet(recipe: Recipe, counts: Mapping[str, int]) -> list[str]:
-    return [*_byte_tokens(recipe), *set("".join(counts))]
+    return [*_byte_tokens(recipe), *set("".join([*_ALWAYS, *counts]))]
 
 
 def fit(recipe: Recipe, counts: Mapping[str, int], size: int) -> models.Model:
@@ -26,6 +27,7 @@ def fit(recipe: Recipe, counts: Mapping[str, int], size: int) -> models.Model:
         vocab_size=size - len(fallback),
         special_tokens=special,
         unk_token=recipe.unknown,
+        initial_alphabet=_ALWAYS,
         show_progress=False,
     )
     backend = tokenizers.Tokenizer(models.Unigram())
