@@ -21,6 +21,8 @@ class Parts:
         settings = settings or self.settings
         if engine is self.engine and settings == self.settings:
             return self
+        old, new = (each.chat_templates.get("default") for each in (self.settings, settings))
+        had_model = self.engine.sentencepiece_model is not None
         origin = replace(
             self.origin,
             source=None,
@@ -29,6 +31,8 @@ class Parts:
             edited_from=self.origin.model_folder,
             history=(*self.origin.history, step),
             grown=self.origin.grown or engine is not self.engine,
+            template_replaced=self.origin.template_replaced or new != old,
+            was_sentencepiece=self.origin.was_sentencepiece or had_model,
         )
         return Parts(engine, settings, origin)
 

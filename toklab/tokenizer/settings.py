@@ -44,6 +44,8 @@ class Origin:
     history: tuple[str, ...] = ()  # one sentence a step, for the model card
     grown: bool = False  # whether its vocabulary has changed since it was loaded
     edited_from: Path | None = None  # the `folder` that it had before its first edit
+    template_replaced: bool = False  # whether an edit changed the default chat template
+    was_sentencepiece: bool = False  # whether it was a SentencePiece model before an edit
 
     @property
     def model_folder(self) -> Path | None:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -28,6 +28,7 @@ from toklab.tokenizer.presets import Tokens
 from toklab.tokenizer.settings import Origin, Settings
 from toklab.tokenizer.splitting import chunks
 from toklab.tokenizer.transformers_api import class_defaults
+from toklab.tokenizer.truncation import longest_start
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -139,6 +140,17 @@ class Tokenizer:
     def tokenize(self, text: str, *, special: Special = "parse") -> list[Token]:
         """The tokens of `text`, each with its bytes, its span in `text` and its kind."""
         return self._tokens(self._align(well_formed(text), self._allowed(special)))
+
+    def truncate(self, text: str, max_tokens: int, *, special: Special = "parse") -> str:
+        """The longest start of `text` that encodes to at most `max_tokens` tokens.
+
+        Args:
+            text: What to shorten. The result ends on a whole character.
+            max_tokens: The limit. No room is left for a BOS or EOS.
+            special: As in `encode`.
+        """
+        encode = partial(self.encode, special=special)
+        return longest_start(text, max_tokens, encode, partial(self.tokenize, special=special))
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
         """The text of `ids`. Bytes that are not whole characters become U+FFFD."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toklab.core.errors import ToklabError
-from toklab.core.files import read_json, read_text
+from toklab.core.files import read_json, read_unicode
 from toklab.tokenizer.formats.huggingface.specs import Spec
 from toklab.tokenizer.settings import ROLE_NAME, Settings
 
@@ -27,6 +27,7 @@ _PASSED_ON = (
     "processor_class",
     "response_template",
     "sanitize_control_tokens",
+    "toklab_training_record",
     "toklab_training_text",
     # What a model's own transformers class takes:
     "errors",
@@ -92,6 +93,12 @@ class Config:
     @property
     def history(self) -> tuple[str, ...]:
         return tuple(map(str, (self.values.get("toklab") or {}).get("history", ())))
+
+    @property
+    def template_replaced(self) -> bool:
+        """Version 0.1 noted this in the history alone."""
+        stored = (self.values.get("toklab") or {}).get("template_replaced")
+        return "Set the chat template." in self.history if stored is None else bool(stored)
 
     def frame(self, roles: dict[str, str], adds_bos: bool = False) -> tuple[str | None, str | None]:
         """The BOS and EOS to put around a text, for a format whose own file does not say."""
@@ -167,7 +174,7 @@ class Config:
             files |= {f.stem: f for f in sorted((self.folder / NAMED_TEMPLATES).glob("*.jinja"))}
         # transformers reads these files with universal newlines.
         templates = {
-            name: read_text(file).replace("\r\n", "\n").replace("\r", "\n")
+            name: read_unicode(file).replace("\r\n", "\n").replace("\r", "\n")
             for name, file in files.items()
             if file.is_file()
         }

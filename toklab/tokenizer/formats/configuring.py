@@ -35,7 +35,14 @@ def configured(
         engine = _with_entries(engine, config.entries(roles))
         if isinstance(engine, LayeredEngine):
             engine = engine.with_frame(*config.frame(roles, adds_bos))
-    return Opened(engine, config.settings(roles), config.model_rows, config.folder, config.history)
+    return Opened(
+        engine,
+        config.settings(roles),
+        config.model_rows,
+        config.folder,
+        config.history,
+        config.template_replaced,
+    )
 
 
 def _with_entries(engine: Engine, entries: list[Spec]) -> Engine:

@@ -24,6 +24,7 @@ class Opened(NamedTuple):
     model_rows: int | None = None
     folder: Path | None = None
     history: tuple[str, ...] = ()
+    template_replaced: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from toklab.core.errors import ToklabError
 from toklab.core.files import read_json, write_file
+from toklab.tokenizer.loading.rate_limits import seconds_to_wait, with_retries
 from toklab.tokenizer.settings import Access
 
 _ANSWER_SECONDS = 10
@@ -55,16 +57,20 @@ class Listing(NamedTuple):
 
 def list_files(repo: str, revision: str | None, access: Access) -> Listing:
     """What the repo holds; if the Hub cannot be reached, what the cache holds of it."""
-    with _explained(repo, revision):
+    ask = partial(
+        HfApi(token=access.token).model_info,
+        repo,
+        revision=revision,
+        timeout=_ANSWER_SECONDS,
+        files_metadata=access.max_bytes is not None,
+    )
+    with explained(repo, revision):
+        # A cached copy answers at once. Without one, a rate limit is worth waiting for.
+        cached = _cached(repo, revision, access)
         try:
-            info = HfApi(token=access.token).model_info(
-                repo,
-                revision=revision,
-                timeout=_ANSWER_SECONDS,
-                files_metadata=access.max_bytes is not None,
-            )
+            info = ask() if cached else with_retries(ask)
         except Exception as error:
-            if _is_outage(error) and (cached := _cached(repo, revision, access)):
+            if cached and _is_outage(error):
                 return cached
             raise
     sizes = {file.rfilename: file.size for file in info.siblings or ()}
@@ -78,7 +84,7 @@ def fetch_files(listing: Listing, names: Sequence[str]) -> None:
         if not all((listing.folder / name).is_file() for name in names):
             raise ToklabError(unreachable(repo))
         return
-    with _explained(repo, commit):
+    with explained(repo, commit):
         _check_size(repo, commit, {name: sizes[name] for name in names}, access)
         for name in names:
             if not (listing.folder / name).is_file():
@@ -93,7 +99,7 @@ def fetch_header(
     if whole.is_file():
         return whole
     if not start.is_file():
-        with _explained(listing.repo, listing.commit, name), closing(_chunks(listing, name)) as new:
+        with explained(listing.repo, listing.commit, name), closing(_chunks(listing, name)) as new:
             write_file(start, header_of(new))
             listing.folder.mkdir(parents=True, exist_ok=True)  # `hf cache` expects it
     return start
@@ -103,30 +109,37 @@ def _chunks(listing: Listing, name: str) -> Generator[bytes, None, None]:
     """A file's bytes, asked for one range at a time, for as long as the caller takes them."""
     repo, commit, _, access, _ = listing
     url = hf_hub_url(repo, name, revision=commit)
+
+    def open_range(start: int) -> Any:
+        headers = build_hf_headers(token=access.token)
+        headers["Range"] = f"bytes={start}-{start + _RANGE_BYTES - 1}"
+        headers["Accept-Encoding"] = "identity"
+        session = get_session()
+        request = session.build_request("GET", url, headers=headers, timeout=_READ_SECONDS)
+        response = session.send(request, stream=True, follow_redirects=True)
+        if response.is_error and response.status_code != 416:
+            with closing(response):
+                hf_raise_for_status(response)
+        return response
+
     position = 0
     while True:
-        wanted = f"bytes={position}-{position + _RANGE_BYTES - 1}"
-        headers = build_hf_headers(token=access.token)
-        headers |= {"Range": wanted, "Accept-Encoding": "identity"}
-        with get_session().stream(
-            "GET", url, headers=headers, timeout=_READ_SECONDS, follow_redirects=True
-        ) as response:
+        first = position
+        with closing(with_retries(partial(open_range, first))) as response:
             if response.status_code == 416:  # the file ended with the last range
                 return
-            hf_raise_for_status(response)
-            first = position
             for chunk in response.iter_bytes(_CHUNK_BYTES):
                 position += len(chunk)
                 _check_size(repo, commit, {name: position}, access)
                 yield chunk
-            # A server that ignores ranges has sent the whole file.
-            if response.status_code != 206 or position - first < _RANGE_BYTES:
-                return
+        # A server that ignores ranges has sent the whole file.
+        if response.status_code != 206 or position - first < _RANGE_BYTES:
+            return
 
 
 def download(repo: str, filename: str, revision: str | None = None, *, access: Access) -> Path:
     """One file of a repo."""
-    with _explained(repo, revision, filename):
+    with explained(repo, revision, filename):
         _check_size(repo, revision, {filename: None}, access)
         return _fetch(repo, filename, revision, access)
 
@@ -204,7 +217,7 @@ def _is_outage(error: Exception) -> bool:
 
 
 @contextmanager
-def _explained(repo: str, revision: str | None, filename: str = "") -> Iterator[None]:
+def explained(repo: str, revision: str | None, filename: str = "") -> Iterator[None]:
     try:
         yield
     except ToklabError:
@@ -239,8 +252,13 @@ def _reason(error: BaseException, repo: str, revision: str | None, filename: str
             f"{repo} was not found on the Hub. Check the spelling; if it is private, use a token "
             "that can read it."
         )
-    if status == 429:
-        return f"The Hub is limiting requests (429), and {repo} is not cached. Wait and try again."
+    if isinstance(error, errors.HfHubHTTPError) and status == 429:
+        wait = seconds_to_wait(error.response.headers)
+        pause = f"{wait:,} seconds" if wait else "a few minutes"
+        return (
+            f"The Hub is limiting requests (429), and {repo} is not cached. Wait {pause} and try "
+            "again. The limit is higher once you sign in with `hf auth login`."
+        )
     if status in (401, 403):
         return (
             f"The Hub refused access to {repo} ({status}). Check that your token is valid and may "

@@ -1,12 +1,14 @@
-"""Find the GGUF file behind `ollama:NAME` in the local Ollama store. No server is asked."""
+"""Open the tokenizer of `ollama:NAME` from the local Ollama store. No server is asked."""
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from toklab.core.errors import ToklabError
-from toklab.core.files import read_json
-from toklab.tokenizer.loading.layouts import some
+from toklab.core.files import read_json, scratch_folder
+from toklab.tokenizer.formats.format import Opened
+from toklab.tokenizer.loading import folders, layouts
 from toklab.tokenizer.settings import Access
 
 _NAME = re.compile(r"(?P<model>\w[\w.-]*(?:/\w[\w.-]*){0,2})(?::(?P<tag>\w[\w.-]*))?", re.ASCII)
@@ -16,7 +18,7 @@ _WEIGHTS = "application/vnd.ollama.image.model"
 _SERVICE_STORE = Path("/usr/share/ollama/.ollama/models")  # of the Linux installer
 
 
-def model_file(name: str, access: Access) -> Path:
+def open_model(name: str, access: Access) -> Opened:
     if not access.local_files:
         raise ToklabError(
             f"ollama:{name} would be read from this server's disk, which is closed. Give the Hub "
@@ -34,8 +36,9 @@ def model_file(name: str, access: Access) -> Path:
     }
     for listed, (store, file) in manifests.items():
         if listed.lower() == wanted.lower():
-            return _weights(name, store, file)
-    held = f"It has {some(list(map(_short_name, manifests)))}." if manifests else "It is empty."
+            return _open(name, store, file)
+    names = layouts.some(list(map(_short_name, manifests)))
+    held = f"It has {names}." if manifests else "It is empty."
     raise ToklabError(
         f"Ollama's store in {_stores()[0]} has no model {name}. {held} Run `ollama pull {name}`, "
         "or set OLLAMA_MODELS if the store is elsewhere."
@@ -56,19 +59,33 @@ def _short_name(manifest: str) -> str:
     return f"{model}:{tag}"
 
 
-def _weights(name: str, store: Path, manifest: Path) -> Path:
+def _open(name: str, store: Path, manifest: Path) -> Opened:
+    """A GGUF model is one layer. A safetensors model has a layer for each file, by its name."""
     try:
         layers = read_json(manifest)["layers"] or ()
-        digests = [layer["digest"] for layer in layers if layer["mediaType"] == _WEIGHTS]
-        digests = list(filter(_DIGEST.fullmatch, digests))
+        layers = [layer for layer in layers if _DIGEST.fullmatch(layer["digest"])]
+        weights = [layer["digest"] for layer in layers if layer["mediaType"] == _WEIGHTS]
+        named = {str(layer["name"]): layer["digest"] for layer in layers if "name" in layer}
     except (KeyError, TypeError, ToklabError) as error:
         raise ToklabError(f"{manifest} is damaged. Run `ollama pull {name}`.") from error
-    if not digests:
+
+    def blob(digest: str) -> Path:
+        file = store / "blobs" / digest.replace(":", "-")
+        if not file.is_file():
+            raise ToklabError(f"Files of ollama:{name} are missing. Run `ollama pull {name}`.")
+        return file
+
+    if weights:
+        return folders.open_path(blob(weights[0]))
+    if not named:
         raise ToklabError(
-            f"ollama:{name} has no GGUF file on this machine, as is usual for a cloud model. "
-            "Load its Hub repo instead."
+            f"ollama:{name} has no files on this machine, as is usual for a cloud model. Load its "
+            "Hub repo instead."
         )
-    file = store / "blobs" / digests[0].replace(":", "-")
-    if not file.is_file():
-        raise ToklabError(f"The weights of ollama:{name} are missing. Run `ollama pull {name}`.")
-    return file
+    place = f"ollama:{name}"
+    folder = layouts.tokenizer_folder(list(named), place)
+    with scratch_folder() as copy:
+        for file in layouts.needed_files(layouts.inside(folder, named), place):
+            (copy / file).parent.mkdir(exist_ok=True)
+            shutil.copyfile(blob(named[f"{folder}/{file}" if folder else file]), copy / file)
+        return folders.open_path(copy, place=place)._replace(folder=None)

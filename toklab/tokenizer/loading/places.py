@@ -62,9 +62,23 @@ def open_local(given: str, pattern: str | None, access: Access, depth: int = 0) 
     path = folders.tokenizer_path(path)
     if base := folders.base_model(path):
         return _open_base(base, given, pattern, access, depth)
-    engine, settings, rows, folder, history = folders.open_path(path, pattern)
-    history = history or (f"Loaded from {path.name}.",)
-    return Tokenizer(engine, settings, Origin(given, given, None, folder, rows, history))
+    opened = folders.open_path(path, pattern)
+    return _tokenizer(opened, given, opened.history or (f"Loaded from {path.name}.",))
+
+
+def _tokenizer(
+    opened: Opened, source: str, history: tuple[str, ...], commit: str | None = None
+) -> Tokenizer:
+    origin = Origin(
+        name=source,
+        source=source,
+        revision=commit,
+        folder=opened.folder,
+        model_rows=opened.model_rows,
+        history=history,
+        template_replaced=opened.template_replaced,
+    )
+    return Tokenizer(opened.engine, opened.settings, origin)
 
 
 def _built_in(text: str, access: Access) -> Opened | None:
@@ -77,9 +91,9 @@ def _built_in(text: str, access: Access) -> Opened | None:
 
         return folders.open_path(named_file(rest, access))
     if colon and prefix == "ollama":
-        from toklab.tokenizer.loading.ollama import model_file
+        from toklab.tokenizer.loading.ollama import open_model
 
-        return folders.open_path(model_file(rest, access))
+        return open_model(rest, access)
     is_prefixed = bool(colon) and prefix == "tiktoken"
     # Bare `gpt2` is the Hub repo, which has the same ids.
     if is_prefixed or not ("/" in text or "@" in text or text == "gpt2"):
@@ -119,8 +133,7 @@ def _open_repo(address: Address, pattern: str | None, access: Access, depth: int
     place = found.place if path.is_dir() else found.place.rpartition("/")[0]
     opened = folders.open_path(path, pattern, place)
     history = (*opened.history, f"Loaded from {found.place} at revision {commit[:7]}.")
-    origin = Origin(str(address), str(address), commit, opened.folder, opened.model_rows, history)
-    return Tokenizer(opened.engine, opened.settings, origin)
+    return _tokenizer(opened, str(address), history, commit)
 
 
 def _open_base(

@@ -33,6 +33,7 @@ def write_config(
     }
     config |= class_defaults(settings)
     config |= settings.passed_on
+    config.pop("toklab_training_text", None)  # hashes of the training lines, in a save of 0.1
     config |= pipeline_arguments(parts.engine)
 
     config |= dict.fromkeys(STANDARD_ROLES)  # a class would fill a role that is left out
@@ -52,6 +53,7 @@ def write_config(
             config[key] = value
     config |= _write_templates(folder, settings.chat_templates, there)
     config["toklab"] = {"format_version": _FORMAT_VERSION, "history": parts.origin.history}
+    config["toklab"]["template_replaced"] = parts.origin.template_replaced
     config |= class_keys
     text = json.dumps(config, indent=2, ensure_ascii=False)
     (folder / "tokenizer_config.json").write_text(text + "\n", encoding="utf-8")

@@ -33,7 +33,7 @@ def command(
     """Save a tokenizer of any family as a folder that transformers opens with the same ids."""
     from toklab.core.files import check_free
     from toklab.core.tokens import parse_range
-    from toklab.features.make.workshop.edits import parse_roles
+    from toklab.features.make.add_tokens.typed import parse_roles
 
     check_free(output, overwrite)
     tok = options.chosen_one(tokenizer, lab, pattern).add_special_tokens(

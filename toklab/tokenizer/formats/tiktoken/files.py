@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from toklab.core.errors import ToklabError
-from toklab.core.files import read_bytes, read_json, read_text
+from toklab.core.files import read_bytes, read_json, read_unicode
 from toklab.tokenizer.engine import MAX_ID
 from toklab.tokenizer.formats.huggingface.specs import check_id
 
@@ -26,7 +26,7 @@ def looks_like_ranks(head: bytes) -> bool:
 
 def read_ranks(path: Path) -> dict[bytes, int]:
     """Read the file itself: tiktoken's reader caches by path and returns stale ranks."""
-    text = read_text(path)
+    text = read_unicode(path)
     with suppress(ValueError):
         ranks = parse_ranks(text.encode())
         if len(ranks) == len(text.strip().splitlines()):
