@@ -17,10 +17,18 @@ app.offer = (key, value) => {
   for (const source of offered(true)) everOffered.add(source);
   const kept = [value || []].flat().filter((source) => sources.includes(source) || !everOffered.has(source));
   const chosen = Array.isArray(value) ? kept : (kept[0] ?? input.usual);
-  const next = untouched ? input.usual : chosen;
+  let next = untouched ? input.usual : chosen;
+  if (sources.includes(input.wanted)) [next, input.wanted] = [input.wanted, undefined];
   app.edited(key, next);
   app.keep(input);
   return { __type__: "update", choices: sources.map((source) => [app.picks.label(source), source]), value: next };
+};
+
+// Move the dropdowns that follow edits to `source`, as soon as the page knows it.
+app.choose = (source) => {
+  if (!source) return;
+  for (const input of app.inputs.values()) if (input.choice?.followsEdits) input.wanted = source;
+  app.announce("picks_changed");
 };
 
 // The source that a typed name stands for, if it is one tokenizer's whole or short name.

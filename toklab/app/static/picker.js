@@ -9,22 +9,23 @@ const SKELETON = `
   <input type="text" role="combobox" aria-label="Search tokenizers" aria-expanded="true"
     aria-controls="tl-options" autocomplete="off" autocapitalize="off" spellcheck="false">
   <div id="tl-options" role="listbox" aria-label="Tokenizers" aria-multiselectable="true" tabindex="-1"></div>
-  <form class="tl-ranks" hidden>
-    <p>A rank file holds neither its pattern nor its special tokens.</p>
-    <label>Pattern <input type="text" name="pattern" required autocomplete="off"
-      placeholder="gpt2, cl100k, o200k, llama3, qwen, fish, or a regex"></label>
-    <label>Special tokens <input type="text" name="special" autocomplete="off"
-      placeholder="&lt;|end|&gt; &lt;|code:{i}|&gt;*1024"></label>
-    <div class="tl-note tl-error" role="alert" hidden></div>
-    <button class="tl-button">Load</button>
-  </form>
   <div class="tl-upload">
     <button type="button" class="tl-button">Upload…</button>
     <span></span>
     <input type="file" aria-label="Tokenizer files" multiple hidden>
   </div>
 </div>
-<div class="tl-said" role="status"></div>`;
+<div class="tl-said" role="status"></div>
+<form class="tl-ranks" aria-label="The pattern of a rank file" hidden>
+  <p><b></b> is a rank file, which holds neither its pattern nor its special tokens.</p>
+  <label>Pattern <input type="text" name="pattern" required autocomplete="off"
+    placeholder="gpt2, cl100k, o200k, llama3, qwen, fish, or a regex"></label>
+  <label>Special tokens <input type="text" name="special" autocomplete="off"
+    placeholder="&lt;|end|&gt; &lt;|code:{i}|&gt;*1024"></label>
+  <button class="tl-button">Load</button>
+  <button type="reset" class="tl-button">Discard the file</button>
+  <div class="tl-note tl-error" role="alert" hidden></div>
+</form>`;
 
 // A GGUF file holds its tokenizer near its start, so its weights need not travel.
 function tokenizerPart(file) {
@@ -33,17 +34,19 @@ function tokenizerPart(file) {
 }
 
 const namesOf = (entry) => [entry.source, entry.name, ...(entry.aliases ?? [])].filter(Boolean);
-app.entryFor = (source) => app.settings.catalogue.find((entry) => namesOf(entry).includes(source));
+const fileNames = (references) => references.map((reference) => reference.split("/")[1]).join(", ");
 
-// Under any of its names.
-app.isPicked = (source) => namesOf(app.entryFor(source) ?? { source }).some((name) => app.picks.picked.includes(name));
+// One of the visitor's own is never the catalogue's, whatever it is called.
+app.entryFor = (source) =>
+  app.picks.isOwn(source) ? undefined : app.settings.catalogue.find((entry) => namesOf(entry).includes(source));
 
 // The list for what has been typed. An entry's `pick` is what choosing it adds or removes.
 function matching(typed) {
   const { picked, label } = app.picks;
   const own = app.workspace.own.map((source) => ({ source, group: "Yours", own: true }));
+  const borrowed = picked.filter((source) => !app.picks.isOwn(source));
   const entries = [...own, ...app.settings.catalogue].map((entry) => (
-    { ...entry, pick: namesOf(entry).find((name) => picked.includes(name)) ?? entry.source }
+    { ...entry, pick: namesOf(entry).find((name) => borrowed.includes(name)) ?? entry.source }
   ));
   const words = typed.toLowerCase().split(/\s+/);
   const text = (entry) => [entry.group, label(entry.pick), ...namesOf(entry)].join(" ").toLowerCase();
@@ -64,8 +67,8 @@ app.picker = (element, settings) => {
   const { picks } = app;
   const root = element.firstElementChild;
   root.innerHTML = SKELETON;
-  const [chips, add, popover, said] = root.children;
-  const [search, options, ranks, uploader] = popover.children;
+  const [chips, add, popover, said, ranks] = root.children;
+  const [search, options, uploader] = popover.children;
   const [upload, hint, chooser] = uploader.children;
   let active = 0;
   let rankFiles = [];
@@ -132,7 +135,7 @@ app.picker = (element, settings) => {
     popover.hidden = !shown;
     add.ariaExpanded = shown;
     if (!shown) return refocus && add.focus();
-    [search.value, active, ranks.hidden, options.hidden] = ["", 0, true, false];
+    [search.value, active] = ["", 0];
     const room = root.clientWidth - popover.offsetWidth;
     popover.style.left = `${Math.max(0, Math.min(add.offsetLeft, room))}px`;
     popover.style.top = `${add.offsetTop + add.offsetHeight + 6}px`;
@@ -157,20 +160,36 @@ app.picker = (element, settings) => {
 
   // After a reload the same request is sent again, and finds the load that it had started.
   async function load(event, id = app.randomId()) {
-    open(false, !popover.hidden);
-    say(`Loading ${event.files.map((reference) => reference.split("/")[1]).join(", ")}…`, "loading");
+    say(`Loading ${fileNames(event.files)}…`, "loading");
     app.store("upload", [event, id]);
     const { error, notices = [], asksForPattern } = (await app.send("load_upload", { event, id })) ?? {};
     app.store("upload", undefined);
-    if (!asksForPattern) return say(error ?? notices.join("\n"), error ? "error" : "warning");
-    rankFiles = event.files;
-    open(true);
+    if (asksForPattern) return askForPattern(event.files, event.pattern && error);
+    if (event.pattern) stopAsking();
+    say(error ?? notices.join("\n"), error ? "error" : "warning");
+  }
+
+  // The question stays until it is answered or the file is discarded, also after a reload.
+  function askForPattern(files, error = "") {
+    rankFiles = files;
+    app.store("ranks", files);
     say("");
-    [ranks.hidden, options.hidden] = [false, true];
-    Object.assign(ranks.querySelector("[role=alert]"), { textContent: error, hidden: !event.pattern });
+    ranks.hidden = false;
+    ranks.querySelector("b").textContent = fileNames(files);
+    Object.assign(ranks.querySelector("[role=alert]"), { textContent: error, hidden: !error });
     ranks.elements.pattern.focus();
   }
-  app.resumeUpload = () => app.recall("upload") && load(...app.recall("upload"));
+
+  function stopAsking() {
+    if (ranks.contains(document.activeElement)) add.focus();
+    ranks.hidden = true;
+    app.store("ranks", undefined);
+  }
+
+  app.resumeUpload = () => {
+    if (app.recall("ranks")) askForPattern(app.recall("ranks"));
+    if (app.recall("upload")) load(...app.recall("upload"));
+  };
 
   chooser.addEventListener("change", () => {
     if (chooser.files.length) uploadAndLoad([...chooser.files]);
@@ -179,6 +198,10 @@ app.picker = (element, settings) => {
   ranks.addEventListener("submit", (event) => {
     event.preventDefault();
     load({ files: rankFiles, ...Object.fromEntries(new FormData(ranks)) });
+  });
+  ranks.addEventListener("reset", () => {
+    app.workspace.refresh({ deleteFiles: rankFiles });
+    stopAsking();
   });
   upload.addEventListener("click", () => chooser.click());
   add.addEventListener("click", () => open(popover.hidden));

@@ -20,13 +20,17 @@ from toklab.features.finetune.chat import view
 from toklab.features.finetune.chat.chat import TemplateError, chat
 from toklab.features.finetune.chat.loader import conversation_mismatch
 from toklab.tokenizer.chat_templates import SHIPPED, is_jinja
-from toklab.tokenizer.internals import settings_of
+from toklab.tokenizer.internals import engine_of, settings_of
 from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.tokenizer import Tokenizer
 
 _OWN, _EDITED = "own", "edited"
 _TEMPLATES = [("Its own", _OWN), *((name, name) for name in SHIPPED), ("Editor", _EDITED)]
 _ENDINGS = [("As it is", "plain"), ("Generation prompt", "prompt"), ("Continue", "continue")]
 _NO_JINJA = "The template in the editor has no Jinja: it needs {{ … }} or {% … %}."
+_CHOOSE_KEPT = """() => requestAnimationFrame(() =>
+    toklabApp.choose(document.querySelector("#tl-chat-kept [data-kept]")?.dataset.kept))"""
+_NAME_START = 100  # a kept name may be cut short, or end in a number
 _AROUND = 2  # lines shown on either side of an error
 
 
@@ -100,6 +104,7 @@ def build(tab: Tab) -> None:
     tab.live(_offer_starts, [tab.picked, start], start)
     tab.on(load.click, _starting_source, [tab.picked, start], source, errors=fault)
     tab.on(keep.click, _keep_template, [receiver, source], kept, errors=kept)
+    kept.change(None, js=_CHOOSE_KEPT)
     # The editor's source is not shared: opening a link must not run a program that it carries.
     tab.share(messages=messages, tools=tools, variables=variables)
     tab.share(templates=templates, ending=ending, safe=safe)
@@ -250,5 +255,20 @@ def _keep_template(visitor: Visitor, chosen: str, source: str) -> Markup:
     if not is_jinja(source):
         raise ToklabError(_NO_JINJA)
     tokenizer = visitor.tokenizer(chosen)
-    name = visitor.keep(tokenizer.with_chat_template(source), f"{tokenizer.name} + template")
-    return note(f"Kept as “{name}”. It can now be audited, repaired, downloaded or pushed.", "good")
+    edited, wanted = tokenizer.with_chat_template(source), f"{tokenizer.name} + template"
+    name = _kept_before(visitor, edited, wanted) or visitor.keep(edited, wanted)
+    said = note(f"Kept as “{visitor.label(name)}”, and chosen in Fine-tune and for saving.", "good")
+    return tag("div", said, data_kept=name)
+
+
+def _kept_before(visitor: Visitor, edited: Tokenizer, wanted: str) -> str | None:
+    """The same edit from an earlier press, as a double click makes. It is picked again."""
+    for name in visitor.own:
+        if not name.startswith(wanted[:_NAME_START]):
+            continue
+        own = visitor.tokenizer(name)
+        same_ids = engine_of(own).fingerprint == engine_of(edited).fingerprint
+        if same_ids and settings_of(own) == settings_of(edited):
+            visitor.kept.append(name)
+            return name
+    return None

@@ -1,6 +1,6 @@
-"""The Compare tab: the picked tokenizers on a corpus."""
+"""The Compare tab: the verdict, a chart and a short table, with the rest folded away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,27 +10,25 @@ import gradio as gr
 import toklab
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.counting import run_on_corpus
+from toklab.app.tabs import alignment
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup
+from toklab.app.ui.outputs import file_for_download
 from toklab.app.ui.tab import Tab
-from toklab.core.files import write_file
 from toklab.core.progress import Advance
+from toklab.display import tables
 from toklab.display.bars import bars
-from toklab.display.components import empty, failure_notes, folded, muted
+from toklab.display.components import empty, failure_notes
 from toklab.display.figures import check_installed, zipped
-from toklab.display.markup import Markup
-from toklab.features.measure.align import syntax
-from toklab.features.measure.align import view as alignment_view
-from toklab.features.measure.align.result import AlignmentScores
-from toklab.features.measure.align.source_files import is_source
+from toklab.display.markup import Content
 from toklab.features.measure.compare import view
+from toklab.features.measure.compare.pairs_table import pairs_table
 from toklab.features.measure.compare.plots import plottable
 from toklab.features.measure.compare.result import Comparison
 from toklab.features.measure.compare.tables import export_table, metric_table
 from toklab.features.report.result import Report
 from toklab.features.report.view import page
 from toklab.metrics.columns import METRICS
-from toklab.tokenizer.loading.sources import load_all
 
 _FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 _TABLES = [
@@ -39,203 +37,185 @@ _TABLES = [
     ("Pairwise tests", "pairs"),
     ("The plotted metric", "metric"),
 ]
-_ALIGNMENT_HINT = (
-    "Morphemes need your own gold data: MorphScore's CSV, SIGMORPHON's TSV, or lines of a word, "
-    "a tab and its parts. Without source files, a few bundled samples stand in."
-)
-
-
-@dataclass(frozen=True)
-class Compared:
-    names: list[str]
-    result: Comparison
 
 
 def build(tab: Tab) -> None:
-    tab.controls |= {"price": "Price per million tokens", "window": "Context window"}
     with tab.panel():
         corpus = tab.corpus_picker(link="corpus")
-    status, answer = tab.status(), tab.view(elem_id="tl-compare-answer")
-    pairs = tab.view(elem_id="tl-compare-pairs")
-    tab.heading("By metric")
-    with gr.Row(elem_classes="tl-controls"):
-        labels = [(found.label, name) for name, found in METRICS.items() if found.better]
-        metric = gr.Dropdown(labels, value="fertility", label="Metric", filterable=False)
-        scope = gr.Radio(["Whole corpus", "Each group"], value="Whole corpus", label="Bars")
-        rules = [("ICU", "icu"), ("Whitespace", "whitespace")]
-        words = gr.Radio(rules, value="icu", label="Words by")
+    status, verdict = tab.status(), tab.view(elem_id="tl-compare-verdict")
+    with gr.Column(visible=False, elem_id="tl-compare-answer") as answer:
+        with gr.Row(elem_classes="tl-controls"):
+            labels = [(found.label, name) for name, found in METRICS.items() if found.better]
+            metric = gr.Dropdown(labels, value="fertility", label="Metric", filterable=False)
+            scope = gr.Radio(["Whole corpus", "Each group"], value="Whole corpus", label="Bars")
+            rules = [("ICU", "icu"), ("Whitespace", "whitespace")]
+            words = gr.Radio(rules, value="icu", label="Words by")
+        chart = tab.view(elem_id="tl-compare-bars")
+        summary = tab.view(elem_id="tl-compare-summary")
     compared = tab.result(_count, [tab.picked, corpus, words], label="Comparing", status=status)
-    meaning = tab.view(elem_id="tl-compare-meaning")
-    charts = [tab.view(elem_id="tl-compare-bars"), tab.view(elem_id="tl-compare-heat")]
     with gr.Column(visible=False, elem_id="tl-compare-details") as details:
-        tab.heading("Where two differ most", "The documents with the widest gap in tokens.")
+        with gr.Column(elem_classes="tl-folds"):
+            gold = _build_folds(tab, compared, metric)
+        _build_downloads(tab, compared, gold, metric)
+
+    tab.live(_answer, compared, [verdict, summary, answer, details])
+    tab.live(_draw, [compared, metric, scope], chart)
+    tab.share(metric=metric, bars=scope, words=words)
+
+
+def _build_folds(tab: Tab, compared: InputGroup, metric: Any) -> InputGroup:
+    """Returns the files that alignment is measured on."""
+    with tab.fold("Every group", link="groups") as opened:
+        tab.live(_heat, [opened, compared, metric], tab.view(elem_id="tl-compare-heat"))
+    with tab.fold("Pairwise tests", link="tests") as opened:
+        tab.live(_pairs, [opened, compared], tab.view(elem_id="tl-compare-pairs"))
+    with tab.fold("Where two differ most", link="widest") as opened:
         with gr.Row(elem_classes="tl-controls"):
             first = tab.choice("First tokenizer", own=False)
             second = tab.choice("Second tokenizer", own=False, position=1)
         different = tab.view(elem_id="tl-compare-different")
-        aligned = _alignment(tab)
-        _downloads(tab, compared, aligned, metric)
-        small_print = tab.view()
-
-    tab.live(_answer, compared, [answer, pairs, small_print, details])
-    tab.live(_draw, [compared, metric, scope], [meaning, *charts])
-    tab.live(_differ, [compared, first, second], different)
-    tab.share(metric=metric, bars=scope, words=words, first=first, second=second)
-
-
-def _alignment(tab: Tab) -> InputGroup:
-    tab.heading("Alignment", "Whether tokens follow morphemes, syntax and place value.")
-    with tab.panel():
-        files = tab.files("Gold morphemes and source files")
-        tab.view(muted(_ALIGNMENT_HINT))
-    aligned = tab.result(_align, [tab.picked, files], label="Aligning")
-    tab.live(_draw_alignment, aligned, tab.view(elem_id="tl-compare-alignment"))
-    return aligned
+        tab.live(_differ, [opened, compared, first, second], different)
+        tab.share(first=first, second=second)
+    with tab.fold("Morphemes, code and numbers", link="alignment") as opened:
+        gold = alignment.build(tab, opened)
+    with tab.fold("Definitions, signature and credit", link="terms") as opened:
+        tab.live(_small_print, [opened, compared], tab.view())
+    return gold
 
 
-def _downloads(tab: Tab, compared: InputGroup, aligned: InputGroup, metric: Any) -> None:
-    tab.heading("Take it with you")
-    with gr.Row(equal_height=True):
-        with tab.panel(min_width=300):
-            with gr.Row(elem_classes="tl-fields"):
-                field = partial(gr.Textbox, max_lines=1, min_width=120)
-                price = field("1", label="Price per million tokens")
-                window = field("128,000", label="Context window")
-            report = gr.Button("Download the report", variant="primary")
-        with tab.panel(min_width=300):
-            with gr.Row(elem_classes="tl-fields"):
-                menu = partial(gr.Dropdown, filterable=False, min_width=120)
-                table = menu(_TABLES, label="Table")
-                form = menu([*_FORMATS, "JSON"], label="Format")
-            export = gr.Button("Download the table")
-        with tab.panel(min_width=240):
-            tab.view(muted("For a paper: PDF and SVG, one column wide, with the plotted metric."))
-            figures = gr.Button("Download the figures")
-    tab.download(report, _report, [compared, aligned, price, window], label="Writing the report")
+def _build_downloads(tab: Tab, compared: InputGroup, gold: InputGroup, metric: Any) -> None:
+    tab.controls |= {"price": "Price per million tokens", "window": "Context window"}
+    with tab.panel(elem_id="tl-compare-downloads"):
+        with gr.Row(elem_classes="tl-controls"):
+            field = partial(gr.Textbox, max_lines=1)
+            price = field(label="Price per million tokens", placeholder="2.50")
+            window = field(label="Context window", placeholder="128k")
+            report = gr.Button("Download the report", variant="primary", scale=0, min_width=200)
+        with gr.Row(elem_classes="tl-controls"):
+            table = gr.Dropdown(_TABLES, label="Table", filterable=False)
+            form = gr.Dropdown([*_FORMATS, "JSON"], label="Format", filterable=False)
+            export = gr.Button("Download the table", scale=0, min_width=200)
+            figures = gr.Button("Download the figures", scale=0, min_width=200)
+    whole = [tab.picked, compared, gold]
+    tab.download(report, _report, [*whole, price, window], label="Writing the report")
     tab.download(export, _export, [compared, table, form, metric])
-    tab.download(figures, _figures, [compared, aligned, metric], label="Drawing the figures")
+    tab.download(figures, _figures, [*whole, metric], label="Drawing the figures")
     tab.share(price=price, window=window, table=table, format=form)
 
 
 def _count(
-    visitor: Visitor, progress: Advance, names: list[str], corpus: CorpusChoice, words: str
-) -> Compared | None:
-    if corpus.kind == "upload" and not corpus.files:
+    visitor: Visitor, progress: Advance, sources: list[str], corpus: CorpusChoice, words: str
+) -> Comparison | None:
+    if corpus.is_pending:
         return None
-    result = run_on_corpus(
-        visitor,
-        toklab.compare,
-        names,
-        corpus.read(),
-        progress,
-        uploaded=bool(corpus.files),
-        words=words,
+    text = corpus.read()
+    return run_on_corpus(
+        visitor, toklab.compare, sources, text, progress, uploaded=corpus.is_users, words=words
     )
-    return Compared(names, result)
 
 
-def _answer(visitor: Visitor, compared: Compared) -> tuple[Any, ...]:
-    result = compared.result
-    answer = [
-        failure_notes(result.failures),
-        view.verdict_html(result),
-        view.summary_html(result),
-    ]
-    small_print = [
-        folded("What each metric means", view.definitions_html()),
-        folded("Signature and credit", view.signature_html(result)),
-    ]
-    return answer, view.pairs_html(result), small_print, True
+def _answer(visitor: Visitor, result: Comparison) -> tuple[Any, ...]:
+    verdict = [failure_notes(result.failures), view.verdict_html(result)]
+    return verdict, view.summary_html(result), True, True
 
 
-def _draw(visitor: Visitor, compared: Compared, metric: str, scope: str) -> Any:
-    result = compared.result
+def _draw(visitor: Visitor, result: Comparison, metric: str, scope: str) -> Content:
     if metric not in plottable(result):
         needs = "two or more aligned groups" if METRICS[metric].parallel_only else "more text"
-        return empty(f"{METRICS[metric].label} needs {needs}."), None, None
+        return empty(f"{METRICS[metric].label} needs {needs}.")
     whole = any(getattr(row, metric) is not None for row in result.summary_rows)
-    grouped = len(result.groups) > 1 and any(
-        getattr(row, metric) is not None for row in result.group_rows
-    )
-    drawn = None
-    if grouped and len(result.groups) <= view.MOST_PANELS and (scope == "Each group" or not whole):
-        drawn = view.bars_html(result, metric)
+    panels = _is_grouped(result, metric) and len(result.groups) <= view.MOST_PANELS
+    if panels and (scope == "Each group" or not whole):
+        chart = view.bars_html(result, metric)
     elif whole:
-        drawn = bars(metric_table(result, metric, [None]))
-    heat = view.heat_html(result, metric) if grouped else None
-    return view.explained(result, metric), drawn, heat
+        chart = bars(metric_table(result, metric, [None]))
+    else:
+        chart = empty(f"{len(result.groups)} groups are too many for bars. Open “Every group”.")
+    return [view.explained(result, metric), chart]
 
 
-def _align(
-    visitor: Visitor, progress: Advance, names: list[str], files: tuple[Path, ...]
-) -> AlignmentScores:
-    tokenizers = load_all(visitor.sources(names)).tokenizers  # the comparison names any that fail
-    code = [file for file in files if is_source(file)]
-    given: dict[str, Any] = {
-        "morphemes": [file for file in files if file not in code] or None,
-        "code": code or syntax.is_installed(),
-        "numbers": True,
-    }
-    if files:
-        return visitor.in_subprocess(toklab.align, tokenizers, progress=progress, **given)
-    return toklab.align(tokenizers, progress=progress, **given)
+def _is_grouped(result: Comparison, metric: str) -> bool:
+    has_figures = any(getattr(row, metric) is not None for row in result.group_rows)
+    return len(result.groups) > 1 and has_figures
 
 
-def _draw_alignment(visitor: Visitor, aligned: AlignmentScores) -> Markup:
-    return alignment_view.html(replace(aligned, notes=()), brief=True)  # the job shows its notes
+def _heat(visitor: Visitor, opened: bool, result: Comparison, metric: str) -> Content:
+    if not opened:
+        return None
+    if not _is_grouped(result, metric):
+        return empty(f"This corpus has no groups with a {METRICS[metric].label.lower()} each.")
+    return view.heat_html(result, metric)
 
 
-def _differ(visitor: Visitor, compared: Compared, first: str, second: str) -> Markup:
+def _pairs(visitor: Visitor, opened: bool, result: Comparison) -> Content:
+    if not opened:
+        return None
+    if len(result.tokenizers) < 2:
+        return empty("Add a second tokenizer to test their difference.")
+    return tables.html(pairs_table(result), titled=False)
+
+
+def _differ(visitor: Visitor, opened: bool, result: Comparison, first: str, second: str) -> Content:
+    if not opened:
+        return None
     pair = [visitor.label(source) for source in (first, second)]
-    if pair[0] == pair[1] or not set(pair) <= set(compared.result.tokenizers):
+    if pair[0] == pair[1] or not set(pair) <= set(result.tokenizers):
         return empty("Choose two of the compared tokenizers.")
-    return view.different_html(compared.result, *pair)
+    return view.different_html(result, *pair)
+
+
+def _small_print(visitor: Visitor, opened: bool, result: Comparison) -> Content:
+    return [view.definitions_html(), view.signature_html(result)] if opened else None
 
 
 def _export(
-    visitor: Visitor, progress: Advance, compared: Compared, table: str, form: str, metric: str
+    visitor: Visitor, progress: Advance, result: Comparison, table: str, form: str, metric: str
 ) -> Path:
-    result, table = compared.result, metric if table == "metric" else table
     if form == "JSON":
-        return _saved(visitor, "comparison.json", result.to_json())
+        return file_for_download(visitor, "comparison.json", result.to_json())
+    table = metric if table == "metric" else table
     name, suffix = _FORMATS[form]
-    return _saved(visitor, f"{table}.{suffix}", export_table(result, name, table))
+    return file_for_download(visitor, f"{table}.{suffix}", export_table(result, name, table))
 
 
 def _report(
     visitor: Visitor,
     progress: Advance,
-    compared: Compared,
-    aligned: AlignmentScores,
+    sources: list[str],
+    result: Comparison,
+    gold: tuple[Path, ...],
     price: str,
     window: str,
 ) -> Path:
-    report = _whole_report(visitor, progress, compared, aligned, price=price, window=window)
-    return _saved(visitor, "report.html", page(report))
+    rates = {"price": price.strip() or None, "window": window.strip() or None}
+    report = _whole_report(visitor, progress, sources, result, gold, **rates)
+    return file_for_download(visitor, "report.html", page(report))
 
 
 def _figures(
-    visitor: Visitor, progress: Advance, compared: Compared, aligned: AlignmentScores, metric: str
+    visitor: Visitor,
+    progress: Advance,
+    sources: list[str],
+    result: Comparison,
+    gold: tuple[Path, ...],
+    metric: str,
 ) -> Path:
     check_installed()
-    report = _whole_report(visitor, progress, compared, aligned)
-    plotted = [metric, f"{metric}_heatmap"]
-    return _saved(
-        visitor, "figures.zip", visitor.in_subprocess(zipped, report, plotted, progress=progress)
-    )
+    report = _whole_report(visitor, progress, sources, result, gold)
+    packed = visitor.in_subprocess(zipped, report, [metric, f"{metric}_heatmap"], progress=progress)
+    return file_for_download(visitor, "figures.zip", packed)
 
 
 def _whole_report(
-    visitor: Visitor, progress: Advance, compared: Compared, aligned: AlignmentScores, **rates: Any
+    visitor: Visitor,
+    progress: Advance,
+    sources: list[str],
+    result: Comparison,
+    gold: tuple[Path, ...],
+    **options: Any,
 ) -> Report:
     """The comparison is not counted again, so the corpus is not read."""
     report = run_on_corpus(
-        visitor, toklab.report, compared.names, None, progress, comparison=compared.result, **rates
+        visitor, toklab.report, sources, None, progress, comparison=result, **options
     )
-    return replace(report, alignment=aligned)
-
-
-def _saved(visitor: Visitor, name: str, content: str | bytes) -> Path:
-    file = visitor.new_folder() / name
-    write_file(file, content)
-    return file
+    return replace(report, alignment=alignment.measure(visitor, progress, sources, gold))

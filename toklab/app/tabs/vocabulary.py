@@ -14,9 +14,9 @@ from toklab.app.ui.inputs import InputGroup
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
-from toklab.display.components import empty, failure_notes, intro, section
+from toklab.display.components import empty, failure_notes, intro
 from toklab.display.markup import Content
-from toklab.features.make.diff import view as diff_view
+from toklab.features import render
 from toklab.features.measure.overlap import charts, search_view, view
 from toklab.features.measure.overlap.charts import MEASURES
 from toklab.features.measure.overlap.overlap import overlap
@@ -26,6 +26,9 @@ from toklab.features.measure.overlap.search import search_vocabulary
 _PAGE_SIZE = 20
 _EXAMPLES = {"text": "ing", "regex": r"^ ?\p{Han}+$", "id": "464, or 100-120"}
 _BY_USE = "weighted_a_in_b"
+_BOOKMARK = (
+    "(...search) => JSON.stringify([toklabApp.action.page, search.map((v) => `${v ?? ''}`)])"
+)
 _SCROLL = (
     "() => document.getElementById('tl-vocabulary-browse').scrollIntoView({behavior: 'smooth'})"
 )
@@ -46,11 +49,15 @@ def build(tab: Tab) -> None:
     weights = InputGroup([measure, *corpus.components], corpus_if_used)
     shared = tab.result(_match, [tab.picked, weights], label="Matching tokens")
     heat = tab.view(elem_id="tl-vocabulary-heat")
-    pairs = tab.view(elem_id="tl-vocabulary-pairs")
-    upset = tab.view(elem_id="tl-vocabulary-upset")
+    with gr.Column(elem_classes="tl-folds"):
+        with tab.fold("Every pair, in figures", link="pairs"):
+            pairs = tab.view(elem_id="tl-vocabulary-pairs")
+        with tab.fold("Who has what", link="upset"):
+            upset = tab.view(elem_id="tl-vocabulary-upset")
+        with tab.fold("Scripts and token lengths", link="scripts"):
+            make_up = tab.view(elem_id="tl-vocabulary-make-up")
     _sameness(tab)
     _browser(tab, upset)
-    make_up = tab.view(elem_id="tl-vocabulary-make-up")
     tab.live(_draw, [shared, measure], [heat, pairs, upset, make_up])
     tab.share(measure=measure)
 
@@ -61,8 +68,10 @@ def _sameness(tab: Tab) -> None:
         first = tab.choice("This tokenizer", min_width=240)
         second = tab.choice("Against", position=1, min_width=240)
         button = gr.Button("Find the difference", scale=0, min_width=190)
-    status, verdict = tab.status(), tab.view(elem_id="tl-vocabulary-diff")
-    tab.job(button, _diff, [first, second], verdict, label="Comparing the two", status=status)
+    found = tab.result(
+        _diff, [first, second], label="Comparing the two", button=button, link="same"
+    )
+    tab.live(_draw_diff, found, tab.view(elem_id="tl-vocabulary-diff"))
     tab.share(a=first, b=second)
 
 
@@ -77,14 +86,17 @@ def _browser(tab: Tab, upset: Any) -> None:
             within = tab.choice("In all of", multiple=True, own=False, value=[], min_width=240)
             without = tab.choice("In none of", multiple=True, own=False, value=[], min_width=240)
     tokens = tab.view(elem_id="tl-vocabulary-tokens")
+    bookmark = gr.Textbox(visible=False, elem_id="tl-vocabulary-page")
 
     example = f"(by) => ({{__type__: 'update', placeholder: {json.dumps(_EXAMPLES)}[by]}})"
     by.change(None, by, query, js=example)
     tab.controls |= {"by": "By", "within": "In all of", "without": "In none of"}
-    tab.live(_search, [tab.picked, query, by, within, without], tokens, also=tokens.click)
+    search = [query, by, within, without]
+    tokens.click(None, search, bookmark, js=_BOOKMARK)
+    tab.live(_search, [tab.picked, *search, bookmark], tokens)
     tab.on(upset.click, _list_row, None, [query, within, without])
     upset.click(None, js=_SCROLL)
-    tab.share(find=query, by=by, within=within, outside=without)
+    tab.share(find=query, by=by, within=within, outside=without, found_page=bookmark)
 
 
 def _match(
@@ -93,7 +105,7 @@ def _match(
     if not names:
         return None
     corpus = choice.read() if choice else None
-    uploaded = bool(choice and choice.files)
+    uploaded = bool(choice and choice.is_users)
     return run_on_corpus(visitor, overlap, names, corpus, progress, uploaded=uploaded)
 
 
@@ -101,16 +113,20 @@ def _draw(visitor: Visitor, result: Overlap, measure: str) -> tuple[Content, ...
     failures, make_up = failure_notes(result.failures), view.make_up_html(result)
     if not result.pair_rows:
         hint = empty("Add a second tokenizer to see what the vocabularies share.")
-        return [failures, hint], None, None, make_up
+        return [failures, hint], hint, hint, make_up
     heat = [failures, intro(MEASURES[measure][1]), charts.heat_html(result, measure)]
-    lead = f"{view.UPSET_LEAD} Click one to list them."
-    upset = section("Who has what", charts.upset(result, clickable=True), lead=lead)
+    lead = intro(f"{view.UPSET_LEAD} Click one to list them.")
+    upset = [lead, charts.upset(result, clickable=True)]
     return heat, view.pairs_html(result), upset, make_up
 
 
 def _diff(visitor: Visitor, progress: Advance, first: str, second: str) -> Content:
     before, after = visitor.tokenizer(first), visitor.tokenizer(second)
-    return diff_view.html(toklab.diff(before, after, progress=progress))
+    return render.html(toklab.diff(before, after, progress=progress))
+
+
+def _draw_diff(visitor: Visitor, verdict: Content) -> Content:
+    return verdict
 
 
 def _search(
@@ -120,25 +136,32 @@ def _search(
     by: str,
     within: list[str],
     without: list[str],
-    *,
-    event: dict[str, Any],
+    bookmark: str,
 ) -> Content:
     if not names:
         return empty("Add a tokenizer above to browse its tokens.")
     if set(visitor.loading) & {*within, *without}:
         return None
-    asked = str(event.get("page", ""))
     found = search_vocabulary(
         visitor.sources(names),
         query,
         by=by,
         within=[visitor.label(source) for source in within],
         without=[visitor.label(source) for source in without],
-        page=int(asked) if asked.isdecimal() and len(asked) < 10 else 1,
+        page=_page(bookmark, [query, by, ",".join(within), ",".join(without)]),
         size=_PAGE_SIZE,
         seconds=visitor.limits.regex_seconds,
     )
     return search_view.html(replace(found, failures=()), buttons=True)  # shown above already
+
+
+def _page(bookmark: str, search: list[str]) -> int:
+    """A page stays open while the search is the one that it was turned to in."""
+    try:
+        page, turned_in = json.loads(bookmark)
+        return max(int(page), 1) if turned_in == search else 1
+    except (ValueError, TypeError, OverflowError):
+        return 1
 
 
 def _list_row(visitor: Visitor, *, event: dict[str, Any]) -> tuple[Any, ...]:

@@ -57,6 +57,16 @@ class CorpusChoice:
     parallel: bool = False
     skip_bad_rows: bool = False
 
+    @property
+    def is_users(self) -> bool:
+        """Whether the visitor brought the text, so that nothing is known of its size or content."""
+        return self.kind == "upload"
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the visitor has yet to say which text."""
+        return self.kind == "upload" and not self.files
+
     def read(self) -> Corpus | None:
         if self.kind == "none":
             return None
@@ -100,14 +110,13 @@ def build(tab: "Tab", default: str, label: str, link: str | None) -> InputGroup:
     tab.reveal(kind, {"udhr": bundled, "upload": uploaded})
     tab.on(languages.change, _name_languages, languages, languages)
     if link:
-        # The first release's links call Compare's languages `language`.
-        tab.share(**{link: kind, "language" if link == "corpus" else f"{link}_language": languages})
+        tab.share(**{link: kind, f"{link}_language": languages})
 
     def combine(visitor: Visitor, chosen: str, names: Any, ticked: Any, *rest: Any) -> CorpusChoice:
         if chosen == "upload":
-            return CorpusChoice(tab.limits, chosen, (), files.combine(visitor, ticked), *rest)
+            return CorpusChoice(visitor.limits, chosen, (), files.combine(visitor, ticked), *rest)
         return CorpusChoice(
-            tab.limits, chosen, tuple(_completed(names) if chosen == "udhr" else ())
+            visitor.limits, chosen, tuple(_completed(names) if chosen == "udhr" else ())
         )
 
     return InputGroup([kind, languages, *files.components, *settings], combine)

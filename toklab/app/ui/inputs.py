@@ -19,7 +19,12 @@ class InputGroup:
     result_of: str | None = None  # the task that computes the value from those components
 
 
-PICKED = InputGroup([], lambda visitor: visitor.picked, uses_picked=True)
+def _picked(visitor: Visitor) -> list[str]:
+    """Sources and not labels, so that a result is found again after a chip is renamed."""
+    return [source for source in visitor.picks.picked if source not in visitor.loading]
+
+
+PICKED = InputGroup([], _picked, uses_picked=True)
 
 
 class Inputs:

@@ -1,12 +1,15 @@
 """From what a tab's function returns to what the page's components are sent."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.jobs import Job
 from toklab.app.ui.buttons import action_button
+from toklab.core.files import write_file
 from toklab.display.markup import Content, Markup, join, tag
 
 
@@ -67,6 +70,14 @@ def progress_bar(job: Job) -> Markup:
 
 def status_line(text: str, button: Content = None) -> Markup:
     return tag("div", tag("span", text), button, class_="tl-job", role="status")
+
+
+def file_for_download(visitor: Visitor, name: str, content: str | bytes) -> Path:
+    if isinstance(content, str) and name.endswith(".csv"):
+        content = content.encode("utf-8-sig")  # Excel reads UTF-8 only after a byte order mark
+    file = visitor.new_folder() / name
+    write_file(file, content)
+    return file
 
 
 def _for(output: Any, value: Any) -> Any:

@@ -20,15 +20,18 @@ from toklab.app.ui.tab import Tab
 from toklab.display import page
 from toklab.display.markup import Markup, tag
 
-TABS = {
-    "playground": "Playground",
-    "compare": "Compare",
-    "leaderboard": "Leaderboard",
-    "vocabulary": "Vocabulary",
-    "chat": "Chat",
-    "special": "Special tokens",
-    "workshop": "Workshop",
+# Each job has the title that `toklab --help` gives it, and each tab a module in `tabs/`.
+JOBS = {
+    "Look at text": {"playground": "Playground"},
+    "Choose a tokenizer": {
+        "compare": "Compare",
+        "leaderboard": "Leaderboard",
+        "vocabulary": "Vocabulary",
+    },
+    "Prepare a fine-tune": {"chat": "Chat", "special": "Special tokens", "finetune": "Fine-tune"},
+    "Make or change one": {"workshop": "Workshop"},
 }
+TABS = {name: label for tabs in JOBS.values() for name, label in tabs.items()}
 
 _THEME_ICON = Markup(
     '<svg viewBox="0 0 20 20" width="18" height="18" aria-hidden="true"><circle cx="10" cy="10" '
@@ -73,17 +76,7 @@ def build(workspaces: Workspaces) -> Any:
 
 def _header() -> Markup:
     brand = [tag("span", "tok", class_="tl-c0"), tag("span", "lab", class_="tl-c1")]
-    tabs = [
-        tag(
-            "button",
-            label,
-            type="button",
-            role="tab",
-            data_tab=name,
-            aria_controls=f"tl-tab-{name}",
-        )
-        for name, label in TABS.items()
-    ]
+    tabs = [_job_tabs(job, labels) for job, labels in JOBS.items()]
     link = tag("button", "Copy link", type="button", data_do="link")
     theme = tag(
         "button",
@@ -100,6 +93,23 @@ def _header() -> Markup:
         tag("div", link, theme, class_="tl-tools"),
         class_="toklab tl-header",
     )
+
+
+def _job_tabs(job: str, labels: dict[str, str]) -> Markup:
+    buttons = [
+        tag(
+            "button",
+            label,
+            type="button",
+            role="tab",
+            data_tab=name,
+            aria_controls=f"tl-tab-{name}",
+            aria_description=job,
+        )
+        for name, label in labels.items()
+    ]
+    title = tag("span", job, aria_hidden="true")
+    return tag("div", title, buttons, class_="tl-job-tabs", role="presentation")
 
 
 def _footer(limits: Limits) -> Markup:

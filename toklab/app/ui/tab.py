@@ -1,7 +1,10 @@
 """What a tab is built with. The package's docstring is the guide."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,10 +13,12 @@ import gradio as gr
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui import corpora
 from toklab.app.ui.inputs import PICKED, InputGroup, Inputs, listed
+from toklab.app.ui.labels import labelling
 from toklab.app.ui.site import Site
 from toklab.app.ui.tasks import Action, ButtonJob, Download, Live, Result, Task
+from toklab.core.progress import Advance
 from toklab.display.components import section
-from toklab.display.markup import Content, join
+from toklab.display.markup import Content, join, tag
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 
@@ -48,6 +53,17 @@ class Tab:
         """A place for one job's progress, if that should stand elsewhere than the job's call."""
         return self.view(elem_classes="tl-status")
 
+    @contextmanager
+    def fold(self, title: str, *, link: str) -> Iterator[Any]:
+        """A part that is closed at first. Yields an input that says whether it is open."""
+        opened = gr.Checkbox(False, label=f"{title} is open", visible=False)
+        with gr.Accordion(title, open=False) as accordion:
+            yield opened
+        accordion.expand(None, None, opened, js="() => true")
+        accordion.collapse(None, None, opened, js="() => false")
+        opened.change(None, opened, accordion, js="(open) => ({__type__: 'update', open})")
+        self.share(**{link: opened})
+
     def reveal(self, control: Any, parts: Mapping[str, Any]) -> None:
         """Show each part only while `control` holds its key."""
         self.site.add_input(self.name, control)
@@ -65,7 +81,10 @@ class Tab:
             info="Used for this push and not kept." if self.limits.public else optional,
         )
 
-    def files(self, label: str, **options: Any) -> InputGroup:
+    def files(self, label: str, *, hint: str = "", **options: Any) -> InputGroup:
+        """With a `hint`, the label is shown too."""
+        if hint:
+            self.view(tag("div", tag("b", label), " ", tag("span", hint), class_="tl-files-label"))
         box = gr.HTML(
             [],
             label=label,
@@ -89,15 +108,22 @@ class Tab:
         multiple: bool = False,
         own: bool = True,
         position: int = 0,
+        follows_edits: bool = False,
         **options: Any,
     ) -> Any:
+        """With `follows_edits`, it moves to a tokenizer that the visitor keeps a template on."""
         names = self.site.opening
         options.setdefault("value", names[:2] if multiple else names[min(position, len(names) - 1)])
         dropdown = gr.Dropdown(
             names, label=label, multiselect=multiple, allow_custom_value=True, **options
         )
         count = len(dropdown.value or ()) if multiple else None
-        rules = {"withOwn": own, "position": position, "count": count}
+        rules = {
+            "withOwn": own,
+            "position": position,
+            "count": count,
+            "followsEdits": follows_edits,
+        }
         self.site.add_input(self.name, dropdown, choice=rules)
         return dropdown
 
@@ -116,10 +142,26 @@ class Tab:
             self._start_on(also, task)
 
     def result(
-        self, function: Callable[..., Any], inputs: Any, *, label: str, status: Any = None
+        self,
+        function: Callable[..., Any],
+        inputs: Any,
+        *,
+        label: str,
+        status: Any = None,
+        button: Any = None,
+        link: str | None = None,
     ) -> InputGroup:
-        task = self._add_job(Result, function, inputs, None, label, status)
-        return task.as_input()
+        """With a `button`, it runs only for the settings that this was last pressed with.
+
+        `link` is then the key under which a link says that it was pressed.
+        """
+        if button is not None:
+            function, inputs = _when_pressed(function), self._pressed(button, Inputs(inputs), link)
+        task = self._add_job(Result, labelling(function), inputs, None, label, status)
+        stored = task.as_input()
+        return replace(
+            stored, combine=lambda visitor, *raw: stored.combine(visitor, *raw).for_page(visitor)
+        )
 
     def on(
         self,
@@ -156,6 +198,18 @@ class Tab:
     ) -> None:
         task = self._add_job(Download, function, inputs, None, label, status, [button])
         self._start_on(button.click, task)
+
+    def _pressed(self, button: Any, inputs: Inputs, link: str | None) -> InputGroup:
+        """The values of `inputs` while they are those that `button` was pressed with, else None."""
+        pressed = gr.Textbox(visible=False, elem_id=self.site.unused_name("tl-pressed"))
+        button.click(None, inputs.components, pressed, js="(...values) => JSON.stringify(values)")
+        if link:
+            self.share(**{link: pressed})
+
+        def combine(visitor: Visitor, then: str, *now: Any) -> list[Any] | None:
+            return inputs.values(visitor, now) if _are_same(then, now) else None
+
+        return InputGroup([pressed, *inputs.components], combine, inputs.uses_picked)
 
     def _add(
         self,
@@ -195,6 +249,22 @@ class Tab:
             f"(...values) => toklabApp.start('{task.name}', {json.dumps(list(inputs))}, values)"
         )
         gr.on(listed(triggers), None, list(inputs.values()), js=script)
+
+
+def _when_pressed(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def run(visitor: Visitor, progress: Advance, values: list[Any] | None) -> Any:
+        return None if values is None else function(visitor, progress, *values)
+
+    return run
+
+
+def _are_same(then: str, now: Sequence[Any]) -> bool:
+    """`then` is JSON. An empty control may hold None in the page and "" on the server."""
+    try:
+        return [value or None for value in json.loads(then)] == [value or None for value in now]
+    except (ValueError, TypeError):
+        return False
 
 
 def _uploads(visitor: Visitor, references: Any) -> tuple[Path, ...]:

@@ -12,7 +12,7 @@ from toklab.core.errors import ToklabError
 from toklab.core.messages import Message, Option
 from toklab.core.tokens import parse_range
 from toklab.tokenizer.internals import engine_of, origin_of, settings_of
-from toklab.tokenizer.loading import layouts
+from toklab.tokenizer.loading import catalogue, layouts
 from toklab.tokenizer.loading.sources import LoadRequest
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -42,7 +42,8 @@ def add_upload(visitor: Visitor, files: list[Path], pattern: str = "", special: 
         loaded = visitor.workspace.store.untrusted(request)
         history = (f"Loaded from {', '.join(file.name for file in files)}.",)
         origin = replace(origin_of(loaded), source=None, history=history)  # no path of the server's
-        return visitor.keep(Tokenizer(engine_of(loaded), settings_of(loaded), origin), _name(files))
+        tokenizer = Tokenizer(engine_of(loaded), settings_of(loaded), origin)
+        return visitor.keep(tokenizer, _name(files, tokenizer, visitor.own))
     except ToklabError as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise ToklabError(*_without(folder, error)) from error
@@ -58,10 +59,16 @@ def _without(folder: Path, error: ToklabError) -> list[str | Option]:
     ]
 
 
-def _name(files: list[Path]) -> str:
-    """A single file names its tokenizer, unless it is called what all such files are called."""
+def _name(files: list[Path], tokenizer: Tokenizer, taken: list[str]) -> str:
+    """A file's own name if that says anything, or else what kind of tokenizer it holds."""
     usual = {Path(name).stem for name in (*layouts.standard_names(), *layouts.side_files())}
-    return files[0].stem if len(files) == 1 and files[0].stem.lower() not in usual else "upload"
+    file = files[0]
+    if len(files) == 1 and file.stem.lower() not in usual:
+        return file.name if catalogue.find(file.stem) else file.stem  # `qwen` is the Hub's
+    kind = tokenizer.model if tokenizer.family == "Hugging Face" else tokenizer.family
+    size = tokenizer.vocab_size
+    name = f"{kind} {size // 1000}k" if size >= 1000 else f"{kind} {size}"
+    return f"{name} {engine_of(tokenizer).fingerprint[:4]}" if name in taken else name
 
 
 def _unpack(archive: Path, folder: Path, limits: Limits) -> None:
