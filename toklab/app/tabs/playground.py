@@ -11,10 +11,10 @@ from toklab.app.ui.buttons import action_button, example_buttons
 from toklab.app.ui.tab import Tab
 from toklab.display.components import empty, failure_notes, grid
 from toklab.display.markup import Markup, tag
+from toklab.features import render
 from toklab.features.look.boundaries import view as boundaries
 from toklab.features.look.boundaries.differences import differences
 from toklab.features.look.boundaries.show import show
-from toklab.features.look.decode import view as decoding_view
 from toklab.features.look.decode.decode import decode
 from toklab.features.look.explain import view as explanation
 from toklab.features.look.explain.explain import explain_word
@@ -142,14 +142,14 @@ def _explain(
         return explanation.invitation() if names and text else Markup()
     tok = visitor.tokenizer(event.get("tokenizer", ""))
     steps = explain_word(tok, text, int(position[:9]), special="parse" if parse else "text")
-    return explanation.html(steps)
+    return render.html(steps)
 
 
 def _decode(visitor: Visitor, names: list[str], ids: str) -> Markup:
     if not names or not ids.strip():
         return empty("Add a tokenizer above, and paste ids to see their text.")
     tokenizers, failures = load_all(visitor.sources(names))
-    cards = [decoding_view.html(decode(tok, ids)) for tok in tokenizers]
+    cards = [render.html(decode(tok, ids)) for tok in tokenizers]
     return failure_notes(failures) + grid(tag("div", card, class_="tl-stack") for card in cards)
 
 
