@@ -12,8 +12,7 @@ import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui import corpora
-from toklab.app.ui.inputs import PICKED, InputGroup, Inputs, listed
-from toklab.app.ui.labels import labelling
+from toklab.app.ui.inputs import PICKED, InputGroup, Inputs, labelling, listed
 from toklab.app.ui.site import Site
 from toklab.app.ui.tasks import Action, ButtonJob, Download, Live, Result, Task
 from toklab.core.progress import Advance
