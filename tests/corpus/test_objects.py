@@ -101,8 +101,8 @@ def test_an_iterator_is_read_once_unless_spooled():
     assert not is_replayable(corpus)
     with replayable(corpus) as copy:
         assert [d.text for d in copy] == [d.text for d in copy] == ["a", "b", "c"]
-        spool = copy._parts[0].path
-    assert not spool.exists()
+        spool = copy._parts[0].file
+    assert spool.closed
     with pytest.raises(ToklabError, match="only once"):
         list(corpus)
 

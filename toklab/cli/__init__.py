@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 import toklab
 from toklab.cli.interpreter import tune_for
 from toklab.cli.output import checked_output, complain, with_all_flag
+from toklab.cli.rates import read_typed_numbers
 from toklab.core.errors import ToklabError, ToklabWarning
 from toklab.core.progress import has_screen
 
@@ -85,6 +86,7 @@ def build(asked: str | None = None) -> typer.Typer:
             add = program.command(
                 name, cls=_Command, rich_help_panel=_JOBS[job], context_settings=settings
             )
+            read_typed_numbers(module.command)
             add(with_all_flag(module.command))
     return program
 

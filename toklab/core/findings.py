@@ -1,6 +1,6 @@
 """What toklab has to say about a tokenizer, beside the numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["info", "warning", "error"]
@@ -22,5 +22,5 @@ class Finding:
 class Failure:
     """A tokenizer that could not be loaded or run, reported beside the others' results."""
 
-    tokenizer: str
-    message: str
+    tokenizer: str = field(metadata={"paths": True})
+    message: str = field(metadata={"paths": True})

@@ -21,8 +21,9 @@ from toklab.corpus.groups import english_group
 from toklab.corpus.languages import Translation, translations
 from toklab.corpus.log import ReadLog
 from toklab.corpus.passes import Pass
+from toklab.corpus.preview import columns_of
 from toklab.corpus.raw import start_rows
-from toklab.corpus.sources import CorpusSource, read_corpus, read_files
+from toklab.corpus.sources import CorpusSource, read_corpus, read_datasets, read_files
 from toklab.corpus.spooling import is_replayable, replayable
 from toklab.corpus.subsets import subset
 
@@ -37,12 +38,14 @@ __all__ = [
     "ReadLog",
     "Translation",
     "arguments_of",
+    "columns_of",
     "english_group",
     "files_of",
     "finish",
     "is_replayable",
     "options_of",
     "read_corpus",
+    "read_datasets",
     "read_files",
     "replayable",
     "samples",

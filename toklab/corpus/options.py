@@ -16,6 +16,7 @@ UNIT = Option("unit")
 PARALLEL = Option("parallel")
 FORMAT = Option("format", cli="--corpus-format")
 ENCODING = Option("encoding")
+SAMPLE_ROWS = Option("sample_rows")
 SKIP_BAD_ROWS = Option("skip_bad_rows", python="skip_bad_rows=True")
 
 
@@ -28,6 +29,7 @@ class Options:
     format: str | None = None
     encoding: str | None = None
     skip_bad_rows: bool = False
+    sample_rows: int | None = None  # of a data set on the Hub
     max_bytes: int | None = None
     allow_plain_text: bool = False  # plain files may stand beside tables with the text column
     all_columns: bool = False  # for raw rows
@@ -51,6 +53,9 @@ class Options:
                 f"Each of the text columns {', '.join(self.text_columns)} is a group already. "
                 f"Name one text column, or leave out the group column {self.group_column!r}."
             )
+        rows = self.sample_rows
+        if rows is not None and (type(rows) is not int or rows < 1):
+            raise ToklabError(SAMPLE_ROWS, f" is {rows!r}. Give a whole number above 0.")
         if self.encoding is not None:
             _check_encoding(self.encoding)
 
@@ -71,6 +76,7 @@ class Options:
             (UNIT, self.unit),
             (FORMAT, self.format),
             (ENCODING, self.encoding),
+            (SAMPLE_ROWS, str(self.sample_rows or "")),
         ]
         words = []
         for option, value in values:

@@ -16,8 +16,9 @@ from toklab.core.messages import Message
 from toklab.corpus.bundled import udhr
 from toklab.corpus.collection import Corpus
 from toklab.corpus.finding.listing import Name, file_parts
-from toklab.corpus.log import ReadLog
-from toklab.corpus.options import ENCODING, FORMAT, UNIT, Options
+from toklab.corpus.hub.address import names_a_dataset, parse_address
+from toklab.corpus.log import ReadLog, some_of
+from toklab.corpus.options import ENCODING, FORMAT, SAMPLE_ROWS, UNIT, Options
 from toklab.corpus.passes import Part
 from toklab.corpus.readers.columns import find_column
 from toklab.corpus.readers.file_parts import FilePart
@@ -48,18 +49,26 @@ def read_corpus(
     format: str | None = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
+    sample_rows: int | None = None,
 ) -> Corpus:
     """Describe a corpus; nothing is read until it is used.
 
-    `source` is a file, folder, glob or fsspec URL; "-" for standard input; a list or iterable of
-    texts, rows or Path objects; a `{group: texts}` mapping; a DataFrame; or a `datasets` object.
-    None is the bundled UDHR.
-
-    `text_column` defaults to text, content, messages or conversations; given several, as a list or
-    as "en, de", each is a group. Otherwise each file is a group, unless `group_column` names one.
-    `unit` cuts plain text by "line", "paragraph" or "file". `parallel` says that the groups are
-    aligned translations. `format` and `encoding` override what is detected. A bad row is an error,
-    or with `skip_bad_rows` a warning.
+    Args:
+        source: A file, folder, glob or fsspec URL; "-" for standard input; a data set on the Hub,
+            as "org/name[@revision][:config[:split]]"; a list or iterable of texts, rows or Path
+            objects; a `{group: texts}` mapping; a DataFrame; or a `datasets` object. None is the
+            bundled UDHR.
+        text_column: By default text, content, messages or conversations. Given several, as a list
+            or as "en, de", each is a group.
+        group_column: The column that names each row's group. By default each file is a group.
+        unit: Cuts plain text by "line", "paragraph" or "file".
+        parallel: Says that the groups are translations, aligned row by row.
+        format: "text", "jsonl", "json", "csv", "tsv", "parquet" or "spreadsheet", where the name
+            and the content of a file mislead.
+        encoding: The files' encoding. By default it is detected.
+        skip_bad_rows: Leave out rows that cannot be read, with a warning, instead of failing.
+        sample_rows: Read the first so many rows of a data set on the Hub. By default 10,000 are
+            taken from the starts of up to eight of its files.
 
     >>> corpus = read_corpus({"en": ["Good day"], "fr": ["Bonjour"]}, parallel=True)
     >>> [(document.group, document.text) for document in corpus]
@@ -73,6 +82,7 @@ def read_corpus(
         format=format,
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,
+        sample_rows=sample_rows,
     )
     if source is None or isinstance(source, Corpus):
         return _with_options(udhr() if source is None else source, options)
@@ -101,6 +111,40 @@ def read_files(
     return _of_files(names, _options(text_column, **options), literal)
 
 
+def read_datasets(
+    names: Sequence[str],
+    *,
+    token: str | bool | None = None,
+    text_column: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Corpus:
+    """Data sets on the Hub, with the options of `read_files`. No name is taken for a path.
+
+    `token` is as in huggingface_hub: None is the stored one, and False is none.
+    """
+    parts = [_hub_part(name.strip(), token) for name in names]
+    return _by_column_names(partial(_of_datasets, parts), _options(text_column, **options))
+
+
+def _hub_part(name: str, token: str | bool | None) -> Any:
+    from toklab.corpus.hub.sample import hub_part
+
+    address = parse_address(name)
+    if address is None:
+        raise ToklabError(
+            f"{name[:200]!r} is not the id of a data set. Write org/name, org/name:config or "
+            "org/name:config:split."
+        )
+    return hub_part(address, token)
+
+
+def _of_datasets(parts: Sequence[Any], options: Options, log: ReadLog) -> Corpus:
+    """Its name and its arguments hold the commit, and so does a result's signature."""
+    names = (f"{part.group} at {part.address.revision[:8]}" for part in parts)
+    arguments = (*map(str, parts), *options.arguments())
+    return Corpus(some_of(list(names)), tuple(parts), options, _arguments=arguments)
+
+
 def _options(text_column: str | Sequence[str] | None, **others: Any) -> Options:
     several = isinstance(text_column, Iterable) and not isinstance(text_column, str)
     columns: Iterable[Any] = text_column if several else [text_column]  # type: ignore[assignment]
@@ -111,7 +155,16 @@ def _options(text_column: str | Sequence[str] | None, **others: Any) -> Options:
 
 
 def _of_files(names: Sequence[Name], options: Options, literal: bool = False) -> Corpus:
-    return _by_column_names(partial(_of_listing, names, literal), options)
+    datasets = [] if literal else [str(name) for name in names if names_a_dataset(name)]
+    if not datasets:
+        return _by_column_names(partial(_of_listing, names, literal), options)
+    if len(datasets) < len(names):
+        raise ToklabError(
+            f"There is no file or folder {datasets[0]!r}. Check the path. If it is a data set on "
+            "the Hub, it cannot be named together with files."
+        )
+    parts = [_hub_part(name, None) for name in datasets]
+    return _by_column_names(partial(_of_datasets, parts), options)
 
 
 def _of_listing(names: Sequence[Name], literal: bool, options: Options, log: ReadLog) -> Corpus:
@@ -144,7 +197,8 @@ def _made(make: Callable[[Options, ReadLog], Corpus], options: Options) -> Corpu
     log = ReadLog()
     corpus = make(options, log)
     files = [part for part in corpus._parts if isinstance(part, FilePart)]
-    notes = (*log.notes, *_unused_options(files, options))
+    is_on_hub = any(hasattr(part, "address") for part in corpus._parts)
+    notes = (*log.notes, *(() if is_on_hub else _unused_options(files, options)))
     for note in notes:
         notice(note)
     if any(file.format in TABLE_FORMATS for file in files):
@@ -169,6 +223,8 @@ def _unused_options(files: list[FilePart], options: Options) -> Iterator[Message
         yield Message("A document is a row here, so ", UNIT, " has no effect: it cuts plain files.")
     if options.encoding and formats <= {"parquet", "spreadsheet"}:
         yield Message("There is no file of text here, so ", ENCODING, " has no effect.")
+    if options.sample_rows:
+        yield Message("This is no data set on the Hub, so ", SAMPLE_ROWS, " has no effect.")
     if options.format and not files:
         yield Message("There is no file here, so ", FORMAT, " has no effect.")
 

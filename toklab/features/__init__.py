@@ -1,7 +1,7 @@
 """A folder for each question that toklab answers, with its logic, result, view and static files.
 
-A view is a module with `html(result)`, which returns markup, and `terminal(result)`, which returns
-something that rich can print. A result that names no view is drawn as the tables of its DataFrames.
+The folders are grouped by job. A view is a module with `outline(result)`, which both HTML and the
+terminal draw. A result that names no view is drawn as the tables of its DataFrames.
 """
 
 from dataclasses import dataclass

@@ -7,10 +7,10 @@ import traitlets
 
 from toklab.display.components import note
 from toklab.display.markup import Markup
+from toklab.features import render
 from toklab.features.look.boundaries import view
 from toklab.features.look.boundaries.result import Boundaries
 from toklab.features.look.boundaries.show import show
-from toklab.features.look.explain import view as explanation
 from toklab.features.look.explain.explain import explain_word
 from toklab.widgets._explorer import Explorer, row
 from toklab.widgets._panel import Panel
@@ -44,7 +44,7 @@ class BoundariesExplorer(Explorer):
         if data.get("position"):
             tok, special = self._loaded(data["tokenizer"]), self.special
             steps = explain_word(tok, self.text, int(data["position"]), special=special)
-            self._steps.markup = explanation.html(steps)
+            self._steps.markup = render.html(steps)
 
     def _controls(self) -> list[ui.Widget]:
         text = ui.Textarea(rows=3, placeholder="Type or paste a text")

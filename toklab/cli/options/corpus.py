@@ -37,7 +37,9 @@ class CorpusArguments:
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="CORPUS", help="Files, folders, globs or URLs; - is standard input."
+            metavar="CORPUS",
+            help="Files, folders, globs, URLs, - for standard input, or data sets on the Hub as "
+            "org/name, org/name:config or org/name:config:split.",
         ),
     ] = None
     text_column: Annotated[
@@ -66,6 +68,10 @@ class CorpusArguments:
     skip_bad_rows: Annotated[
         bool, _option("--skip-bad-rows", help="Report bad rows and go on without them.")
     ] = False
+    sample_rows: Annotated[
+        int | None,
+        _option(metavar="ROWS", help="Read the first so many rows of a data set on the Hub."),
+    ] = None
     languages: Annotated[
         list[str] | None,
         _option(
@@ -125,6 +131,7 @@ class CorpusArguments:
             "format": self.corpus_format,
             "encoding": self.encoding,
             "skip_bad_rows": self.skip_bad_rows,
+            "sample_rows": self.sample_rows,
         }
         if self.paths:
             return read_files(self.paths, allow_plain_text=allow_plain_text, **options)

@@ -2,11 +2,11 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Message
@@ -20,7 +20,7 @@ from toklab.corpus.readers.decoding import Decoder
 from toklab.corpus.readers.json import json_rows, line_rows
 from toklab.corpus.readers.parquet import MAGIC, is_parquet, parquet_rows
 from toklab.corpus.readers.plain import text_documents
-from toklab.corpus.readers.rows import Rows, Table, documents, raw_rows
+from toklab.corpus.readers.rows import BLANK, Rows, Table, documents, raw_rows
 from toklab.corpus.readers.text import Text
 
 _NO_DOCUMENTS = FileNote("These files hold no documents")
@@ -69,6 +69,17 @@ class FilePart:
                     RawRow(d.text, d.file, d.line) for d in self._documents(content, reading)
                 )
 
+    def numbered_rows(self, reading: Reading) -> Iterator[tuple[int, Any]]:
+        """What `documents` takes: each parsed row or text, with its line."""
+        for content in self._open(reading):
+            if isinstance(content, Table):
+                yield from (row for row in content.rows if row[1] is not BLANK)
+            else:
+                yield from ((d.line, d.text) for d in self._documents(content, reading))
+
+    def _opened(self) -> AbstractContextManager[BinaryIO]:
+        return streams.opened(self.location, self.label)
+
     def _documents(self, content: Table | Text, reading: Reading) -> Iterator[Document]:
         if isinstance(content, Table):
             return documents(content, reading)
@@ -79,7 +90,7 @@ class FilePart:
         if self.once and self._used:
             raise ToklabError(f"{self.label} can be read only once. Save it as a file first.")
         self._used = True
-        with streams.opened(self.location, self.label) as file:
+        with self._opened() as file:
             if self._is_stored_as_parquet(file):
                 yield self._parquet(file, reading, self.size or 0)
             elif self.span:

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import toklab
+from tests.support.resources import T5
 from toklab import ToklabError
+from toklab.features.look.count.view import outline
 
 pytestmark = pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
 
@@ -45,6 +47,7 @@ def test_a_project_is_counted_as_it_is(project):
     total = sum(by_path(result).values())
     assert result.totals.to_dict("records") == [
         {"tokenizer": "bytes", "files": 6, "tokens": total, "cost": total * 2.5 / 1e6}
+        | {"lost_share": 0, "lossy": False}
     ]
     skipped = {file.path: file.reason for file in result.skipped}
     assert skipped == {"build/": "ignored", "a.png": "binary", "b.gz": "binary", "gone": "link"}
@@ -57,8 +60,8 @@ def test_counts_equal_tiktokens(project, real):
     tok, encoding = real("tiktoken:r50k_base"), tiktoken.get_encoding("r50k_base")
     parsed = {name: len(encoding.encode(t, allowed_special="all")) for name, t in TEXTS.items()}
     ordinary = {name: len(encoding.encode_ordinary(text)) for name, text in TEXTS.items()}
-    assert by_path(toklab.count(tok, ".")) == parsed != ordinary
-    assert by_path(toklab.count(tok, ".", special="text")) == ordinary
+    assert by_path(toklab.count(tok, ".", special="parse")) == parsed != ordinary
+    assert by_path(toklab.count(tok, ".")) == ordinary
 
 
 @pytest.mark.slow
@@ -92,12 +95,25 @@ def test_encodings(tmp_path):
         (tmp_path / encoding).write_bytes(text.encode(encoding))
     (tmp_path / "russian").write_bytes("Добрый день".encode("cp1251"))
     result = toklab.count("bytes", tmp_path)
-    assert list(result.files.tokens) == [len(text.encode())] * 3
-    assert [file.reason for file in result.skipped] == ["unreadable"]
-    assert any("read as Windows-1252" in note for note in result.notes)
-    with pytest.raises(ToklabError, match="--encoding"):
-        toklab.count("bytes", tmp_path / "russian")
-    assert toklab.count("bytes", tmp_path / "russian", encoding="cp1251").totals.tokens[0] == 21
+    assert sorted(result.files.tokens) == [21, *[len(text.encode())] * 3]
+    assert any("read as windows-1251" in note for note in result.notes)
+
+
+def test_a_text_that_cannot_be_read_fails_the_command(project, cli):
+    Path("large.txt").write_bytes(("words " * 1000).encode("utf-16-le"))
+    run = cli("count", "-t", "bytes", ".", "--max-tokens", "1000")
+    assert (run.code, "1 of the files could not be read" in run.err) == (1, True)
+
+
+def test_a_tokenizer_that_loses_the_text_is_marked_and_not_the_fewest(real, tmp_path):
+    (tmp_path / "thai.txt").write_text("\n".join(d.text for d in toklab.udhr(["th"])), "utf-8")
+    result = toklab.count({"t5": real(T5), "plain": "bytes"}, tmp_path)
+    t5, plain = result.tokenizers
+    assert t5.total < plain.total
+    assert (t5.lossy, t5.lost_share > 0.9, plain.lossy) == (True, True, False)
+    answer = outline(result)[0]
+    assert answer.text.endswith("with plain.")
+    assert "t5 loses" in answer.more[0]
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,15 @@
 
 import os
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from toklab.cli.options import common as options
+from toklab.cli.options import text as text_options
 from toklab.cli.output import complain, emit
 from toklab.cli.rates import typed_rates
+from toklab.core import rates
 from toklab.core.errors import ToklabError
 
 _DEFAULT = "tiktoken:o200k_base"
@@ -30,11 +32,9 @@ def command(
         str | None,
         typer.Option(metavar="TOKENS", help="Exit with 1 if a total is above this, such as 128k."),
     ] = None,
-    special: Annotated[
-        Literal["parse", "text"], typer.Option(help="What becomes of special-token text.")
-    ] = "parse",
+    special: text_options.Special = "text",
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+        str | None, typer.Option(metavar="NAME", help="The files' encoding. By default, detected.")
     ] = None,
     lab: options.LabFile = None,
     pattern: options.Pattern = None,
@@ -45,7 +45,7 @@ def command(
 
     if not paths and (sys.stdin is None or sys.stdin.isatty()):
         raise ToklabError("No path was given. Try: toklab count README.md src/")
-    limit = None if max_tokens is None else _limit(max_tokens)
+    limit = None if max_tokens is None else rates.count("--max-tokens", max_tokens)
     if not (tokenizer or lab or os.environ.get("TOKLAB_TOKENIZERS")):
         tokenizer = [_DEFAULT]
     result = count(
@@ -56,20 +56,8 @@ def command(
         encoding=encoding,
     )
     emit(result, as_json=as_json)
-    over = [each for each in result.tokenizers if limit is not None and each.total > limit]
-    for each in over:
-        complain("error", f"{each.name}: {each.total:,} tokens are over the limit of {limit:,}.")
-    if over:
+    problems = result.problems(limit)
+    for problem in problems:
+        complain("error", problem)
+    if problems:
         raise typer.Exit(1)
-
-
-def _limit(typed: str) -> int:
-    from toklab.core.rates import windows
-
-    try:
-        [limit] = windows({"": typed}, [""]).values()
-    except ToklabError as error:
-        raise ToklabError(
-            f"--max-tokens {typed[:40]!r} is not a whole number above 0, such as 128000 or 128k."
-        ) from error
-    return int(limit)

@@ -8,6 +8,7 @@ import typer
 from toklab.cli.options import common as options
 from toklab.cli.options import text as text_options
 from toklab.cli.output import write
+from toklab.core import rates
 
 
 def command(
@@ -22,7 +23,7 @@ def command(
     pattern: options.Pattern = None,
 ) -> None:
     """Print the longest start of a text that fits in so many tokens."""
-    limit = text_options.token_limit(max_tokens)
+    limit = rates.count("--max-tokens", max_tokens)
     given = options.typed_or_read(text, file, "text", "toklab cut -t gpt2 --max-tokens 9 -f a.txt")
     start = options.chosen_one(tokenizer, lab, pattern).truncate(given, limit, special=special)
     if sys.stdout.isatty():

@@ -1,13 +1,10 @@
 """What `count` returns."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 from toklab.core.findings import Failure
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import DataFrame, Result, also_stored, frame
 
 _MILLION = 1_000_000
 
@@ -19,6 +16,9 @@ class Counted:
     name: str
     tokens: tuple[int, ...]
     price: float | None = None
+    lost_share: float = 0.0
+    lossy: bool = False  # it loses so much of the text that its count cannot be compared
+    lossy_files: tuple[str, ...] = ()  # the same for single files
 
     @property
     def total(self) -> int:
@@ -43,7 +43,7 @@ class Count(Result):
 
     _kind = "count"
 
-    paths: tuple[str, ...]
+    paths: tuple[str, ...]  # as the user named them, since programs look files up by these
     tokenizers: tuple[Counted, ...]
     skipped: tuple[SkippedFile, ...] = ()
     notes: tuple[str, ...] = ()
@@ -54,19 +54,27 @@ class Count(Result):
         return f"<Count of {len(self.paths):,} file{'s' * (len(self.paths) != 1)}: {totals}>"
 
     @property
-    def files(self) -> "pd.DataFrame":
+    def files(self) -> DataFrame:
         """A row for each tokenizer and file: tokenizer, path, tokens."""
-        import pandas as pd
-
-        return pd.DataFrame(self._file_rows())
+        return frame(self._file_rows())
 
     @property
-    def totals(self) -> "pd.DataFrame":
-        """A row for each tokenizer: tokenizer, files, tokens, cost (NaN without a price)."""
-        import pandas as pd
+    def totals(self) -> DataFrame:
+        """A row for each tokenizer: tokenizer, files, tokens, cost, lost_share, lossy."""
+        return frame(self._total_rows(), cost=float)
 
-        return pd.DataFrame(self._total_rows()).astype({"cost": float})
+    def problems(self, max_tokens: int | None = None) -> list[str]:
+        """Why a check should fail: files that could not be read, and totals over `max_tokens`."""
+        found = [
+            f"{each.name}: {each.total:,} tokens are over the limit of {max_tokens:,}."
+            for each in self.tokenizers
+            if max_tokens is not None and each.total > max_tokens
+        ]
+        if unread := sum(file.reason == "unreadable" for file in self.skipped):
+            found.append(f"The total is too low: {unread:,} of the files could not be read.")
+        return found
 
+    @also_stored("files")
     def _file_rows(self) -> list[dict[str, Any]]:
         return [
             {"tokenizer": each.name, "path": path, "tokens": tokens}
@@ -74,13 +82,16 @@ class Count(Result):
             for path, tokens in zip(self.paths, each.tokens, strict=True)
         ]
 
+    @also_stored("totals")
     def _total_rows(self) -> list[dict[str, Any]]:
-        files = len(self.paths)
         return [
-            {"tokenizer": each.name, "files": files, "tokens": each.total, "cost": each.cost}
+            {
+                "tokenizer": each.name,
+                "files": len(self.paths),
+                "tokens": each.total,
+                "cost": each.cost,
+                "lost_share": each.lost_share,
+                "lossy": each.lossy,
+            }
             for each in self.tokenizers
         ]
-
-    def _payload(self) -> dict[str, Any]:
-        # The fields are plain, and importing pydantic would add a tenth to a short count.
-        return {"totals": self._total_rows(), "files": self._file_rows(), **asdict(self)}

@@ -1,58 +1,74 @@
-"""A count: the largest files, then the totals."""
+"""A count: the totals, then the largest files."""
 
-from rich.console import RenderableType
-
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
+from toklab.display.outline import Answer, Blocks, BySurface, Failures, Note, Top
 from toklab.display.tables import Cell, Column, Table
 from toklab.display.text import counted, short_names
 from toklab.features.look.count.result import Count
 
-_FILES_ON_A_PAGE = 500
-_FILES_IN_A_TERMINAL = 50
+_MOST_FILES = 500
+_FILES_IN_A_TERMINAL = 15
 
 
-def html(result: Count) -> Markup:
-    return join(
-        [
-            components.failure_notes(result.failures),
-            tables.html(_totals(result)),
-            tables.html(_files(result, _FILES_ON_A_PAGE, "The attribute files")),
-            [components.note(note, "plain") for note in result.notes],
-        ]
-    )
+def outline(result: Count) -> Blocks:
+    has_prices = any(each.price is not None for each in result.tokenizers)
+    return [
+        _answer(result),
+        Failures(result.failures),
+        _totals(result, has_prices) if has_prices or len(result.tokenizers) > 1 else None,
+        Top(_files(result), _FILES_IN_A_TERMINAL) if len(result.paths) > 1 else None,
+        # A command has written the notes to standard error already.
+        BySurface(html=[Note(note, "plain") for note in result.notes]),
+    ]
 
 
-def terminal(result: Count) -> RenderableType:
-    """The totals come last, where the eye is. The notes have gone to standard error."""
-    shown = [_files(result, _FILES_IN_A_TERMINAL, "--json"), _totals(result)]
-    return console.paragraphs(map(tables.terminal, shown))
+def _answer(result: Count) -> Answer:
+    files = result.paths[0] if len(result.paths) == 1 else counted(len(result.paths), "file")
+    files = "standard input" if files == "-" else files
+    losses = [
+        f"{each.name} loses {each.lost_share:.0%} of the text, so its count is too low to compare."
+        for each in result.tokenizers
+        if each.lossy
+    ]
+    whole = [each for each in result.tokenizers if not each.lossy]
+    names = [each.name for each in result.tokenizers]
+    if not whole and len(names) > 1:
+        return Answer(f"No tokenizer keeps the text of {files}.", losses, tone="warning")
+    fewest = min(whole or result.tokenizers, key=lambda each: each.total)
+    sentence = f"{counted(fewest.total, 'token')} in {files} with {fewest.name}"
+    return Answer(sentence + (", the fewest." if len(whole) > 1 else "."), losses, names=names)
 
 
-def _files(result: Count, most: int, where_all_are: str) -> Table:
+def _files(result: Count) -> Table:
     names = short_names([each.name for each in result.tokenizers])
     columns = [Column("Path", code=True), *(Column(name, ",") for name in names.values())]
-    rows = list(zip(result.paths, *(each.tokens for each in result.tokenizers), strict=True))
-    rows.sort(key=lambda row: -row[1])
+    first = result.tokenizers[0].tokens
+    order = sorted(range(len(result.paths)), key=lambda file: -first[file])
+    rows: list[list[Cell | str]] = []
+    for file in order[:_MOST_FILES]:
+        path = result.paths[file]
+        cells = (_tokens(each.tokens[file], path in each.lossy_files) for each in result.tokenizers)
+        rows.append([path, *cells])
     notes = []
-    if rest := rows[most:]:
-        tokens = counted(sum(row[1] for row in rest), "token")
-        notes.append(
-            f"And {counted(len(rest), 'file')} with {tokens}. {where_all_are} has them all."
-        )
-    return Table("Tokens by file", columns, rows[:most], notes)
+    if rest := order[_MOST_FILES:]:
+        tokens = counted(sum(first[file] for file in rest), "token")
+        notes.append(f"And {counted(len(rest), 'file')} with {tokens}. The JSON has them all.")
+    return Table("Tokens by file", columns, rows, notes)
 
 
-def _totals(result: Count) -> Table:
-    columns = [Column("Tokenizer"), Column("Files", ","), Column("Tokens", ",")]
-    rows: list[list[Cell | str | int]] = [
-        [each.name, len(result.paths), each.total] for each in result.tokenizers
+def _totals(result: Count, has_prices: bool) -> Table:
+    columns = [Column("Tokenizer"), Column("Tokens", ",")]
+    rows: list[list[Cell | str]] = [
+        [each.name, _tokens(each.total, each.lossy)] for each in result.tokenizers
     ]
-    if any(each.price is not None for each in result.tokenizers):
+    if has_prices:
         columns.append(Column("Cost", ",.2f", help="In the currency of the price."))
         for row, each in zip(rows, result.tokenizers, strict=True):
             row.append(_cost(each.cost))
     return Table("Total", columns, rows)
+
+
+def _tokens(count: int, lossy: bool) -> Cell:
+    return Cell(count, mark="lossy" if lossy else "")
 
 
 def _cost(cost: float | None) -> Cell:

@@ -1,7 +1,7 @@
 """Turn ids into text, and check that the text would give the same ids."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import groupby
 from typing import Any
@@ -11,7 +11,7 @@ from toklab.features.look.decode.ids import IdRow, parse_ids
 from toklab.features.look.decode.result import DecodedSequence, DecodedToken, Decoding
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _IGNORE_INDEX = -100
@@ -19,10 +19,12 @@ _NO_TOKENS = ("ignored", "invalid", "omitted")
 _SHOWN_IDS = 8
 
 
-def decode(tokenizer: Any, ids: Any) -> Decoding:
+def decode(tokenizer: TokenizerSource, ids: str | Iterable[Any]) -> Decoding:
     """Show `ids` token by token. Unlike `Tokenizer.decode`, this marks ids that are no tokens.
 
-    `ids` is a list, a batch, a tensor, a BatchEncoding, or any of them as a log prints it.
+    Args:
+        tokenizer: Whatever `load` takes.
+        ids: A list, a batch, a tensor, a BatchEncoding, or any of them as a log prints it.
 
     >>> decoded = decode("bytes", "tensor([[-100, 104, 105]])")
     >>> decoded.text, list(decoded.table.kind)

@@ -1,12 +1,9 @@
 """What `decode` returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import DataFrame, Result, also_stored, frame
 
 
 @dataclass(frozen=True)
@@ -49,18 +46,17 @@ class Decoding(Result):
         return f"<Decoding by {self.tokenizer!r}: {self.text[:200]!r}>"
 
     @property
+    @also_stored("text")
     def text(self) -> str:
         """The text of each sequence, with a line break between each two."""
         return "\n".join(sequence.text for sequence in self.sequences)
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> DataFrame:
         """A row for each id: sequence, position, id, token, spelling, kind."""
-        import pandas as pd
+        return frame(self._rows(), id="Int64")
 
-        frame = pd.DataFrame(self._rows(), dtype=object)
-        return frame.astype({"sequence": int, "position": int, "id": "Int64"})
-
+    @also_stored("table")
     def _rows(self) -> list[dict[str, Any]]:
         return [
             {
@@ -74,6 +70,3 @@ class Decoding(Result):
             for number, sequence in enumerate(self.sequences)
             for position, token in enumerate(sequence.tokens)
         ]
-
-    def _payload(self) -> dict[str, Any]:
-        return {"text": self.text, "table": self._rows(), **super()._payload()}

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from rich.console import RenderableType
 from rich.text import Text
 
-from toklab.display import chips, components, console, tables
-from toklab.display.markup import Markup, join, tag
+from toklab.display import chips
+from toklab.display.markup import Markup, tag
+from toklab.display.outline import Blocks, BySurface, Card, Details, Note, Picture, Small, Top
 from toklab.display.tables import Column, Table, Value
 from toklab.display.text import counted, inert, visible_text
 from toklab.features.look.decode.result import DecodedSequence, DecodedToken, Decoding
 
+_FIRST_SEQUENCES, _FIRST_TOKENS = 4, 25  # the rest is folded, or left for --all
 _MOST_SEQUENCES = 32
 _MOST_TOKENS = 4000  # in all sequences together
 _FOLDED_FROM = 4  # so many of one id in a row, such as padding, are shown once
@@ -30,45 +31,44 @@ class _Shown(NamedTuple):
         return number if self.times == 1 else f"{number} × {self.times:,}"
 
 
-def html(result: Decoding) -> Markup:
-    cards = []
-    for title, sequence, shown, cut in _sequences(result):
-        tone: components.Tone = "plain" if _is_sound(sequence) else "warning"
-        body = [
-            tag("div", chips.visible(sequence.text, breaks=True), class_="tl-text", dir="auto"),
-            tag("div", map(_chip, shown), class_="tl-decode-tokens"),
-            components.muted(cut) if cut else None,
-            [components.note(note, tone) for note in sequence.notes],
-        ]
-        count = len(sequence.tokens)
-        aside = components.stats([(f"{count:,}", "id" if count == 1 else "ids")])
-        cards.append(components.card(result.tokenizer, body, aside=aside, detail=title))
-    stack = tag("div", cards, class_="tl-decode-cards")
-    return join([stack, [components.note(note, "plain") for note in _notes(result)]])
+def outline(result: Decoding) -> Blocks:
+    cards = [_card(result.tokenizer, *each) for each in _sequences(result)]
+    return [
+        cards[:_FIRST_SEQUENCES],
+        Details("The other sequences", rest) if (rest := cards[_FIRST_SEQUENCES:]) else None,
+        [Note(note, "plain") for note in _notes(result)],
+    ]
 
 
-def terminal(result: Decoding) -> RenderableType:
+def _card(name: str, title: str, sequence: DecodedSequence, shown: list[_Shown], cut: str) -> Card:
+    text = BySurface(
+        html=lambda: tag(
+            "div", chips.visible(sequence.text, breaks=True), class_="tl-text", dir="auto"
+        ),
+        terminal=Text(inert(sequence.text)),
+    )
+    tokens = Picture(
+        lambda: tag("div", map(_chip, shown), class_="tl-decode-tokens"),
+        instead=Top(_table(shown), _FIRST_TOKENS),
+    )
+    notes = [Note(note, "plain" if _is_sound(sequence) else "warning") for note in sequence.notes]
+    count = len(sequence.tokens)
+    stats = [(f"{count:,}", "id" if count == 1 else "ids")]
+    return Card(name, [text, tokens, Small(cut) if cut else None, notes], detail=title, stats=stats)
+
+
+def _table(shown: list[_Shown]) -> Table:
     columns = [
         Column("Position", ","),
         Column("Id", "d"),
         Column("Token", code=True),
         Column("Kind"),
     ]
-    blocks: list[RenderableType] = []
-    for title, sequence, shown, cut in _sequences(result):
-        rows: list[list[Value]] = [
-            [each.position, each.id_text, visible_text(each.token.text), _kind(each.token)]
-            for each in shown
-        ]
-        about = "  ".join(filter(None, [inert(title), counted(len(sequence.tokens), "id")]))
-        blocks.append(Text.assemble((inert(result.tokenizer), "bold"), "  ", about))
-        blocks.append(tables.terminal(Table("", columns, rows, [cut] if cut else [])))
-        blocks.append(Text(inert(sequence.text)))
-        style = "dim" if _is_sound(sequence) else "yellow"
-        if sequence.notes:
-            blocks.append(Text(inert("\n".join(sequence.notes)), style))
-    blocks += [Text(inert(note), "dim") for note in _notes(result)]
-    return console.paragraphs(blocks)
+    rows: list[list[Value]] = [
+        [each.position, each.id_text, visible_text(each.token.text), _kind(each.token)]
+        for each in shown
+    ]
+    return Table("", columns, rows)
 
 
 def _sequences(result: Decoding) -> Iterator[tuple[str, DecodedSequence, list[_Shown], str]]:

@@ -6,7 +6,7 @@ ids that the tokenizer itself gives.
 
 import json
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import regex
@@ -18,7 +18,7 @@ from toklab.features.look.explain.pipeline import Split, Stages
 from toklab.features.look.explain.result import Explanation, PreToken, Step
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import allowed_special, engine_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Special, Tokenizer
 
 MAX_CHARACTERS = 1_000
@@ -35,8 +35,13 @@ class _Parts(NamedTuple):
 _parts_of: WeakKeyDictionary[Engine, _Parts] = WeakKeyDictionary()
 
 
-def explain(tokenizer: Any, text: str, *, special: Special = "parse") -> Explanation:
+def explain(tokenizer: TokenizerSource, text: str, *, special: Special = "parse") -> Explanation:
     """Why `text` gets its ids: the normalised text, the pre-tokens, and the model's steps.
+
+    Args:
+        tokenizer: Whatever `load` takes.
+        text: Up to 1,000 characters.
+        special: As in `Tokenizer.encode`.
 
     >>> cat = explain("openai-community/gpt2", "a cat").pre_tokens[1]
     >>> [(step.rank, step.pieces) for step in cat.steps]

@@ -1,12 +1,9 @@
 """What `explain` returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import DataFrame, Result, also_stored, frame
 
 Action = Literal["added", "start", "merge", "lookup", "path", "match", "fallback"]
 
@@ -59,24 +56,20 @@ class Explanation(Result):
         return f"<Explanation by {self.tokenizer!r}: {counts}>"
 
     @property
+    @also_stored("ids")
     def ids(self) -> list[int]:
         return [token_id for pre_token in self.pre_tokens for token_id in pre_token.ids]
 
     @property
-    def steps(self) -> "pd.DataFrame":
+    def steps(self) -> DataFrame:
         """A row for each step: pre_token (its number), action, pieces, position, rank, score."""
-        import pandas as pd
-
         columns = ["pre_token", "action", "pieces", "position", "rank", "score"]
-        frame = pd.DataFrame(self._step_rows(), columns=columns)
-        return frame.astype({"position": "Int64", "rank": "Int64", "score": "float64"})
+        return frame(self._step_rows(), columns, position="Int64", rank="Int64", score="float64")
 
+    @also_stored("steps")
     def _step_rows(self) -> list[dict[str, Any]]:
         return [
             {"pre_token": number, **vars(step)}
             for number, pre_token in enumerate(self.pre_tokens)
             for step in pre_token.steps
         ]
-
-    def _payload(self) -> dict[str, Any]:
-        return super()._payload() | {"ids": self.ids, "steps": self._step_rows()}

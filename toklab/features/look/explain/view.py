@@ -10,10 +10,22 @@ from rich.tree import Tree
 
 from toklab.display import chips, components, console
 from toklab.display.markup import Markup, join, tag
-from toklab.display.text import counted, inert, visible_text
+from toklab.display.outline import (
+    Blocks,
+    BySurface,
+    Card,
+    Chips,
+    Details,
+    Facts,
+    Note,
+    Picture,
+    Small,
+)
+from toklab.display.text import visible_text
 from toklab.features.look.explain.result import Explanation, PreToken, Step
 from toklab.tokenizer.formats.huggingface.spellings import read_bytes
 
+_FIRST_PRE_TOKENS = 3  # a terminal shows the steps of the others with --all
 _HOW = {
     "BPE": "BPE joins neighbours, always the pair of the lowest rank, until no merge applies.",
     "Unigram": "Unigram takes the path whose log probabilities have the highest sum.",
@@ -42,40 +54,30 @@ def invitation() -> Markup:
     return components.muted("Click a word, or press Enter on it, to see why it is split that way.")
 
 
-def html(result: Explanation) -> Markup:
+def outline(result: Explanation) -> Blocks:
     readable = _readable(result)
-    pre_tokens = [each.text for each in result.pre_tokens]
+    is_unchanged = result.normalized == result.text
     stages = [
-        _stage("Text", tag("span", chips.visible(result.text), class_="tl-mono")),
-        _stage("Normalised", tag("span", chips.visible(result.normalized), class_="tl-mono"))
-        if result.normalized != result.text
-        else _stage("Normalised", tag("span", "unchanged", class_="tl-muted")),
-        _stage("Pre-tokens", _chips(pre_tokens, readable)),
+        ("Text", visible_text(result.text)),
+        ("Normalised", "unchanged" if is_unchanged else visible_text(result.normalized)),
     ]
+    pre_tokens = [(readable(each.text), "text", each.text) for each in result.pre_tokens]
+    boxes = (_box(each, readable) for each in result.pre_tokens)
+    steps = [BySurface(terminal=_block(each, readable)) for each in result.pre_tokens]
+    first, rest = steps[:_FIRST_PRE_TOKENS], steps[_FIRST_PRE_TOKENS:]
     body = [
-        [components.note(note, "plain") for note in result.notes],
-        tag("dl", stages, class_="tl-explain-stages"),
-        components.muted(_HOW[result.model]) if result.model in _HOW else None,
-        tag("div", (_box(each, readable) for each in result.pre_tokens), class_="tl-explain-boxes"),
+        [Note(note, "plain") for note in result.notes],
+        Facts(stages),
+        Chips(pre_tokens, "Pre-tokens", most=len(pre_tokens)),
+        Small(_HOW[result.model]) if result.model in _HOW else None,
+        Picture(
+            lambda: tag("div", boxes, class_="tl-explain-boxes"),
+            instead=[first, Details("The other pre-tokens", rest) if rest else None],
+        ),
     ]
     count = len(result.ids)
-    aside = components.stats([(f"{count:,}", "token" if count == 1 else "tokens")])
-    return components.card(result.tokenizer, body, aside=aside, detail=result.model)
-
-
-def terminal(result: Explanation) -> RenderableType:
-    readable = _readable(result)
-    pre_tokens = [each.text for each in result.pre_tokens]
-    normalized = "unchanged" if result.normalized == result.text else result.normalized
-    head = [
-        Text.assemble((inert(result.tokenizer), "bold"), f"  {counted(len(result.ids), 'token')}"),
-        Text(f"Text        {visible_text(result.text)}"),
-        Text(f"Normalised  {visible_text(normalized)}"),
-        Text("Pre-tokens  ") + _line(pre_tokens, readable),
-        *(Text(line, "dim") for line in (_HOW.get(result.model), *result.notes) if line),
-    ]
-    blocks = [_block(each, readable) for each in result.pre_tokens]
-    return console.paragraphs([Group(*head), *blocks])
+    stats = [(f"{count:,}", "token" if count == 1 else "tokens")]
+    return Card(result.tokenizer, body, detail=result.model, stats=stats)
 
 
 def _readable(result: Explanation) -> _Readable:

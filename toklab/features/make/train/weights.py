@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Literal
 
+from toklab.core import rates
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.messages import Option
 
@@ -41,12 +42,12 @@ def parse_weights(assignments: Iterable[str]) -> Weights:
         group, _, number = (part.strip() for part in assignment.rpartition("="))
         if group in weights:
             raise ToklabError(f"{group} is given two weights. Keep one.")
-        try:
-            weights[group] = float(number if group else "")
-        except ValueError:
+        weight = rates.number(number) if group else None
+        if weight is None:
             raise ToklabError(
                 f"{assignment!r} does not give a weight. Write it as Thai=2.5, or give equal alone."
-            ) from None
+            )
+        weights[group] = weight
     return check_weights(weights)
 
 
