@@ -6,11 +6,10 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from tests.support.resources import ROOT, unavailable
-from toklab.counting.compiled import disk_cache, native
+from toklab.counting.compiled import native
 
 SCRIPT = """
 import json, sys
@@ -20,13 +19,15 @@ print(json.dumps([engines(result)[0], result.rows()[0].tokens, "numba" in sys.mo
 """
 
 
-def count_in_a_new_process(cache, **variables):
+def count_in_a_new_process(cache, package_folder=ROOT, **variables):
     """The engine, the tokens, whether Numba was imported, and what was warned of."""
     if not native.available():
         unavailable("Numba is not installed")
     environment = os.environ | {"TOKLAB_CACHE_DIR": str(cache)} | variables
     command = [sys.executable, "-c", SCRIPT]
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=package_folder, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return *json.loads(done.stdout), done.stderr
 
@@ -34,7 +35,7 @@ def count_in_a_new_process(cache, **variables):
 @pytest.mark.slow
 def test_damaged_kernels_are_compiled_again_and_then_kept(tmp_path):
     assert count_in_a_new_process(tmp_path) == ("compiled", 12, False, "")
-    (stored,) = (tmp_path / "counting").iterdir()
+    (stored,) = (tmp_path / "entries").iterdir()
     damaged = bytearray(stored.read_bytes())
     damaged[len(damaged) // 2] ^= 0xFF
     stored.write_bytes(damaged)
@@ -63,38 +64,29 @@ def test_a_broken_numba_is_told_and_the_reference_counts(tmp_path):
     assert "Numba needs NumPy 9." in warned
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("TOKLAB_CACHE_DIR", str(tmp_path))
-    return disk_cache.folder()
+@pytest.mark.slow
+def test_code_that_others_could_have_written_is_not_loaded(tmp_path):
+    count_in_a_new_process(tmp_path)
+    (stored,) = (tmp_path / "entries").iterdir()
+    planted = stored.stat().st_ino
+    stored.chmod(0o666)
+    stored.parent.chmod(0o777)
+    assert count_in_a_new_process(tmp_path) == ("compiled", 12, False, "")
+    assert stored.stat().st_ino != planted
+    assert not (stored.stat().st_mode | stored.parent.stat().st_mode) & 0o077
 
 
-def test_arrays_are_derived_once_and_again_after_any_damage(folder):
-    calls = []
-
-    def read():
-        found = disk_cache.arrays("a", lambda: calls.append(1) or {"x": np.arange(50)})
-        assert {name: array.tolist() for name, array in found.items()} == {"x": list(range(50))}
-
-    read()
-    read()
-    assert len(calls) == 1
-    whole = (folder / "a.npz").read_bytes()
-    for place in range(0, len(whole), 7):
-        (folder / "a.npz").write_bytes(
-            whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
-        )
-        read()
-    (folder / "a.npz").write_bytes(whole[:100])
-    read()
-    shutil.rmtree(folder)
-    read()
-
-
-def test_the_least_recently_used_files_make_room(folder):
-    for age, name in enumerate("abc"):
-        disk_cache.arrays(name, lambda: {"x": np.zeros(1000)})
-        os.utime(folder / f"{name}.npz", (age, age))
-    disk_cache.arrays("a", dict)
-    disk_cache.trim(20_000)
-    assert sorted(file.stem for file in folder.iterdir()) == ["a", "c"]
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("ids[start - 2**40] = 0", "crashed its process"), ("ids[start] = 1", "self-test")],
+)
+def test_faulty_machine_code_never_reaches_the_parent(tmp_path, fault, cause):
+    shutil.copytree(ROOT / "toklab", tmp_path / "toklab")
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    kernel = tmp_path / "toklab/counting/compiled/kernels/tries.py"
+    kernel.write_text(kernel.read_text().replace("ids[start] = unknown", fault))
+    *counted, warned = count_in_a_new_process(tmp_path, package_folder=tmp_path)
+    assert counted == ["reference", 12, False]
+    assert cause in warned
+    assert not (tmp_path / "entries").exists()

@@ -31,12 +31,14 @@ def encode_on_reference(
     anchored = _prefixed(anchor, strings, continues)
     altered = np.zeros(len(chosen), bool)
     with native_failures("The tokenizer failed on this corpus"):
-        anchor_ids = engine.encode(anchor, allowed)
+        # The anchor alone goes last, in the same call.
         if "spans" in reads:
-            aligned = engine.align_batch(anchored, allowed)
+            aligned = engine.align_batch([*anchored, anchor], allowed)
             id_lists = [alignment.ids for alignment in aligned]
+            aligned.pop()
         else:
-            id_lists = engine.encode_batch(anchored, allowed)
+            id_lists = engine.encode_batch([*anchored, anchor], allowed)
+        anchor_ids = id_lists.pop()
         if "decoding" in reads:
             expected = _prefixed(engine.decode(anchor_ids), strings, continues)
             altered[:] = list(map(str.__ne__, engine.decode_batch(id_lists), expected))

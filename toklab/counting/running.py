@@ -12,7 +12,7 @@ from toklab.counting.batches import Batch
 from toklab.counting.fast.id_counts import IdCounter
 from toklab.counting.fast.planning import plan
 from toklab.counting.fast.rereading import Rereading
-from toklab.counting.fast.spot_checks import Mismatch
+from toklab.counting.fast.spot_checks import Mismatch, SpotChecks
 from toklab.counting.fast.summing import BatchCount, Tick, part_of
 from toklab.counting.job import Job
 from toklab.counting.tally import Tally
@@ -62,18 +62,19 @@ def _one_pass(
     segmenters = plan(job, pool, fast=is_large, distrusted=distrusted)
 
     # The workers measure the pending batches while this thread sums one and reads another.
-    tally, ids = Tally(), IdCounter(job)
+    tally, ids, checks = Tally(), IdCounter(job), SpotChecks()
     pending: deque[BatchCount] = deque()
     for number, batch in enumerate(stream):
         working = [segmenter for segmenter in segmenters if segmenter.working]
         if not working:
             break
-        pending.append(BatchCount(job, batch, working, ids, pool, part_of(tick, number, 1)))
+        pending.append(BatchCount(job, batch, working, ids, checks, pool, part_of(tick, number, 1)))
         # A huge document's pieces are numbered while it is finished, so nothing may overtake it.
         while len(pending) > (0 if batch.huge else job.tuning.pending_batches):
             tally.absorb(pending.popleft().finish())
     while pending:
         tally.absorb(pending.popleft().finish())
+    checks.verify()
     tally.uses = ids.finish()
 
     for segmenter in segmenters:

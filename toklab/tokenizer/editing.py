@@ -153,10 +153,10 @@ def _without_model_tokens(engine: Engine, texts: list[str]) -> list[str]:
 
 def _distinct_when_normalised(engine: Engine, texts: list[str]) -> list[str]:
     """Of two tokens that normalise alike, the library would match one at random: keep the first."""
-    backend = engine.backend
-    if backend is None or (normalizer := backend.normalizer) is None:
+    skeleton = engine.skeleton
+    if skeleton is None or (normalizer := skeleton.normalizer) is None:
         return texts
-    earlier = [t.content for t in backend.get_added_tokens_decoder().values() if t.normalized]
+    earlier = [t.content for t in skeleton.get_added_tokens_decoder().values() if t.normalized]
     by_normal_form = {normalizer.normalize_str(text): text for text in earlier}
     first = {
         text: by_normal_form.setdefault(normalizer.normalize_str(text), text) for text in texts

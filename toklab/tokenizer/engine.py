@@ -1,11 +1,14 @@
 """The interface that each tokenizer format implements."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
+import toklab
+from toklab.core.cache import WORTH_CACHING, cached
 from toklab.core.findings import Finding
 from toklab.core.tokens import Kind, Span, is_whole
 from toklab.tokenizer.settings import Settings
@@ -14,6 +17,8 @@ from toklab.tokenizer.transformers_api import transformers
 
 if TYPE_CHECKING:
     from toklab.tokenizer.formats.huggingface.spellings import Notation
+
+T = TypeVar("T")
 
 Allowed = frozenset[str] | None
 """The special tokens to recognise in a text; None is all of them. The rest is plain text."""
@@ -57,8 +62,12 @@ class Engine(ABC):
 
     library: str | None = None
     """The package that does the encoding. Its version goes into signatures."""
+    skeleton: Any = None
+    """Set for a `tokenizer.json`: a `tokenizers.Tokenizer` with its normalizer, pre-tokenizer,
+    decoder and model options, but maybe not its vocabulary. See `HuggingFaceEngine` for the rest.
+    """
     backend: Any = None
-    """The `tokenizers.Tokenizer` that encodes, if one does. Then it has `stages` and `spec` too."""
+    """The same with the whole vocabulary, which can take seconds to build."""
     ranks: Mapping[bytes, int] | None = None
     """Set if the ids of `encode_ordinary` spell a text byte for byte: each token's id."""
     pattern: str | None = None
@@ -143,6 +152,26 @@ class Engine(ABC):
     def tokenizer_json(self) -> str:
         """A `tokenizer.json` with the same ids; a ToklabError if the format has none."""
 
+    @property
+    def model_fingerprint(self) -> str:
+        """A hash of the model's own vocabulary, which adding tokens usually leaves as it is."""
+        return self.fingerprint
+
+    def derived(self, kind: str, derive: Callable[[], T], *, of_model: bool = False) -> T:
+        """What `derive` gives, kept in the disk cache if the vocabulary is large.
+
+        With `of_model`, it depends on the model alone, and is shared with edited copies.
+        Change `kind` whenever `derive` changes.
+        """
+        if self.base_size < WORTH_CACHING:
+            return derive()
+        library = getattr(sys.modules.get(self.library or ""), "__version__", "")
+        source = self.model_fingerprint if of_model else self.fingerprint
+        return cached(kind, f"{source} {toklab.__version__} {library} {sys.version}", derive)
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Build now what many calls would have built on the way, so that none of them is slow."""
+
     def encode_ordinary(self, text: str) -> list[int]:
         """The ids of a text that holds no special or added token."""
         return self.encode(text)
@@ -169,10 +198,13 @@ class Engine(ABC):
 
     def write(self, folder: Path) -> dict[str, Any]:
         """Write the vocabulary files; return the `tokenizer_config.json` keys that open them."""
-        (folder / "tokenizer.json").write_text(self.tokenizer_json(), encoding="utf-8")
+        self.write_json(folder / "tokenizer.json")
         # A model's own class would rebuild the pipeline and can change ids. This one reads the
         # file as it is, in transformers 4 and 5.
         return {"tokenizer_class": "PreTrainedTokenizerFast"}
+
+    def write_json(self, path: Path) -> None:
+        path.write_bytes(self.tokenizer_json().encode())
 
     def transformers_class(self) -> Any:
         """The class whose `from_pretrained` opens what `write` wrote."""
@@ -186,6 +218,11 @@ class Engine(ABC):
     @cached_property
     def special_ids(self) -> frozenset[int]:
         return frozenset(self.special_tokens.values())
+
+    @cached_property
+    def spellings(self) -> Mapping[int, str]:
+        """`spelling` of every id, ascending."""
+        return dict(zip(self.ids, map(self.spelling, self.ids), strict=True))
 
     @cached_property
     def pieces(self) -> Mapping[int, bytes]:

@@ -51,7 +51,10 @@ class LayeredEngine(SplittingEngine):
     @cached_property
     def ids(self) -> Sequence[int]:
         others = [token_id for token_id in self.names if not self._in_model(token_id)]
-        return compact(sorted([*self.model_ids, *others]))
+        own = self.model_ids
+        if isinstance(own, range) and sorted(others) == [*range(own.stop, own.stop + len(others))]:
+            return range(own.start, own.stop + len(others))
+        return compact(sorted([*own, *others]))
 
     def _in_model(self, token_id: int) -> bool:
         place = bisect_left(self.model_ids, token_id)

@@ -1,10 +1,11 @@
 """Tokens that no text encodes to. Their embedding rows are never trained."""
 
-import json
 from typing import Any
 
 from toklab.core.tokens import is_whole
 from toklab.tokenizer.engine import Engine
+
+_WORDS_A_TEXT = 2000
 
 
 def unreachable_ids(engine: Engine) -> list[int]:
@@ -13,53 +14,46 @@ def unreachable_ids(engine: Engine) -> list[int]:
     The test errs toward silence. Unigram and TokenMonster can match any entry directly, so they
     have none, and placeholders such as BERT's `[unused0]` are not counted.
     """
-    if engine.model == "WordPiece":
-        return _normalised_away(engine)
-    if engine.model == "WordLevel":
-        return _split_words(engine)
-    if engine.model != "BPE":
+    find = {"WordPiece": _normalised_away, "WordLevel": _split_words}.get(engine.model)
+    if engine.model == "BPE":
+        find = _without_halves if engine.skeleton is None else _not_merged
+    if find is None:
         return []
-    backend = getattr(engine, "backend", None)
-    if backend is None:
-        return _without_halves(engine)
-    model = getattr(engine, "spec", None) or json.loads(engine.tokenizer_json())
-    return _not_merged(engine, backend.model, model["model"])
+    # Which tokens the merges make is the same whatever is added on top.
+    lost = engine.derived("unreachable-1", lambda: find(engine), of_model=find is _not_merged)
+    named = {*engine.added_tokens.values(), *engine.special_ids, engine.unknown_id}
+    return [token_id for token_id in lost if token_id not in named]
 
 
-def _candidates(engine: Engine) -> list[int]:
-    added = set(engine.added_tokens.values())
-    return [token_id for token_id in engine.pieces if token_id not in added]
-
-
-def _not_merged(engine: Engine, model: Any, spec: dict[str, Any]) -> list[int]:
+def _not_merged(engine: Any) -> list[int]:
     """With a list of merges, a token arises in some word only if its own spelling merges to it."""
-    spellings = {token_id: text for text, token_id in spec["vocab"].items()}
-    fallback = {f"<0x{byte:02X}>" for byte in range(256)} if spec.get("byte_fallback") else set()
-    prefix = spec.get("continuing_subword_prefix") or ""
-    suffix = spec.get("end_of_word_suffix") or ""
-    candidates = [i for i in _candidates(engine) if i in spellings and spellings[i] not in fallback]
-    if prefix or suffix or spec.get("dropout"):  # a spelling is then not a word to try
-        pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in spec["merges"])
-        made = {left + right.removeprefix(prefix) for left, right in pairs}
-        return [
-            token_id
-            for token_id in candidates
-            if spellings[token_id] not in made
-            and len(spellings[token_id].removeprefix(prefix).removesuffix(suffix)) > 1
+    import tokenizers
+
+    options, arrays, notation = engine.outline["model"], engine.arrays, engine.notation
+    if options.get("ignore_merges") and not (notation.prefix or notation.suffix):
+        return []
+    spellings = dict(zip(arrays.ids.tolist(), arrays.spellings(), strict=True))
+    if notation.prefix or notation.suffix:  # a spelling is then not a word to try
+        made = set(arrays.merges[:, 2].tolist())
+        made |= {i for i, spelling in spellings.items() if len(notation.bare(spelling)) <= 1}
+    else:
+        words = list(spellings.values())
+        batch = [
+            words[start : start + _WORDS_A_TEXT] for start in range(0, len(words), _WORDS_A_TEXT)
         ]
-    return [
-        token_id
-        for token_id in candidates
-        if [token.id for token in model.tokenize(spellings[token_id])] != [token_id]
-    ]
+        model_alone = tokenizers.Tokenizer(engine.backend.model)
+        encodings = model_alone.encode_batch_fast(batch, is_pretokenized=True)
+        made = {token_id for encoding in encodings for token_id in encoding.ids}
+    if options.get("byte_fallback"):
+        made |= {arrays.id_of(f"<0x{byte:02X}>") for byte in range(256)}
+    return [token_id for token_id in spellings if token_id not in made]
 
 
 def _without_halves(engine: Engine) -> list[int]:
     """With ranks, a token must be two others joined, or be matched whole."""
     known = set(engine.pieces.values())
     lost = []
-    for token_id in _candidates(engine):
-        piece = engine.pieces[token_id]
+    for token_id, piece in engine.pieces.items():
         if len(piece) < 2 or any(
             piece[:cut] in known and piece[cut:] in known for cut in range(len(piece) - 1, 0, -1)
         ):
@@ -71,16 +65,16 @@ def _without_halves(engine: Engine) -> list[int]:
 
 def _normalised_away(engine: Engine) -> list[int]:
     """WordPiece can match any entry, but not `Paris` once it has lower-cased the text."""
-    normalizer = getattr(getattr(engine, "backend", None), "normalizer", None)
+    normalizer = getattr(engine.skeleton, "normalizer", None)
     if normalizer is None:
         return []
-    words = {i: engine.pieces[i].decode(errors="replace").strip() for i in _candidates(engine)}
+    words = {i: piece.decode(errors="replace").strip() for i, piece in engine.pieces.items()}
     return [i for i, word in words.items() if normalizer.normalize_str(word).strip() != word]
 
 
 def _split_words(engine: Engine) -> list[int]:
     """A word that normalisation changes, or that is cut in two first, is never looked up."""
-    candidates = _candidates(engine)
+    candidates = list(engine.pieces)
     words = [engine.pieces[token_id].decode(errors="replace").strip() for token_id in candidates]
     return [
         token_id

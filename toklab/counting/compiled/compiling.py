@@ -1,12 +1,10 @@
-"""Compile the kernels with Numba into one object file, which goes to standard output.
+"""Compile a bundle of kernels with Numba into one object file.
 
-`native` runs this as a program. Importing Numba and loading its own cache take about a second of
-the interpreter's lock in every process; an object file needs only llvmlite, and loads at once.
+This runs in a child process. Importing Numba and loading its own cache would hold the interpreter's
+lock for about a second in every run; an object file needs only llvmlite, and loads at once.
 """
 
-import gc
 import inspect
-import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, get_args
@@ -19,10 +17,10 @@ from toklab.counting.compiled import kernels
 from toklab.counting.compiled.machine import symbol_of, target_machine
 
 
-def compile_kernels() -> bytes:
+def compile_kernels(bundle: str) -> bytes:
     linked = llvm.parse_assembly("")
     exported = set()
-    for name in kernels.MODULES:
+    for name in kernels.BUNDLES[bundle]:
         module = import_module(f"{kernels.__name__}.{name}")
         functions = [f for _, f in inspect.getmembers(module, inspect.isfunction)]
         for helper in (f for f in functions if f.__name__.startswith("_")):
@@ -62,8 +60,3 @@ def _optimise(exported: set[str], module: Any, machine: Any) -> None:
     for value in (*module.functions, *module.global_variables):
         if value.is_declaration and not value.name.startswith("llvm."):
             raise RuntimeError(f"A kernel needs {value.name}, so it cannot stand alone.")
-
-
-if __name__ == "__main__":
-    gc.disable()  # the process is short, and collecting would only slow it
-    sys.stdout.buffer.write(compile_kernels())

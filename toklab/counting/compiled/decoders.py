@@ -44,7 +44,7 @@ def decoding_of(engine: Any) -> Decoding:
         is_word_piece = engine.model == "WordPiece" and decoder == ["WordPiece"]
         if (
             is_word_piece
-            and engine.backend.model.continuing_subword_prefix == steps[0]["prefix"] == "##"
+            and engine.skeleton.model.continuing_subword_prefix == steps[0]["prefix"] == "##"
         ):
             return "words"
     raise Unsupported(", ".join(decoder))

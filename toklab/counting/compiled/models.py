@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from toklab.counting.compiled.disk_cache import Arrays
 from toklab.counting.compiled.kernels import NO_TOKEN, bpe, tries
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.tables import find_words, tables_of
+from toklab.counting.compiled.tables import Arrays, find_words, tables_of
 from toklab.metrics.arrays import CODE_POINTS
 
 Model = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -22,7 +21,7 @@ def has_kernel(engine: Any) -> bool:
     """Whether the model of a `tokenizer.json` is one of those below."""
     if engine.model != "BPE":
         return engine.unknown_id is not None
-    model = engine.backend.model
+    model = engine.skeleton.model
     return not (model.continuing_subword_prefix or model.end_of_word_suffix)
 
 
@@ -53,7 +52,7 @@ def _word_level(engine: Any) -> Model:
 
 def _word_piece(engine: Any) -> Model:
     trie, unknown = tables_of(engine)["trie"], engine.unknown_id
-    longest = min(engine.backend.model.max_input_chars_per_word, 2**62)
+    longest = min(engine.skeleton.model.max_input_chars_per_word, 2**62)
 
     def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
         ids = _no_tokens(symbols)

@@ -1,13 +1,11 @@
 """Run the kernels as machine code, without the interpreter's lock.
 
-The first use after an install compiles them in another process, and the result is kept on disk.
+The first use after an install compiles and tests them in another process. The result is kept in
+the disk cache, which never reads what another user could have written.
 """
 
 import ctypes
 import inspect
-import os
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -19,9 +17,9 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import xxhash
 
-import toklab
+from toklab.core import cache as disk
 from toklab.core.errors import notice
-from toklab.counting.compiled import disk_cache
+from toklab.counting.compiled.kernels import BUNDLES
 
 _COMPILE_SECONDS = 300
 _LOADING = threading.RLock()
@@ -32,93 +30,89 @@ class _ObjectFile(NamedTuple):
     is_stored: bool
 
 
+_object_files: dict[str, Future[_ObjectFile]] = {}
+
+
 def run(kernel: Callable[..., int], *arguments: Any) -> int:
     """Call a kernel. Each array must be contiguous, and of the type that the kernel declares."""
     return _machine_code(kernel)(*arguments)
 
 
-def available() -> bool:
+def available(bundle: str = "counting") -> bool:
     """Whether kernels can run here. It waits for them to be compiled, and warns if that fails."""
-    if not prepare():
+    if not prepare(bundle):
         return False
     try:
-        _execution_engine()
+        _execution_engine(bundle)
     except Exception as error:
         notice(
-            f"The fast path could not be compiled, so counting is several times slower: {error} "
+            f"The fast path could not be compiled, so {bundle} is several times slower: {error} "
             "Reinstalling numba may help."
         )
         return False
-    if not _object_file().result().is_stored:
+    if not _object_files[bundle].result().is_stored:
         notice(
-            f"Cannot write to {disk_cache.folder()}, so each run spends a few seconds compiling. "
-            "Set TOKLAB_CACHE_DIR to a folder that is writable."
+            f"Cannot keep a private file in {disk.folder()}, so each run spends a few seconds "
+            "compiling. Set TOKLAB_CACHE_DIR to a folder of your own."
         )
     return True
 
 
-def prepare() -> bool:
+def prepare(bundle: str = "counting") -> bool:
     """Start to compile if that is needed, and return at once. False if Numba is not installed."""
     if not find_spec("numba"):
         return False
     with _LOADING:
-        _object_file()
+        if bundle not in _object_files:
+            _object_files[bundle] = Future()
+            threading.Thread(target=_fetch, args=[bundle], daemon=True).start()
     return True
 
 
-@cache
-def version() -> str:
-    """A hash of the fast path's source, which names everything that it caches."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return xxhash.xxh3_64_hexdigest(b"".join(source.read_bytes() for source in sources))
-
-
-def _object_name() -> str:
-    from toklab.counting.compiled.machine import processor
-
-    return f"kernels-{version()}-{xxhash.xxh3_64_hexdigest(processor().encode())}"
+def install(bundle: str, code: bytes) -> None:
+    """Have this process run `code`, which it has just compiled."""
+    _object_files[bundle] = Future()
+    _object_files[bundle].set_result(_ObjectFile(code, is_stored=True))
 
 
 @cache
-def _object_file() -> Future[_ObjectFile]:
-    future: Future[_ObjectFile] = Future()
-
-    def fetch() -> None:
-        try:
-            name = _object_name()
-            code = disk_cache.arrays(name, _compile)["code"].tobytes()
-            future.set_result(_ObjectFile(code, disk_cache.holds(name)))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=fetch, name="toklab-compile", daemon=True).start()
-    return future
+def source_hash(bundle: str = "counting") -> str:
+    """A hash of the source that decides a bundle's machine code."""
+    folder = Path(__file__).parent
+    names = ["compiling", "machine", *(f"kernels/{name}" for name in BUNDLES[bundle])]
+    source = b"".join((folder / f"{name}.py").read_bytes() for name in names)
+    return xxhash.xxh3_64_hexdigest(source)
 
 
-def _compile() -> disk_cache.Arrays:
-    package_parent = str(Path(toklab.__file__).parents[1])
-    variables = {
-        "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), package_parent]),
-        "NUMBA_DISABLE_JIT": "0",
-        "NUMBA_OPT": "0",  # optimising all the kernels at once, afterwards, takes less time
-    }
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.compiling"],
-        env=os.environ | variables,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_COMPILE_SECONDS,
-        start_new_session=True,  # interrupting a notebook's cell must not spoil later ones
-    )
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines()
-        raise RuntimeError(lines[-1] if lines else f"The compiler ended with {done.returncode}.")
-    return {"code": np.frombuffer(done.stdout, np.uint8)}
+def _fetch(bundle: str) -> None:
+    try:
+        from toklab.counting.compiled.machine import processor
+
+        key = f"{bundle} {source_hash(bundle)} {processor()}"
+        code, is_stored = disk.load("kernels", key), True
+        if code is None:
+            code = _compile_in_child(bundle)
+            is_stored = disk.store("kernels", key, code)
+        _object_files[bundle].set_result(_ObjectFile(code, is_stored))
+    except Exception as error:
+        _object_files[bundle].set_exception(error)
 
 
-def _execution_engine() -> Any:
+def _compile_in_child(bundle: str) -> bytes:
+    from pkgutil import resolve_name
+
+    from toklab.core.processes import run_in_subprocess
+
+    # Found by name, because the self-test runs the whole fast path, and so imports this module.
+    build = resolve_name(f"{__package__}.self_test:compile_and_test")
+    return run_in_subprocess(build, [bundle], what="The compiled code", seconds=_COMPILE_SECONDS)
+
+
+def _execution_engine(bundle: str) -> Any:
+    prepare(bundle)
+    code = _object_files[bundle].result().code
     with _LOADING:  # an engine that lost a race would free its code while that runs
-        return _load(_object_file().result().code)
+        return _load(code)
 
 
 @cache
@@ -137,9 +131,11 @@ def _load(code: bytes) -> Any:
 def _machine_code(kernel: Callable[..., int]) -> Callable[..., int]:
     from toklab.counting.compiled.machine import symbol_of
 
+    module = kernel.__module__.rpartition(".")[2]
+    (bundle,) = (name for name, modules in BUNDLES.items() if module in modules)
     parameters = inspect.signature(kernel).parameters.values()
     prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *(_c_type(each.annotation) for each in parameters))
-    address = _execution_engine().get_function_address(symbol_of(kernel))
+    address = _execution_engine(bundle).get_function_address(symbol_of(kernel))
     if not address:
         raise RuntimeError(f"The kernel {kernel.__name__} was not compiled.")
     return prototype(address)

@@ -43,20 +43,20 @@ def _of_ranks(engine: Any) -> "CompiledPipeline":
 
 
 def _of_json(engine: Any) -> "CompiledPipeline":
-    if engine.backend is None or not has_kernel(engine):
+    if engine.skeleton is None or not has_kernel(engine):
         raise Unsupported(engine.model)
     normalizers, steps = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
     if any(step.get("add_prefix_space") for step in steps[1:]):
         raise Unsupported("A space before each word")
     decoding = decoders.decoding_of(engine)
 
-    markers = {token.content for token in engine.backend.get_added_tokens_decoder().values()}
+    markers = {token.content for token in engine.added.values()}
     if engine.unknown_id is not None:
         markers.add(engine.spelling(engine.unknown_id))
     normalizer = None
     if normalizers:
-        normalizer = Normalizer(engine.backend.normalizer, normalizers, engine.split_points.anchor)
-        markers |= {engine.backend.normalizer.normalize_str(marker) for marker in markers}
+        normalizer = Normalizer(engine.skeleton.normalizer, normalizers, engine.split_points.anchor)
+        markers |= {engine.skeleton.normalizer.normalize_str(marker) for marker in markers}
     if decoding == "loose marks":
         markers.add("<0x")  # a token spelt like a byte would be decoded as that byte
 

@@ -1,31 +1,25 @@
 """A vocabulary as the arrays that the kernels read."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
 
-from toklab.counting.compiled import disk_cache, native
-from toklab.counting.compiled.disk_cache import Arrays
+from toklab.counting.compiled import native
 from toklab.counting.compiled.kernels import NO_TOKEN, bpe, tries
 from toklab.metrics.arrays import offsets_of, points_of, ranges
 from toklab.tokenizer.engine import Engine
-from toklab.tokenizer.formats.cache import WORTH_CACHING
+from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
+
+Arrays = dict[str, np.ndarray]
 
 
 def tables_of(engine: Engine) -> Arrays:
-    def derive() -> Arrays:
-        if engine.ranks is not None:
-            return _of_ranks(engine.ranks)
-        model = from_json(engine.tokenizer_json(), cache_strings=False)["model"]
-        return _BUILDERS[engine.model](model)
-
-    if engine.base_size < WORTH_CACHING:
-        return derive()
-    return disk_cache.arrays(f"{engine.fingerprint}-{native.version()}", derive)
+    """Those of a `tokenizer.json` are filled from its arrays as fast as the cache is read."""
+    if (ranks := engine.ranks) is None:
+        return _BUILDERS[engine.model](engine.arrays, engine.skeleton.model)  # type: ignore[attr-defined]
+    kind = f"rank-tables-1-{native.source_hash()}"
+    return engine.derived(kind, lambda: _of_ranks(ranks), of_model=True)
 
 
 def find_words(
@@ -40,10 +34,11 @@ def find_words(
 
 def _of_ranks(ranks: Mapping[bytes, int]) -> Arrays:
     """tiktoken joins any two neighbours that spell a token, and the lowest id goes first."""
-    _check_fits(*ranks.values())
-    spelt, offsets = np.frombuffer(b"".join(ranks), np.uint8).astype(np.int32), _offsets(ranks)
+    spelt = np.frombuffer(b"".join(ranks), np.uint8).astype(np.int32)
+    offsets = offsets_of(np.fromiter(map(len, ranks), np.int64))
     ids = np.fromiter(ranks.values(), np.int32)
-    tables = _word_tables(spelt, offsets, ranks.values())
+    _check_fits(ids.max())
+    tables = _word_tables(spelt, offsets, ids)
     cuts = np.diff(offsets) - 1
     entries = np.repeat(np.arange(len(ranks)), cuts)
     middles = ranges(offsets[:-1] + 1, cuts)
@@ -57,37 +52,42 @@ def _of_ranks(ranks: Mapping[bytes, int]) -> Arrays:
     }
 
 
-def _of_bpe(model: dict[str, Any]) -> Arrays:
-    vocabulary = model["vocab"]
-    pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
-    named = chain.from_iterable((left, right, left + right) for left, right in pairs)
-    left, right, joined = np.fromiter(map(vocabulary.__getitem__, named), np.int32).reshape(-1, 3).T
-    alphabet = [(ord(token), number) for token, number in vocabulary.items() if len(token) == 1]
-    _check_fits(len(joined), *vocabulary.values())
+def _of_bpe(vocabulary: VocabularyArrays, model: Any) -> Arrays:
+    left, right, joined = vocabulary.merges.T
+    _check_fits(len(joined), vocabulary.ids.max())
+    singles = np.flatnonzero(np.diff(vocabulary.offsets) == 1)
+    symbols = vocabulary.points[vocabulary.offsets[singles]]
     tables = {
-        "merges": _merge_table(np.column_stack((left, right, np.arange(len(joined))))),
-        "joined": joined.copy(),
-        "alphabet": np.array(alphabet, np.int32).reshape(-1, 2),
+        "merges": _merge_table(
+            np.column_stack((left, right, np.arange(len(joined), dtype=np.int32)))
+        ),
+        "joined": np.ascontiguousarray(joined),
+        "alphabet": np.column_stack((symbols, vocabulary.ids[singles])),
     }
-    return tables | _of_word_level(model) if model.get("ignore_merges") else tables
+    return tables | _of_word_level(vocabulary, model) if model.ignore_merges else tables
 
 
-def _of_word_level(model: dict[str, Any]) -> Arrays:
-    vocabulary = model["vocab"]
-    return _word_tables(points_of("".join(vocabulary)), _offsets(vocabulary), vocabulary.values())
+def _of_word_level(vocabulary: VocabularyArrays, model: Any) -> Arrays:
+    return _word_tables(vocabulary.points, vocabulary.offsets, vocabulary.ids)
 
 
-def _of_word_piece(model: dict[str, Any]) -> Arrays:
-    vocabulary, prefix = model["vocab"], model["continuing_subword_prefix"]
-    later = {token[len(prefix) :]: n for token, n in vocabulary.items() if token.startswith(prefix)}
-    ids = chain(vocabulary.values(), later.values())
-    return {"trie": _trie([*vocabulary, *later], ids, continuations=len(later))}
+def _of_word_piece(vocabulary: VocabularyArrays, model: Any) -> Arrays:
+    """A token with the prefix is also entered without it, as a continuation."""
+    points, offsets, ids = vocabulary.points, vocabulary.offsets, vocabulary.ids
+    prefix, lengths = points_of(model.continuing_subword_prefix), np.diff(offsets)
+    later = np.flatnonzero(lengths >= len(prefix))
+    for place, point in enumerate(prefix):
+        later = later[points[offsets[later] + place] == point]
+    stem_lengths = lengths[later] - len(prefix)
+    stems = points[ranges(offsets[later] + len(prefix), stem_lengths)]
+    offsets = offsets_of(np.append(lengths, stem_lengths))
+    trie = _trie(np.append(points, stems), offsets, np.append(ids, ids[later]), len(later))
+    return {"trie": trie}
 
 
-def _of_unigram(model: dict[str, Any]) -> Arrays:
-    scores = np.fromiter(map(itemgetter(1), model["vocab"]), np.float64)
-    tokens = list(map(itemgetter(0), model["vocab"]))
-    return {"trie": _trie(tokens, range(len(tokens))), "scores": scores}
+def _of_unigram(vocabulary: VocabularyArrays, model: Any) -> Arrays:
+    trie = _trie(vocabulary.points, vocabulary.offsets, vocabulary.ids)
+    return {"trie": trie, "scores": vocabulary.scores}
 
 
 _BUILDERS = {
@@ -96,10 +96,6 @@ _BUILDERS = {
     "Unigram": _of_unigram,
     "WordLevel": _of_word_level,
 }
-
-
-def _offsets(tokens: Iterable[str | bytes]) -> np.ndarray:
-    return offsets_of(np.fromiter(map(len, tokens), np.int64))
 
 
 def _check_fits(*ids_and_ranks: int) -> None:
@@ -116,20 +112,20 @@ def _merge_table(merges: np.ndarray) -> np.ndarray:
     return table
 
 
-def _word_tables(spelt: np.ndarray, offsets: np.ndarray, ids: Iterable[int]) -> Arrays:
-    numbers = np.fromiter(ids, np.int32)
+def _word_tables(spelt: np.ndarray, offsets: np.ndarray, numbers: np.ndarray) -> Arrays:
     words = np.zeros(2 * len(numbers) + 1, np.int64)
     entries = np.zeros(len(spelt) + 2 * len(numbers) + 1, np.int32)
     native.run(bpe.fill_words, words, len(words), spelt, offsets, numbers, len(numbers), entries)
     return {"words": words, "entries": entries}
 
 
-def _trie(tokens: Sequence[str], ids: Iterable[int], continuations: int = 0) -> np.ndarray:
+def _trie(
+    symbols: np.ndarray, offsets: np.ndarray, numbers: np.ndarray, continuations: int = 0
+) -> np.ndarray:
     """The last `continuations` tokens hang from the second root."""
-    symbols, offsets, count = points_of("".join(tokens)), _offsets(tokens), len(tokens)
+    count = len(numbers)
     roots = np.full(count, tries.WORD_START, np.int32)
     roots[count - continuations :] = tries.CONTINUATION
-    numbers = np.fromiter(ids, np.int32)
     size = len(symbols) * 3 // 5 + 1  # tokens share their beginnings, so this is usually enough
     while True:
         trie = np.zeros((size, tries.ROW), np.int32)

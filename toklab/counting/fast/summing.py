@@ -9,7 +9,7 @@ import numpy as np
 from toklab.counting.batches import Batch
 from toklab.counting.fast.id_counts import IdCounter
 from toklab.counting.fast.segmenters import Segmented, Segmenter
-from toklab.counting.fast.spot_checks import spot_check
+from toklab.counting.fast.spot_checks import SpotChecks
 from toklab.counting.job import Job
 from toklab.counting.measuring import finish_documents
 from toklab.counting.tally import (
@@ -47,10 +47,11 @@ class BatchCount:
         batch: Batch,
         segmenters: Sequence[Segmenter],
         ids: IdCounter,
+        checks: SpotChecks,
         pool: Executor,
         tick: Tick,
     ) -> None:
-        self._ids = ids
+        self._ids, self._checks = ids, checks
         self._job, self._batch, self._pool, self._tick = job, batch, pool, tick
         documents = [] if batch.huge else batch.strings
         checked = Texts.of(documents + batch.excerpts, word_rule=job.word_rule)
@@ -70,7 +71,7 @@ class BatchCount:
             tick(0)
             segmented.wait(part_of(tick, 0, 0 if self._batch.huge else 1))
             if segmenter.spot_checked:
-                spot_check(segmenter, segmented, self._batch.excerpts)
+                self._checks.add(segmenter, segmented, self._batch.excerpts)
             if self._batch.huge:
                 text_sums = self._add_huge_document(segmenter, tick)
             else:

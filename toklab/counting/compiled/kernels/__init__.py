@@ -15,7 +15,11 @@ Int32s = Annotated[Any, np.int32]
 Int64s = Annotated[Any, np.int64]
 Floats = Annotated[Any, np.float64]
 
-MODULES = ("bpe", "pieces", "stages", "tries")
+BUNDLES = {"counting": ("bpe", "pieces", "stages", "tries")}
+"""The modules that are compiled together, by the job that needs them."""
+
+SELF_TESTS = {"counting": "toklab.counting.compiled.self_test:count_every_way"}
+"""For each bundle, a function that runs its kernels and raises if they go wrong."""
 
 NO_TOKEN, REFUSED = -1, -2
 """A model takes words as runs of `symbols`, which start at `words`. It writes a token's id into

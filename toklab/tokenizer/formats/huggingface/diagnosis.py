@@ -13,9 +13,13 @@ _MODELS = ("BPE", "WordPiece", "Unigram", "WordLevel")
 _AGAIN = "Download or save it again."
 
 
-def why_invalid(text: str) -> str:
+def why_invalid(data: str | bytes) -> str:
     try:
+        text = data if isinstance(data, str) else data.decode()
         spec = json.loads(text)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return f"line {line:,} is not UTF-8. {_AGAIN}"
     except json.JSONDecodeError as error:
         if not text.rstrip().endswith("}") and text.lstrip().startswith("{"):
             return f"it is cut short, after {len(text):,} characters. {_AGAIN}"

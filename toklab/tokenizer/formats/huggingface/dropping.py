@@ -7,29 +7,35 @@ its true place, and the real tokens are laid over those symbols.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import tokenizers
 
 from toklab.core.tokens import Span
 from toklab.tokenizer.engine import Alignment
 from toklab.tokenizer.formats.huggingface import specs
-from toklab.tokenizer.formats.huggingface.spellings import BYTE_LETTERS, BYTE_TOKEN, Notation
+from toklab.tokenizer.formats.huggingface.spellings import (
+    BYTE_LETTERS,
+    BYTE_TOKEN,
+    IN_UTF8,
+    Notation,
+)
+
+if TYPE_CHECKING:
+    from toklab.tokenizer.formats.huggingface.file import TokenizerFile
 
 _HOLE = specs.disguise(0, 8)
 
 
 class Drops:
-    def __init__(
-        self, backend: tokenizers.Tokenizer, notation: Notation, spec: Callable[[], specs.Spec]
-    ) -> None:
-        self._backend, self._notation, self._spec = backend, notation, spec
+    def __init__(self, file: "TokenizerFile", normalizer: Any, notation: Notation) -> None:
+        self._file, self._normalizer, self._notation = file, normalizer, notation
         self._missing: bytes | None = None  # None: any character may be missing
         if notation.byte_level or notation.byte_fallback:
-            has = backend.model.token_to_id
+            has = file.vocabulary.id_of
             self._missing = bytes(
-                byte for byte in range(256) if any(has(s) is None for s in self._forms(byte))
+                byte for byte in IN_UTF8 if any(has(s) is None for s in self._forms(byte))
             )
 
     def _forms(self, byte: int) -> list[str]:
@@ -42,14 +48,14 @@ class Drops:
     def possible_in(self, text: str) -> bool:
         if not self._missing:
             return self._missing is None
-        if self._backend.normalizer is not None:
-            text += self._backend.normalizer.normalize_str(text)
+        if self._normalizer is not None:
+            text += self._normalizer.normalize_str(text)
         return re.search(b"[" + re.escape(self._missing) + b"]", text.encode()) is not None
 
     @cached_property
     def _unmerged(self) -> tokenizers.Tokenizer:
-        spec = self._spec()
-        symbols = [_HOLE, *(token for token in spec["model"]["vocab"] if self._width(token) == 1)]
+        spec, spellings = self._file.outline, self._file.vocabulary.spellings()
+        symbols = [_HOLE, *(token for token in spellings if self._width(token) == 1)]
         model = spec["model"] | {
             "vocab": {symbol: number for number, symbol in enumerate(symbols)},
             "merges": [],

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import tokenizers
 
@@ -13,7 +13,6 @@ from toklab.core.errors import ToklabError, native_failures
 from toklab.core.findings import Finding
 from toklab.core.tokens import Span
 from toklab.tokenizer.engine import Alignment, Allowed, Engine, compact
-from toklab.tokenizer.formats.cache import WORTH_CACHING, cached
 from toklab.tokenizer.formats.huggingface import offsets, specs
 from toklab.tokenizer.formats.huggingface.diagnosis import why_invalid
 from toklab.tokenizer.formats.huggingface.dropping import Drops
@@ -24,12 +23,15 @@ from toklab.tokenizer.probes import LOAD_PROBE
 from toklab.tokenizer.splitting.added_tokens import touches
 from toklab.tokenizer.splitting.split_points import SplitPoints
 
+if TYPE_CHECKING:
+    from toklab.tokenizer.formats.huggingface.library import Reader
+
 _ENCODING = "The tokenizers library could not encode the text"
 _PLACES = {"A": 2**31, "B": 2**31 + 1}
 
 
 class HuggingFaceEngine(Engine):
-    """`backend` is the library's tokenizer without its post-processor, which trims offsets."""
+    """The vocabulary is held as arrays. The library's whole model is built only for much text."""
 
     family = "Hugging Face"
     library = "tokenizers"
@@ -37,62 +39,67 @@ class HuggingFaceEngine(Engine):
     notation: Notation
 
     def __init__(self, text: str | bytes, load_findings: tuple[Finding, ...] = ()) -> None:
+        # These import NumPy, which the other formats load without.
+        from toklab.tokenizer.formats.huggingface.file import TokenizerFile
+        from toklab.tokenizer.formats.huggingface.library import Library
+
         # As a str, one emoji in the vocabulary would make this four times as large.
-        self._data = text.encode() if isinstance(text, str) else text
-        self._load_findings = load_findings
-        self.backend = tokenizers.Tokenizer.from_buffer(specs.with_model_type(self._data))
-        self._post_processor = self.backend.post_processor
-        self.backend.post_processor = None
-        model = self.backend.model
+        self._file = TokenizerFile(text.encode() if isinstance(text, str) else text)
+        self._library, self._load_findings = Library(self._file), load_findings
+        self.outline, self.arrays = self._file.outline, self._file.vocabulary
+        self.skeleton = self._library.skeleton
+        model = self.skeleton.model
         self.model = type(model).__name__
         self.stages = {
             name: list(steps(json.loads(stage.__getstate__()))) if stage is not None else []
             for name in ("normalizer", "pre_tokenizer", "decoder")
-            for stage in [getattr(self.backend, name)]
+            for stage in [getattr(self.skeleton, name)]
         }
         self.notation = Notation.of(model, [s for stage in self.stages.values() for s in stage])
-        self._added = dict(sorted(self.backend.get_added_tokens_decoder().items()))
-        self.special_tokens = {t.content: i for i, t in self._added.items() if t.special}
-        self.added_tokens = {t.content: i for i, t in self._added.items() if not t.special}
+        self.added = dict(sorted(self._library.added.items()))
+        """The library's `AddedToken` of each added id, special or not."""
+        self.special_tokens = {t.content: i for i, t in self.added.items() if t.special}
+        self.added_tokens = {t.content: i for i, t in self.added.items() if not t.special}
         if self.model == "Unigram":
-            match = re.search(rb'"unk_id"\s*:\s*(\d+)', self._data)
-            self.unknown_id = int(match[1]) if match else None
+            self.unknown_id = self.outline["model"].get("unk_id")
         elif model.unk_token is not None:
-            self.unknown_id = model.token_to_id(model.unk_token)
+            self.unknown_id = self.arrays.id_of(model.unk_token)
         drops = self.model == "BPE" and model.unk_token is None
-        self.drops = Drops(self.backend, self.notation, lambda: self.spec) if drops else None
+        self.drops = Drops(self._file, self.skeleton.normalizer, self.notation) if drops else None
         self._disguised = lru_cache(maxsize=2)(self._disguise)
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
+    def from_json(cls, text: str | bytes) -> Self:
         """Validate and test-encode, and clear the settings that would distort every count."""
         try:
             with native_failures("tokenizers refused it"):
-                specs.check_ids(text)
                 engine = cls(text)
         except ToklabError as error:
             if error.__cause__ is None:  # toklab's own check, which names the fault
                 raise
             raise ToklabError(f"This is not a valid tokenizer.json: {why_invalid(text)}") from error
-        if load_findings := stored_limits(engine.backend):
-            spec: specs.Spec = {**engine.spec, "truncation": None, "padding": None}
-            if spec["model"].get("dropout"):
-                spec["model"] = spec["model"] | {"dropout": None}
-            engine = cls(specs.dump(spec), load_findings)
-        if not engine.backend.get_vocab_size(False) and not engine._added:
+        if load_findings := stored_limits(engine.skeleton):
+            limits = {"truncation": None, "padding": None}
+            if engine.outline["model"].get("dropout"):
+                model = engine.spec["model"] | {"dropout": None}
+                engine = cls(specs.dump(engine.spec | limits | {"model": model}), load_findings)
+            else:
+                engine = cls(engine._file.changed(limits), load_findings)
+        if not engine.base_size and not engine.added:
             raise ToklabError("The tokenizer has no tokens. Train it before loading it.")
         engine._try_out()
         return engine
 
     def _try_out(self) -> None:
         """Some faults show only on encoding, and then as a panic."""
-        unknown = getattr(self.backend.model, "unk_token", None)
+        unknown = getattr(self.skeleton.model, "unk_token", None)
         part, remedy = "model", "Download or save it again."
         if self.unknown_id is None and (unknown or self.model == "Unigram"):
             remedy = f"Add its unknown token{f' {unknown!r}' if unknown else ''} to the vocabulary."
         try:
             with native_failures("tokenizers failed"):
-                self.backend.decode(self.backend.encode(LOAD_PROBE).ids)
+                reader = self._library.reader_of([LOAD_PROBE])
+                self._library.decode_batch([reader.ids(reader.tokenizer.encode(LOAD_PROBE))])
                 part, remedy = "post_processor", "List each token that it adds in special_tokens."
                 self.frame(pair=True)
                 self.frame(pair=False)
@@ -100,15 +107,28 @@ class HuggingFaceEngine(Engine):
             raise ToklabError(f"The tokenizer's {part} fails on a test text. {remedy}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._data, self._load_findings)
+        return type(self), (self._file.data, self._load_findings)
+
+    @property
+    def backend(self) -> tokenizers.Tokenizer:  # type: ignore[override]
+        with native_failures("The tokenizers library could not build the model"):
+            return self._library.whole().tokenizer
+
+    def warm_up(self) -> None:
+        self.backend  # noqa: B018
 
     @cached_property
     def spec(self) -> specs.Spec:
-        return json.loads(self._data)
+        """The whole file, which is slow to parse. `outline` has all but the vocabulary."""
+        return self._file.spec()
+
+    def with_outline(self, **changes: Any) -> Self:
+        """A copy with another `decoder`, `pre_tokenizer` or other top-level value but `model`."""
+        return self.from_json(self._file.changed(changes))
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
-        return find_split_points(self)
+        return self.derived("split-points-1", lambda: (find_split_points(self),))[0]
 
     @property
     def decodes_by_piece(self) -> bool:
@@ -119,48 +139,68 @@ class HuggingFaceEngine(Engine):
         return self.notation.byte_level or self.notation.byte_fallback
 
     def tokenizer_json(self) -> str:
-        return self._data.decode()
+        return self._file.data.decode()
+
+    def write_json(self, path: Path) -> None:
+        path.write_bytes(self._file.data)
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self._data).hexdigest()
+        return hashlib.sha256(self._file.data).hexdigest()
 
-    @cached_property
+    @property
+    def model_fingerprint(self) -> str:
+        return self._file.model_hash
+
+    @property
     def base_size(self) -> int:
-        return self.backend.get_vocab_size(with_added_tokens=False)
+        return len(self.arrays)
 
     @cached_property
     def ids(self) -> Sequence[int]:
-        if self.model == "Unigram":  # a list, so it has no gaps
-            return range(max(self.base_size, max(self._added, default=0) + 1))
-        size = self.base_size
-        if size < WORTH_CACHING or cached("gaps-1", self._data, self._has_gaps):
-            return compact(sorted(set(self.backend.get_vocab().values())))
-        return compact([*range(size), *(i for i in self._added if i >= size)])
-
-    def _has_gaps(self) -> bool:
-        """If each id below the model's size is in use, it has no others."""
-        return None in map(self.backend.model.id_to_token, range(self.base_size))
+        if self.arrays.is_dense:  # the library numbers added tokens on from the model's size
+            return range(max(self.base_size, max(self.added, default=-1) + 1))
+        return compact(sorted({*self.arrays.ids.tolist(), *self.added}))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:  # type: ignore[override]
-        return (*self._load_findings, *shared_ids(self.backend, self.spec))
+        return (*self._load_findings, *shared_ids(self))
+
+    def token_id(self, spelling: str) -> int | None:
+        """The id of the added or model token that is spelt exactly so."""
+        found = self.special_tokens.get(spelling, self.added_tokens.get(spelling))
+        return self.arrays.id_of(spelling) if found is None else found
 
     def spelling(self, token_id: int) -> str:
-        added = self._added.get(token_id)
-        return added.content if added else self.backend.id_to_token(token_id) or ""
+        added = self.added.get(token_id)
+        return added.content if added else self.arrays.spelling(token_id) or ""
+
+    @cached_property
+    def spellings(self) -> Mapping[int, str]:
+        found = dict(zip(self.arrays.ids.tolist(), self.arrays.spellings(), strict=True))
+        found |= {token_id: token.content for token_id, token in self.added.items()}
+        return found if self.arrays.is_dense else dict(sorted(found.items()))
+
+    @cached_property
+    def pieces(self) -> Mapping[int, bytes]:
+        spellings = self.spellings
+        found = dict(zip(spellings, self.notation.pieces(spellings.values()), strict=True))
+        found |= {token_id: self.piece(token_id) for token_id in self.added}
+        for token_id in (*self.special_ids, self.unknown_id):
+            found.pop(token_id, None)  # type: ignore[arg-type]
+        return found
 
     def piece(self, token_id: int) -> bytes:
         spelling = self.spelling(token_id)
         if token_id == self.unknown_id or token_id in self.special_ids:
             return spelling.encode()
-        if token_id in self._added:
+        if token_id in self.added:
             return (b" " if self.notation.starts_word else b"") + spelling.encode()
         return self.notation.piece(spelling)
 
     def frame(self, pair: bool) -> list[int | str]:
         stand_in = tokenizers.Tokenizer(tokenizers.models.WordLevel(_PLACES, "A"))
-        stand_in.post_processor = self._post_processor
+        stand_in.post_processor = self._library.post_processor
         names = {token_id: name for name, token_id in _PLACES.items()}
         return [names.get(i, i) for i in stand_in.encode("A", "B" if pair else None).ids]
 
@@ -169,7 +209,8 @@ class HuggingFaceEngine(Engine):
 
     def encode_batch(self, texts: Sequence[str], allowed: Allowed = None) -> list[list[int]]:
         with native_failures(_ENCODING):
-            batch = [encoding.ids for encoding in self.backend.encode_batch_fast(list(texts))]
+            reader = self._reader_of(texts)
+            batch = list(map(reader.ids, reader.tokenizer.encode_batch_fast(list(texts))))
         for index in self._with_barred_tokens(texts, batch, allowed):
             batch[index] = self._without(texts[index], allowed)[0].encode(texts[index])
         return batch
@@ -179,11 +220,18 @@ class HuggingFaceEngine(Engine):
 
     def align_batch(self, texts: Sequence[str], allowed: Allowed = None) -> list[Alignment]:
         with native_failures(_ENCODING):
-            encodings = self.backend.encode_batch(list(texts))
-            batch = [self._alignment(*pair) for pair in zip(texts, encodings, strict=True)]
+            reader = self._reader_of(texts)
+            pairs = zip(texts, reader.tokenizer.encode_batch(list(texts)), strict=True)
+            batch = [self._alignment(text, each, reader.ids(each)) for text, each in pairs]
         for index in self._with_barred_tokens(texts, [each.ids for each in batch], allowed):
             batch[index] = self._without(texts[index], allowed)[0].align(texts[index])
         return batch
+
+    def _reader_of(self, texts: Sequence[str]) -> "Reader":
+        # Merges reach across a dropped symbol, and make tokens that are no part of the text.
+        if self._library.is_whole or (self.drops and any(map(self.drops.possible_in, texts))):
+            return self._library.whole()
+        return self._library.reader_of(texts)
 
     def align_guarded(self, text: str, guarded: Sequence[Span]) -> Alignment:
         parsed, is_guarded = self.align(text), touches(guarded)
@@ -208,7 +256,7 @@ class HuggingFaceEngine(Engine):
     @cached_property
     def _space_id(self) -> int | None:
         space = "Ġ" if self.notation.byte_level else self.notation.space
-        return self.backend.token_to_id(space) if space else None
+        return self.token_id(space) if space else None
 
     @cached_property
     def _deletes(self) -> Callable[[str], bool] | None:
@@ -216,13 +264,13 @@ class HuggingFaceEngine(Engine):
 
     @cached_property
     def _cut_out_first(self) -> dict[int, str]:
-        return {i: token.content for i, token in self._added.items() if not token.normalized}
+        return {i: token.content for i, token in self.added.items() if not token.normalized}
 
-    def _alignment(self, text: str, encoding: tokenizers.Encoding) -> Alignment:
+    def _alignment(self, text: str, encoding: tokenizers.Encoding, ids: list[int]) -> Alignment:
         if self.drops and self.drops.possible_in(text):
-            aligned = self.drops.align(text, encoding)
+            aligned = self.drops.align(text, encoding)._replace(ids=ids)
         else:
-            aligned = Alignment(encoding.ids, encoding.offsets, [])
+            aligned = Alignment(ids, encoding.offsets, [])
         if self._deletes:
             offsets.restore_deleted_starts(text, aligned, self._deletes, self._cut_out_first)
         offsets.empty_inserted_spaces(aligned, self._space_id)
@@ -253,13 +301,13 @@ class HuggingFaceEngine(Engine):
 
     def _disguise(self, barred: tuple[str, ...], first: int) -> tuple[Self, dict[str, str]]:
         names = {token: specs.disguise(n, len(token)) for n, token in enumerate(barred, first)}
-        return type(self)(specs.dump(specs.renamed(json.loads(self._data), names))), names
+        return type(self)(specs.dump(specs.renamed(self._file.spec(), names))), names
 
     @cached_property
     def _decodes_itself(self) -> bool:
         """The byte-level decoder would read an added `čaj` as a spelling, and give `\\raj`."""
         decoder = [step["type"] for step in self.stages["decoder"]]
-        foreign = not all(token.content.isascii() for token in self._added.values())
+        foreign = not all(token.content.isascii() for token in self.added.values())
         return self.notation.byte_level and decoder == ["ByteLevel"] and foreign
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -269,7 +317,7 @@ class HuggingFaceEngine(Engine):
         if self._decodes_itself:
             return [b"".join(map(self.piece, ids)).decode(errors="replace") for ids in batch]
         with native_failures("The tokenizers library could not decode the ids"):
-            return self.backend.decode_batch(list(map(list, batch)), skip_special_tokens=False)
+            return self._library.decode_batch(batch)
 
     def with_tokens(self, texts: Sequence[str], *, special: bool) -> Self:
         return self.with_entries({"content": text, "special": special} for text in texts)
@@ -284,7 +332,7 @@ class HuggingFaceEngine(Engine):
         """A copy with added tokens, each a `content` and `special`, maybe with `id` and flags."""
         entries = {
             token.content: {"id": token_id, **token.__getstate__()}
-            for token_id, token in self._added.items()
+            for token_id, token in self.added.items()
         }
         before, placed, top = dict(entries), set(), None
         for entry in wanted:
@@ -300,7 +348,8 @@ class HuggingFaceEngine(Engine):
             if token_id is None:
                 token_id = top if asked is None else asked
                 specs.check_id(content, token_id)
-                if token_id in placed or self.backend.id_to_token(token_id) is not None:
+                is_taken = token_id in self.added or self.arrays.spelling(token_id) is not None
+                if is_taken or token_id in placed:
                     raise ToklabError(
                         f"{content!r} is listed with id {token_id}, which another token has. "
                         "Correct the id."
@@ -310,9 +359,9 @@ class HuggingFaceEngine(Engine):
             entries[content] = specs.added_entry(content, token_id, special, **flags)
         if entries == before:
             return self
-        edited = self.from_json(specs.dump(specs.with_added(self.spec, entries.values())))
+        edited = self._with_added(sorted(entries.values(), key=lambda entry: entry["id"]))
         for content, entry in entries.items():
-            if edited.backend.token_to_id(content) != entry["id"]:
+            if edited.token_id(content) != entry["id"]:
                 raise ToklabError(
                     f"{content!r} cannot have id {entry['id']}: a {self.model} model allows no "
                     "gap before it. Number the added tokens without gaps."
@@ -320,9 +369,15 @@ class HuggingFaceEngine(Engine):
         edited._load_findings = self._load_findings
         return edited
 
+    def _with_added(self, entries: list[specs.Spec]) -> Self:
+        outside = [entry["id"] for entry in entries if self.arrays.id_of(entry["content"]) is None]
+        if outside == list(range(self.base_size, self.base_size + len(outside))):
+            return self.with_outline(added_tokens=entries)
+        return self.from_json(specs.dump(specs.with_added(self.spec, entries)))
+
     def _existing_id(self, content: str) -> int | None:
         """The library gives an added token the id of a model token that is spelt the same."""
-        token_id = self.backend.token_to_id(content)
+        token_id = self.token_id(content)
         if token_id is not None and self.notation.byte_level:
             piece = self.piece(token_id)
             if piece != content.encode():

@@ -1,17 +1,17 @@
 """Faults of a `tokenizer.json` that only its loader can see."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 import tokenizers
 
 from toklab.core.findings import Finding
-from toklab.tokenizer.formats.huggingface.specs import Spec
 
 
-def stored_limits(backend: tokenizers.Tokenizer) -> tuple[Finding, ...]:
+def stored_limits(skeleton: tokenizers.Tokenizer) -> tuple[Finding, ...]:
     """Stored settings that would distort every count."""
     found = []
-    truncation, padding = backend.truncation, backend.padding
+    truncation, padding = skeleton.truncation, skeleton.padding
     if truncation or padding:
         effects = [f"truncates to {truncation['max_length']:,} tokens"] if truncation else []
         if padding:
@@ -27,7 +27,7 @@ def stored_limits(backend: tokenizers.Tokenizer) -> tuple[Finding, ...]:
                 "Save it again with toklab, or call no_truncation() and no_padding().",
             )
         )
-    if dropout := getattr(backend.model, "dropout", None):
+    if dropout := getattr(skeleton.model, "dropout", None):
         found.append(
             Finding(
                 "baked-dropout",
@@ -41,17 +41,21 @@ def stored_limits(backend: tokenizers.Tokenizer) -> tuple[Finding, ...]:
     return tuple(found)
 
 
-def shared_ids(backend: tokenizers.Tokenizer, spec: Spec) -> tuple[Finding, ...]:
+def shared_ids(engine: Any) -> tuple[Finding, ...]:
     """Ids that the file gives to two tokens."""
-    owners = defaultdict(set)
-    for token, token_id in backend.get_vocab().items():
-        owners[token_id].add(token)
-    added, moved = spec.get("added_tokens") or (), []
+    arrays, owners = engine.arrays, defaultdict(set)
+    added, moved = engine.outline.get("added_tokens") or (), []
+    if not arrays.is_dense:
+        for token, token_id in arrays.ids_by_spelling.items():
+            owners[token_id].add(token)
+    for token_id in {*engine.added, *(entry["id"] for entry in added)}:
+        names = {arrays.spelling(token_id), engine.spelling(token_id)}
+        owners[token_id] |= names - {None, ""}
     listed = Counter(entry["id"] for entry in added)
     for entry in added:
         # The library ignores the id of an added token, and numbers it without a word.
-        actual = backend.token_to_id(entry["content"])
-        is_taken = backend.model.id_to_token(entry["id"]) is not None or listed[entry["id"]] > 1
+        actual = engine.token_id(entry["content"])
+        is_taken = arrays.spelling(entry["id"]) is not None or listed[entry["id"]] > 1
         if actual != entry["id"] and is_taken:
             owners[entry["id"]].add(entry["content"])
             moved.append(f" The tokenizers library gives {entry['content']!r} id {actual} instead.")

@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from itertools import pairwise
 
-from toklab.tokenizer.formats.cache import WORTH_CACHING, cached
+from toklab.core.cache import WORTH_CACHING, cached
 
 
 def last_merges(priority: Mapping[str, float]) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import re
 
-from toklab.core.files import read_text
+from toklab.core.files import decode_text, read_bytes
 from toklab.tokenizer.formats.configuring import configured
 from toklab.tokenizer.formats.format import Format, Opened, Source
 from toklab.tokenizer.formats.huggingface import legacy
@@ -15,7 +15,10 @@ _FIRST_KEY = re.compile(
 
 
 def _read_json(source: Source) -> Opened:
-    return configured(HuggingFaceEngine.from_json(read_text(source.file)), source.config)
+    data = read_bytes(source.file)
+    # The usual file is UTF-8 with no byte order mark, and is too large to decode for nothing.
+    text = data if data.startswith(b"{") else decode_text(data, source.file.name)
+    return configured(HuggingFaceEngine.from_json(text), source.config)
 
 
 def _read_byte_pairs(source: Source) -> Opened:

@@ -1,7 +1,6 @@
 """Checks and copying edits on a parsed `tokenizer.json`."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,7 +9,6 @@ from toklab.tokenizer.engine import MAX_ID
 
 Spec = dict[str, Any]
 
-_LARGE_NUMBER = re.compile(r":\s*\d{8}")
 # How a model begins in files from before it named its type.
 _UNTYPED_MODELS = {
     b"BPE": b'"dropout":',
@@ -31,17 +29,6 @@ def with_model_type(data: bytes) -> bytes:
         if model.startswith(first_keys) and b'"type":"' not in model:
             return b"".join([before, opening, b'"type":"%s",' % kind, model])
     return data
-
-
-def check_ids(text: str) -> None:
-    """Refuse absurd ids, on which the library would abort the process."""
-    if not _LARGE_NUMBER.search(text):
-        return
-    spec = json.loads(text)
-    vocab = spec["model"]["vocab"]
-    entries = [(entry["content"], entry["id"]) for entry in spec.get("added_tokens") or ()]
-    for token, token_id in [*entries, *(vocab.items() if isinstance(vocab, dict) else ())]:
-        check_id(token, token_id)
 
 
 def check_id(token: object, token_id: object) -> None:

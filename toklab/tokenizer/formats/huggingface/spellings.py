@@ -1,7 +1,8 @@
 """From the way a `tokenizer.json` spells a token to the bytes it stands for."""
 
+import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,21 +10,22 @@ from typing import Any
 _PRINTABLE = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
 _SHIFTED = {byte: 0x100 + n for n, byte in enumerate(sorted(set(range(256)) - _PRINTABLE))}
 BYTE_LETTERS = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
-_LETTERS = frozenset(BYTE_LETTERS)
-_UNSHIFTED = {letter: byte for byte, letter in _SHIFTED.items()}
+_BYTES_OF_LETTERS = codecs.charmap_build(BYTE_LETTERS)
+IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 BYTE_TOKEN = re.compile("<0x([0-9A-F]{2})>")
 
 
 def spell_bytes(piece: bytes) -> str:
     """The byte-level spelling: `b" cat"` is `Ġcat`."""
-    return piece.decode("latin-1").translate(_SHIFTED)
+    return codecs.charmap_decode(piece, "strict", BYTE_LETTERS)[0]
 
 
 def read_bytes(spelling: str) -> bytes:
     """The reverse of `spell_bytes`. Text outside that alphabet stands for itself."""
-    if _LETTERS.issuperset(spelling):
-        return spelling.translate(_UNSHIFTED).encode("latin-1")
-    return spelling.encode()
+    try:
+        return codecs.charmap_encode(spelling, "strict", _BYTES_OF_LETTERS)[0]
+    except UnicodeEncodeError:
+        return spelling.encode()
 
 
 def steps(stage: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
@@ -69,6 +71,18 @@ class Notation:
         """The spelling without its word marks."""
         stem = spelling.removeprefix(self.prefix) or spelling
         return stem.removesuffix(self.suffix) or stem
+
+    def pieces(self, spellings: Iterable[str]) -> list[bytes]:
+        """`piece` of each, with shortcuts for the notations that have no word marks."""
+        if self.prefix or self.suffix or self.starts_word:
+            return list(map(self.piece, spellings))
+        if self.byte_level:
+            return list(map(self.piece if self.byte_fallback else read_bytes, spellings))
+        space = self.space or " "
+        return [
+            self.piece(text) if "<0x" in text else text.replace(space, " ").encode()
+            for text in spellings
+        ]
 
     def piece(self, spelling: str) -> bytes:
         if self.byte_fallback and (match := BYTE_TOKEN.fullmatch(spelling)):

@@ -4,7 +4,12 @@ import re
 import unicodedata
 from typing import Any
 
-from toklab.tokenizer.formats.huggingface.spellings import BYTE_LETTERS, read_bytes, spell_bytes
+from toklab.tokenizer.formats.huggingface.spellings import (
+    BYTE_LETTERS,
+    IN_UTF8,
+    read_bytes,
+    spell_bytes,
+)
 from toklab.tokenizer.splitting import patterns
 from toklab.tokenizer.splitting.split_points import (
     SEPARATORS,
@@ -38,7 +43,6 @@ _LOCAL_CUTS = {
     (patterns.THOUSANDS, "MergedWithPrevious", False),
     (patterns.LINES, "Isolated", False),
 }
-_IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 _LOCAL_DECODERS = {"ByteLevel", "Metaspace", "WordPiece", "ByteFallback", "Fuse"}
 
 
@@ -55,7 +59,7 @@ def find_split_points(engine: Any) -> SplitPoints | None:
     normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
     if not all(map(_is_local, normalizers)):
         return None
-    normalize = engine.backend.normalizer.normalize_str if normalizers else str
+    normalize = engine.skeleton.normalizer.normalize_str if normalizers else str
     endings: set[str] = set()
     images: dict[str, str] = {}
 
@@ -70,7 +74,7 @@ def find_split_points(engine: Any) -> SplitPoints | None:
         return split
 
     kinds = {step["type"] for step in normalizers}
-    added = engine.backend.get_added_tokens_decoder().values()
+    added = engine.added.values()
     markers = [form for token in added for form in (token.content, normalize(token.content))]
     # A replacement could turn the letter before the punctuation into more punctuation.
     punctuation = "" if "Replace" in kinds else punctuation_outside(markers)
@@ -159,7 +163,7 @@ def _follow(splitters: list[Step], image: str, after_letter: bool) -> tuple[bool
 
 def _merged_before(engine: Any, spelt: str) -> set[str]:
     """The characters that some token joins to `spelt`."""
-    symbols = preceding(spelt, engine.spec["model"]["vocab"])
+    symbols = preceding(spelt, engine.arrays.spellings())
     if not engine.notation.byte_level:
         return symbols
     last_bytes = {read_bytes(symbol)[-1] for symbol in symbols}
@@ -168,12 +172,16 @@ def _merged_before(engine: Any, spelt: str) -> set[str]:
 
 def _merges_locally(engine: Any, character: str) -> bool:
     """Whether the model is a BPE that joins two characters only if some token holds both."""
-    model = engine.spec["model"]
+    model = engine.outline["model"]
+
+    def has(*spellings: str) -> bool:
+        return None not in map(engine.arrays.id_of, spellings)
+
     marks_ends = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
     if engine.model != "BPE" or any(model.get(option) for option in marks_ends):
         return False
     if engine.notation.byte_level:
-        return all(BYTE_LETTERS[byte] in model["vocab"] for byte in _IN_UTF8)
-    if model.get("byte_fallback") and all(f"<0x{n:02X}>" in model["vocab"] for n in range(256)):
+        return has(*(BYTE_LETTERS[byte] for byte in IN_UTF8))
+    if model.get("byte_fallback") and has(*(f"<0x{n:02X}>" for n in range(256))):
         return True
-    return bool(model.get("unk_token")) and character in model["vocab"]
+    return bool(model.get("unk_token")) and has(character)

@@ -1,8 +1,9 @@
 """A `tokenizer.json` opened for editing, and which token of one vocabulary is which of another."""
 
-import json
 from collections.abc import Collection, Iterable
 from typing import Any
+
+from pydantic_core import from_json
 
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface import specs
@@ -20,7 +21,7 @@ class Draft:
     """A private copy of a vocabulary. Tokens come and go, and no other token's id moves."""
 
     def __init__(self, engine: HuggingFaceEngine) -> None:
-        self.spec: specs.Spec = json.loads(engine.tokenizer_json())
+        self.spec: specs.Spec = from_json(engine.tokenizer_json(), cache_strings=False)
         self.model: specs.Spec = self.spec["model"]
         self.kind, self.notation, self.size = engine.model, engine.notation, engine.size
         self.vocab: dict[str, int] = self.model["vocab"]
@@ -35,10 +36,10 @@ class Draft:
                 rstrip=token.rstrip,
                 normalized=token.normalized,
             )
-            for token_id, token in sorted(engine.backend.get_added_tokens_decoder().items())
+            for token_id, token in engine.added.items()
         }
         if self.kind == "Unigram":
-            self.vocab = engine.backend.get_vocab(with_added_tokens=False)
+            self.vocab = dict(engine.arrays.ids_by_spelling)
 
     def __contains__(self, token: object) -> bool:
         return token in self.vocab or token in self.added
@@ -94,23 +95,28 @@ def id_map(old: Engine, new: Engine, without: Collection[int] = ()) -> dict[int,
     Two tokens are the same if they stand for the same bytes. Where several do, as `A` and
     `<0x41>`, the spelling decides; a token that one side matches whole goes by spelling alone.
     """
-    spellings = {token_id: new.spelling(token_id) for token_id in new.ids}
+    spellings, old_pieces, pieces = new.spellings, _every_piece(old), _every_piece(new)
     by_spelling = {spelling: token_id for token_id, spelling in spellings.items()}
-    by_piece = {new.piece(token_id): token_id for token_id in new.ids}
+    by_piece = {pieces[token_id]: token_id for token_id in spellings}
     by_piece.pop(b"", None)
     old_whole, new_whole = _matched_whole(old), _matched_whole(new)
     mapping = {}
-    for token_id in old.ids:
+    for token_id, spelling in old.spellings.items():
         if token_id in without:
             continue
-        spelling, piece = old.spelling(token_id), old.piece(token_id)
+        piece = old_pieces[token_id]
         found = token_id if spellings.get(token_id) == spelling else by_spelling.get(spelling)
         whole = token_id in old_whole or found in new_whole
-        if found is None or not (whole or new.piece(found) == piece):
+        if found is None or not (whole or pieces[found] == piece):
             found = by_piece.get(piece)
         if found is not None:
             mapping[token_id] = found
     return mapping
+
+
+def _every_piece(engine: Engine) -> dict[int, bytes]:
+    others = (i for i in (*engine.special_ids, engine.unknown_id) if i is not None)
+    return {**engine.pieces, **{token_id: engine.piece(token_id) for token_id in others}}
 
 
 def _matched_whole(engine: Engine) -> frozenset[int]:

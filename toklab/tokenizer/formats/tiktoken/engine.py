@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from toklab.core.cache import WORTH_CACHING, cached
 from toklab.core.errors import ToklabError, native_failures
 from toklab.tokenizer.engine import Alignment, compact
-from toklab.tokenizer.formats.cache import WORTH_CACHING, cached
 from toklab.tokenizer.formats.huggingface import specs
 from toklab.tokenizer.formats.huggingface.spellings import Notation, spell_bytes
 from toklab.tokenizer.formats.tiktoken import files as rank_files
@@ -72,7 +72,8 @@ class RankEngine(LayeredEngine):
 
     @cached_property
     def model_ids(self) -> Sequence[int]:
-        return compact(sorted(self.ranks.values()))
+        pieces = self.model_pieces
+        return range(len(pieces)) if isinstance(pieces, list) else compact(sorted(pieces))
 
     @cached_property
     def model_fingerprint(self) -> str:
@@ -86,6 +87,19 @@ class RankEngine(LayeredEngine):
         # Later versions of the format write the same dictionary in several ways.
         source = marshal.dumps((self.pattern, self.ranks), 2)  # type: ignore[arg-type]
         return cached("fingerprints-1", source, derive)
+
+    @cached_property
+    def pieces(self) -> Mapping[int, bytes]:
+        found = dict(
+            zip(self.model_ids, map(self.model_pieces.__getitem__, self.model_ids), strict=True)
+        )
+        found |= {token_id: name.encode() for token_id, name in self.names.items()}
+        for token_id in self.special_ids:
+            del found[token_id]
+        return dict(sorted(found.items())) if self.added_tokens else found
+
+    def warm_up(self) -> None:
+        self._encoder.whole  # noqa: B018
 
     def model_piece(self, token_id: int) -> bytes:
         return self.model_pieces[token_id]
