@@ -7,13 +7,15 @@ needs the reference data, the Hub or a browser skips and says why.
 import functools
 import os
 import shutil
+import sys
 import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.resources import DATA, unavailable
+from tests.support.resources import DATA, GPT2, unavailable
 
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch's threads spin when tests share the cores
@@ -78,6 +80,15 @@ def real():
         return loaded
 
     return load
+
+
+@pytest.fixture
+def sandbox(real, tmp_path, monkeypatch):
+    """An empty folder, where the Hub and the OpenAI encodings are known to be in reach."""
+    real(GPT2)
+    real("tiktoken:gpt2")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture

@@ -2,20 +2,18 @@
 
 import doctest
 import importlib
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import typer
 
 import toklab
-from tests.support.resources import GPT2, ROOT
+from tests.support.examples import blocks, run_examples
+from tests.support.resources import ROOT
 from toklab.cli import build
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = sorted(
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for file in (ROOT / "toklab").rglob("*.py")
@@ -23,36 +21,13 @@ MODULES = sorted(
 )
 
 
-def blocks(page):
-    """Blocks marked `python` or `sh`. `notest` after the language leaves one out."""
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.M)
-
-
-@pytest.fixture
-def sandbox(real, tmp_path, monkeypatch):
-    """An empty folder, where the Hub and the OpenAI encodings are known to be in reach."""
-    real(GPT2)
-    real("tiktoken:gpt2")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-
-
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page.read_text("utf-8"))], ids=lambda page: page.name
+)
 def test_examples_run(sandbox, page):
-    namespace = {"__name__": "__main__"}
-    for language, code in blocks(page):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), namespace)
-        else:
-            run = subprocess.run(
-                ["bash", "-eo", "pipefail", "-c", code],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-            )
-            assert run.returncode == 0, f"{code}\n{run.stderr}"
+    run_examples(page.read_text("utf-8"), page.name)
 
 
 @pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
@@ -79,7 +54,7 @@ def test_links_lead_somewhere(page):
 def test_every_page_name_and_command_is_documented():
     readme, reference = ((ROOT / n).read_text("utf-8") for n in ("README.md", "docs/reference.md"))
     commands = typer.main.get_command(build()).commands
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
     assert [name for name in toklab.__all__ if f"`{name}" not in reference] == []
     assert [name for name in commands if f"`toklab {name}" not in reference] == []
 

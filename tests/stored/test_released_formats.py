@@ -1,6 +1,7 @@
 """Files of each released format version, which every later release must open whole.
 
-Never regenerate them: add a folder for a new version.
+Never regenerate them: add a folder for a new release. `1` was stored by the first commit that had
+format version 1, and `0.1.0` by that release.
 """
 
 import json
@@ -9,9 +10,11 @@ from pathlib import Path
 import pytest
 
 import toklab
+from toklab.features.render import print_terminal
 
 FIRST = Path(__file__).parent / "1"
-RESULTS = sorted((FIRST / "results").glob("*.json"))
+LAST = Path(__file__).parent / "0.1.0"
+RESULTS = sorted(Path(__file__).parent.glob("*/results/*.json"))
 
 
 def holds(new, old):
@@ -28,15 +31,17 @@ def history(folder):
 
 
 def test_no_stored_result_is_missing():
-    assert len(RESULTS) == 10
+    assert len(RESULTS) == 32
 
 
-@pytest.mark.parametrize("file", RESULTS, ids=lambda file: file.stem)
-def test_results(file):
+@pytest.mark.parametrize("file", RESULTS, ids=lambda file: f"{file.parts[-3]}-{file.stem}")
+def test_results(file, capsys):
     result, stored = toklab.load_result(file), json.loads(file.read_text("utf-8"))
     del stored["toklab_version"], stored["format_version"]
-    assert holds(json.loads(result.to_json()), stored)
+    assert holds(json.loads(result.to_json(quote=True)), stored)
     assert 'class="toklab' in result.to_html()
+    print_terminal(result, everything=True)
+    assert capsys.readouterr().out.strip()
 
 
 def test_a_trained_tokenizer(tmp_path):
@@ -74,3 +79,18 @@ def test_a_tokenmonster_folder():
     tok, text = toklab.load(FIRST / "tokenmonster"), "<s>The cat zorb</s>"
     assert tok.encode(text) == [297, 290, 267, 32, 296, 298]
     assert (tok.decode(tok.encode(text)), tok.roles["pad_token"]) == (text, "<pad>")
+
+
+def test_an_extended_tokenizer(tmp_path):
+    tok = toklab.load(LAST / "extended")
+    ids = [42, 85, 85, 78, 230, 54, 280, 92, 76, 270, 87, 274, 271, 77, 230, 79, 278, 82]
+    assert tok.encode("Alle Menschen sind frei") == ids
+    assert history(tok.save(tmp_path / "again").folder) == history(LAST / "extended")
+    with pytest.warns(toklab.ToklabWarning, match="has learnt from this corpus"):
+        toklab.compare(tok, toklab.udhr("German"))
+
+
+def test_a_lab_file_that_trains_extends_and_prunes():
+    made = toklab.load_lab(LAST / "toklab.toml").load_all()
+    sizes = {name: tok.vocab_size for name, tok in made.items()}
+    assert sizes == {"saved": 286, "trained": 330, "grown": 300, "pruned": 301}
