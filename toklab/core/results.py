@@ -21,18 +21,18 @@ A result declares how it is stored. The declarations work on the dataclasses ins
 
 import json
 import math
-import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
-from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import toklab
 from toklab.core.errors import ToklabError
+from toklab.core.sharing import PATHS as PATHS
+from toklab.core.sharing import QUOTED as QUOTED
+from toklab.core.sharing import shareable as shareable
+from toklab.core.sharing import short_path as short_path
 from toklab.core.text import inert
 
 if TYPE_CHECKING:
@@ -210,97 +210,3 @@ def _layout(kind: Any) -> list[tuple[str, str, bool]]:
         if key := getattr(method, "stored_key", None):
             layout.append((key, name, False))
     return layout
-
-
-QUOTED = {"quoted": True}
-"""Field metadata: it quotes the user's corpus. It is shared as "", (), {} or None."""
-
-PATHS = {"paths": True}
-"""Field metadata: its strings are paths, or messages that may hold some."""
-
-_ROOT = r"(?:/|[A-Za-z]:[\\/]|\\\\)"
-_ABSOLUTE = re.compile(_ROOT)
-# In a message, a folder's name may hold single spaces, as long as a separator follows it.
-_WORD = r"""[^\s/\\'"`,;:()]+"""
-_IN_MESSAGE = re.compile(
-    rf"""(?<![^\s'"`(=]){_ROOT}(?:{_WORD}(?:(?<!\.) {_WORD}){{0,2}}[/\\])+(?:{_WORD})?"""
-)
-
-
-def shareable(value: T, *, quote: bool = False) -> T:
-    """`value` with short paths and, unless `quote` is set, without the user's text."""
-    return _cleaned(value, quote, False)
-
-
-def short_path(path: str | os.PathLike[str]) -> str:
-    """An absolute path as seen from the working folder if it lies there, or else just its name.
-
-    >>> short_path("/home/ada/corpus/news.jsonl"), short_path("Qwen/Qwen3-8B")
-    ('news.jsonl', 'Qwen/Qwen3-8B')
-    """
-    text = os.fspath(path)
-    if not _ABSOLUTE.match(text):
-        return text
-    here = Path.cwd()
-    # Seen from / or /home, a path would still name the user.
-    if Path(text).is_relative_to(here) and here not in (Path(here.root), *Path.home().parents):
-        return Path(text).relative_to(here).as_posix()
-    return PureWindowsPath(text).name  # it splits at both kinds of slash
-
-
-def short_paths(text: str) -> str:
-    """A path, or a message, with every absolute path shortened.
-
-    >>> short_paths("Cannot read /home/ada/my data/news.txt: no such file.")
-    'Cannot read news.txt: no such file.'
-    """
-    if _ABSOLUTE.match(text) and os.path.lexists(text):
-        return short_path(text)
-    shortened = _IN_MESSAGE.sub(lambda match: short_path(match[0]), text)
-    return text if shortened == text else shortened  # a Message keeps its options
-
-
-def _cleaned(value: Any, quote: bool, has_paths: bool) -> Any:
-    if isinstance(value, str):
-        return short_paths(value) if has_paths else value
-    if type(value) in (tuple, list):
-        return type(value)([_cleaned(item, quote, has_paths) for item in value])
-    if isinstance(value, dict):
-        return {
-            _cleaned(key, quote, has_paths): _cleaned(item, quote, has_paths)
-            for key, item in value.items()
-        }
-    if not is_dataclass(value) or not (marked := _marked_fields(type(value))):
-        return value
-    quote = quote or getattr(value, "quotable", False)
-    cleaned = copy(value)
-    vars(cleaned).clear()  # cached properties may hold what is left out
-    vars(cleaned).update({each.name: getattr(value, each.name) for each in fields(value)})
-    for each in marked:
-        item = getattr(value, each.name)
-        if "quoted" in each.metadata and not quote:
-            vars(cleaned)[each.name] = _blank(item)
-        else:
-            vars(cleaned)[each.name] = _cleaned(item, quote, "paths" in each.metadata)
-    return cleaned
-
-
-def _blank(value: object) -> object:
-    kinds = (str, bytes, tuple, list, dict)
-    return next((kind() for kind in kinds if isinstance(value, kind)), None)
-
-
-@cache
-def _marked_fields(kind: Any) -> list[Any]:
-    """The fields of a dataclass that are marked, or that can hold a dataclass."""
-    return [
-        each
-        for each in fields(kind)
-        if each.metadata.keys() & {"quoted", "paths"} or _may_hold_dataclass(each.type)
-    ]
-
-
-def _may_hold_dataclass(annotation: Any) -> bool:
-    if isinstance(annotation, str) or is_dataclass(annotation):
-        return True
-    return any(map(_may_hold_dataclass, get_args(annotation)))
