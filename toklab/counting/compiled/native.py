@@ -9,7 +9,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -36,6 +36,18 @@ _object_files: dict[str, Future[_ObjectFile]] = {}
 def run(kernel: Callable[..., int], *arguments: Any) -> int:
     """Call a kernel. Each array must be contiguous, and of the type that the kernel declares."""
     return _machine_code(kernel)(*arguments)
+
+
+def bind(kernel: Callable[..., int], *arrays: np.ndarray) -> Callable[..., int]:
+    """A kernel with its first arguments filled in. They are checked once, and not at each call."""
+    code: Any = _machine_code(kernel)
+    kinds = code.argtypes
+    pointers = [
+        kind.from_param(array).data_as(ctypes.c_void_p)  # a pointer keeps its array alive
+        for kind, array in zip(kinds, arrays, strict=False)
+    ]
+    unchecked = ctypes.CFUNCTYPE(ctypes.c_int64, *map(type, pointers), *kinds[len(arrays) :])
+    return partial(ctypes.cast(code, unchecked), *pointers)
 
 
 def available(bundle: str = "counting") -> bool:

@@ -15,10 +15,13 @@ Int32s = Annotated[Any, np.int32]
 Int64s = Annotated[Any, np.int64]
 Floats = Annotated[Any, np.float64]
 
-BUNDLES = {"counting": ("bpe", "pieces", "stages", "tries")}
+BUNDLES = {"counting": ("bpe", "pieces", "stages", "tries"), "learning": ("learning",)}
 """The modules that are compiled together, by the job that needs them."""
 
-SELF_TESTS = {"counting": "toklab.counting.compiled.self_test:count_every_way"}
+SELF_TESTS = {
+    "counting": "toklab.counting.compiled.self_test:count_every_way",
+    "learning": "toklab.counting.learning.merges:self_test",
+}
 """For each bundle, a function that runs its kernels and raises if they go wrong."""
 
 NO_TOKEN, REFUSED = -1, -2
