@@ -1,4 +1,5 @@
-"""What parity, superword tokens and the bound on Unigram's words cost and give.
+"""The BPE learner against that of `tokenizers`, and what parity, superword tokens and the
+bound on Unigram's words cost and give.
 
 python benchmarks/train_options.py DATA    # the folder with flores/ and debian-handbook.jsonl.xz
 """
@@ -8,13 +9,36 @@ import sys
 import time
 from pathlib import Path
 
+import tokenizers
+
 import toklab
+from toklab.features.make.train.pipeline import TextRules
 
 
 def timed(corpus, **options):
     started = time.process_time()
     tok = toklab.train(corpus, progress=False, **options)
     return tok, time.process_time() - started
+
+
+def against_the_library(data: Path) -> None:
+    """Both learners get the same pre-tokenizer, lines and size, and meet unseen lines."""
+    for file in sorted((data / "flores/dev").glob("*.txt")):
+        unseen = (data / "flores/devtest" / file.name).read_text("utf-8").splitlines()
+        lines = file.read_text("utf-8").splitlines()
+        ratios = []
+        for size in (1000, 4000):
+            ours, _ = timed(lines, model="bpe", vocab_size=size, special_tokens=[])
+            theirs = tokenizers.Tokenizer(tokenizers.models.BPE())
+            TextRules("bpe").install(theirs)
+            alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet()
+            trainer = tokenizers.trainers.BpeTrainer(
+                vocab_size=size, min_frequency=2, initial_alphabet=alphabet, show_progress=False
+            )
+            theirs.train_from_iterator(lines, trainer)
+            tokens = sum(len(ours.encode(line)) for line in unseen)
+            ratios.append(f"{tokens / sum(map(len, theirs.encode_batch(unseen))) - 1:+.1%}")
+        print(f"{file.stem}: {' and '.join(ratios)} tokens at 1,000 and 4,000")
 
 
 def parity(data: Path) -> None:
@@ -47,6 +71,7 @@ def unigram() -> None:
 
 if __name__ == "__main__":
     toklab.train(["warm up"] * 2)
+    against_the_library(Path(sys.argv[1]))
     unigram()
     parity(Path(sys.argv[1]))
     superwords(Path(sys.argv[1]))

@@ -10,11 +10,15 @@ from tokenizers import pre_tokenizers, trainers
 
 import toklab
 from toklab.core.errors import capture_notices, notice
-from toklab.features.make.train.trainers import count_words, counted_words
+from toklab.features.make.train.trainers import count_by_library, counted_words
 
 
 def test_the_library_still_shows_its_word_counts():
-    assert count_words(["a b a", "c a"], pre_tokenizers.Whitespace()) == {"a": 3, "b": 1, "c": 1}
+    assert count_by_library(["a b a", "c a"], pre_tokenizers.Whitespace()) == {
+        "a": 3,
+        "b": 1,
+        "c": 1,
+    }
 
 
 def test_a_notice_of_the_corpus_reaches_the_caller_from_the_trainers_threads():
@@ -23,7 +27,7 @@ def test_a_notice_of_the_corpus_reaches_the_caller_from_the_trainers_threads():
         notice("A row was skipped.")
 
     with capture_notices() as notices:
-        count_words(texts(), pre_tokenizers.Whitespace())
+        count_by_library(texts(), pre_tokenizers.Whitespace())
     assert notices == ["A row was skipped."]
 
 

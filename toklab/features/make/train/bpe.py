@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import tokenizers
-from tokenizers import models, pre_tokenizers, trainers
+from tokenizers import models, pre_tokenizers
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Option
@@ -12,7 +11,7 @@ from toklab.core.progress import Advance
 from toklab.corpus.training.passages import TrainingText
 from toklab.features.make.train.growing import WordsByLanguage, grow
 from toklab.features.make.train.recipes import Recipe
-from toklab.features.make.train.trainers import BYTE_TOKENS, assembled, run_trainer, train_on_counts
+from toklab.features.make.train.trainers import BYTE_TOKENS, assembled
 from toklab.features.make.train.weights import weighted
 from toklab.features.make.train.words import Words
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
@@ -32,37 +31,16 @@ def alphabet(recipe: Recipe) -> list[str]:
 def fit(recipe: Recipe, words: Words, size: int, advance: Advance) -> HuggingFaceEngine:
     start = list(dict.fromkeys([*recipe.special_tokens, *alphabet(recipe)]))
     subwords = max(size - round(recipe.superwords * size), len(start))
-    if recipe.parity or recipe.pipeline.byte_fallback:
-        vocab = {token: token_id for token_id, token in enumerate(start)}
-        model = models.BPE(vocab, [], byte_fallback=recipe.pipeline.byte_fallback)
-        engine = assembled(model, recipe.pipeline, recipe.special_tokens)
-        engine = _grown(engine, recipe, words, subwords, advance)
-    else:
-        trained = _by_the_library(recipe, words, subwords)
-        engine = assembled(trained, recipe.pipeline, recipe.special_tokens)
+    vocab = {token: token_id for token_id, token in enumerate(start)}
+    model = models.BPE(vocab, [], byte_fallback=recipe.pipeline.byte_fallback)
+    engine = assembled(model, recipe.pipeline, recipe.special_tokens)
+    engine = _grown(engine, recipe, words, subwords, advance)
     if not recipe.superwords:
         return engine
     pipeline = replace(recipe.pipeline, across_words=True)
     lines = Words(words.text.sampled(SUPERWORD_SAMPLE_MB), pipeline)
     engine = assembled(engine.backend.model, pipeline, recipe.special_tokens)
     return _grown(engine, recipe, lines, size, advance)
-
-
-def _by_the_library(recipe: Recipe, words: Words, size: int) -> models.Model:
-    trainer = trainers.BpeTrainer(
-        vocab_size=size,
-        min_frequency=recipe.min_frequency,
-        special_tokens=list(recipe.special_tokens),
-        initial_alphabet=alphabet(recipe),
-        show_progress=False,
-    )
-    backend = tokenizers.Tokenizer(models.BPE())
-    if words.counted or recipe.weights is not None:
-        train_on_counts(backend, trainer, _together(recipe, words))
-    else:  # the quickest way through a large corpus
-        recipe.pipeline.install(backend)
-        run_trainer(backend, trainer, words.text)
-    return backend.model
 
 
 def _grown(

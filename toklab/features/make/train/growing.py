@@ -1,14 +1,17 @@
 """Add learnt merges to a BPE vocabulary, whatever its spelling."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from itertools import groupby, islice
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
 
+import numpy as np
 from tokenizers import models
 
 from toklab.core.progress import Advance
 from toklab.core.tokens import is_whole
-from toklab.features.make.train.merges import PairCounts, learn
+from toklab.counting.compiled.kernels.learning import GAP
+from toklab.counting.learning.merges import CutWords, Learner
+from toklab.metrics.arrays import points_of
 from toklab.tokenizer.formats.huggingface.spellings import BYTE_TOKEN, read_bytes
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft
 
@@ -27,70 +30,88 @@ def grow(
 ) -> int:
     """Learn up to `new_tokens` into `draft`, and return how many tokens `words` then cost.
 
-    `costs` is as in `learn`. No new token spans more than `most_words` words.
+    `costs` is as in `Learner`. No new token spans more than `most_words` words.
     """
     advance(0, new_tokens)
-    languages = _pair_counts(draft, words, min_frequency)
-    steps = learn(
-        languages,
+    cutter = _Cutter(draft, [*words.values(), *(costs or {}).values()])
+    learner = Learner(
+        {name: cutter.cut(counts) for name, counts in words.items()},
+        cutter.spellings,
         draft.vocab,
-        partial(_joined, draft, most_words),
-        _pair_counts(draft, costs, min_frequency) if costs else None,
+        new_tokens=new_tokens,
+        min_frequency=min_frequency,
+        costs={name: cutter.cut(counts) for name, counts in (costs or {}).items()},
     )
-    for done, (token, merge) in enumerate(islice(steps, new_tokens), 1):
+    for done, (token, merge) in enumerate(learner.learn(partial(_joined, draft, most_words)), 1):
         draft.add(token)
         if merge:
             draft.merges.append(merge)
         advance(done, new_tokens)
-    return sum(language.tokens for language in languages.values())
+    return sum(language.tokens for language in learner.languages.values())
 
 
-def _pair_counts(draft: Draft, words: WordsByLanguage, min_frequency: int) -> dict[str, PairCounts]:
-    model = _model(draft, words)
-    return {
-        name: PairCounts(_as_symbols(draft, model, counts), draft.vocab, min_frequency)
-        for name, counts in words.items()
-    }
+class _Cutter:
+    """Cuts words into the draft's present tokens. A token's symbol is its id plus one.
 
+    Characters that the vocabulary lacks are numbered after its tokens.
+    """
 
-def _model(draft: Draft, words: WordsByLanguage) -> models.BPE | None:
-    """The present merges, with a token for every character. None if it would cut at each one."""
-    notation = draft.notation
-    vocab = dict(draft.vocab)
-    if not (notation.prefix or notation.suffix):
-        if not draft.merges and all(len(token) > 1 for token in draft.added):
-            return None
-        letters = set("".join("".join(counts) for counts in words.values()))
-        missing = sorted(letters - vocab.keys())
-        vocab |= {letter: token_id for token_id, letter in enumerate(missing, draft.size)}
-    options = {
-        "continuing_subword_prefix": notation.prefix,
-        "end_of_word_suffix": notation.suffix,
-        "unk_token": draft.model.get("unk_token"),
-    }
-    return models.BPE(vocab, draft.merges, **{key: v for key, v in options.items() if v})
+    def __init__(self, draft: Draft, texts: Sequence[Mapping[str, int]]) -> None:
+        self._draft = draft
+        self._ids = dict(draft.vocab)
+        notation = draft.notation
+        has_word_marks = bool(notation.prefix or notation.suffix)
+        if not has_word_marks:
+            used = np.flatnonzero(np.bincount(points_of("".join(map("".join, texts)))))
+            missing = [letter for letter in map(chr, used) if letter not in draft.vocab]
+            self._ids |= {letter: token_id for token_id, letter in enumerate(missing, draft.size)}
+        self._is_alphabet = not (has_word_marks or draft.merges or draft.model.get("ignore_merges"))
+        self.spellings = [""] * (max(self._ids.values()) + 2)
+        for token, token_id in self._ids.items():
+            self.spellings[token_id + 1] = token
+        # No merge may hold these, so they become gaps.
+        self._symbols = np.arange(len(self.spellings), dtype=np.int32)
+        barred = {draft.model.get("unk_token"), *draft.added} & self._ids.keys()
+        self._symbols[[self._ids[token] + 1 for token in barred]] = GAP
 
+    def cut(self, counts: Mapping[str, int]) -> CutWords:
+        ids, lengths = self._letters(counts) if self._is_alphabet else self._tokens(counts)
+        ends = np.cumsum(lengths)
+        symbols = np.insert(self._symbols[ids + 1], ends, GAP)
+        # A barred token cuts its word in two, and each part has the word's count.
+        owners = np.searchsorted(ends + np.arange(len(ends)), np.flatnonzero(symbols == GAP))
+        return CutWords(symbols, np.fromiter(counts.values(), np.int64, len(counts))[owners])
 
-def _as_symbols(
-    draft: Draft, model: models.BPE | None, counts: Mapping[str, int]
-) -> Iterator[tuple[list[str], int]]:
-    """Each word as its present tokens, cut at those that must not be merged."""
-    whole = draft.vocab if draft.model.get("ignore_merges") else {}
-    barred = {draft.model.get("unk_token"), *draft.added}
-    for word, count in counts.items():
-        if word in whole:
-            yield [word], count
-        elif model is None:
-            yield list(word), count
-        else:
-            symbols = (token.value for token in model.tokenize(word))
-            for is_barred, run in groupby(symbols, barred.__contains__):
-                if not is_barred:
-                    yield list(run), count
+    def _letters(self, words: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+        letters = {ord(token): token_id for token, token_id in self._ids.items() if len(token) == 1}
+        by_point = np.zeros(max(letters) + 1, np.int32)
+        by_point[list(letters)] = list(letters.values())
+        return by_point[points_of("".join(words))], np.fromiter(map(len, words), np.int64)
+
+    def _tokens(self, words: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+        whole = self._draft.vocab if self._draft.model.get("ignore_merges") else {}
+        cut = [
+            [whole[word]] if word in whole else [token.id for token in self._model.tokenize(word)]
+            for word in words
+        ]
+        return np.fromiter(chain.from_iterable(cut), np.int32), np.fromiter(map(len, cut), np.int64)
+
+    @cached_property
+    def _model(self) -> models.BPE:
+        options = {
+            "continuing_subword_prefix": self._draft.notation.prefix,
+            "end_of_word_suffix": self._draft.notation.suffix,
+            "unk_token": self._draft.model.get("unk_token"),
+        }
+        return models.BPE(self._ids, self._draft.merges, **{k: v for k, v in options.items() if v})
 
 
 def _joined(draft: Draft, most_words: int | None, left: str, right: str) -> str | None:
-    """The token that a merge would make, unless it would be mistaken or straddle a character."""
+    """The token that a merge would make, unless it would be mistaken or straddle a character.
+
+    The `tokenizers` trainer allows tokens such as a letter with the first bytes of the next. Each
+    takes a place, and hides the pair of whole letters from later merges.
+    """
     notation, token = draft.notation, draft.joined(left, right)
     if token in draft.added or (notation.byte_fallback and BYTE_TOKEN.fullmatch(token)):
         return None

@@ -74,7 +74,9 @@ def assembled(model: Any, pipeline: TextRules, special_tokens: Sequence[str]) ->
     return HuggingFaceEngine.from_json(specs.dump(json.loads(backend.to_str())))
 
 
-def count_words(texts: Iterable[str], pre_tokenizer: Any, normalizer: Any = None) -> dict[str, int]:
+def count_by_library(
+    texts: Iterable[str], pre_tokenizer: Any, normalizer: Any = None
+) -> dict[str, int]:
     """How often each pre-token occurs. The library counts in threads."""
     backend = tokenizers.Tokenizer(models.WordLevel())
     backend.normalizer = normalizer
@@ -105,3 +107,6 @@ def _written_out(counts: Mapping[str, int]) -> Iterator[str]:
                 yield text
                 text = ""
     yield text
+
+
+count_words = count_by_library
