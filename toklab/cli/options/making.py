@@ -135,10 +135,10 @@ def output(
     return Output(folder, overwrite)
 
 
-def finish(outcome: "Outcome", as_json: bool) -> None:
+def finish(outcome: "Outcome", as_json: bool, quote: bool = False) -> None:
     """Print the before and after, and then what was saved."""
     try:
         if outcome.result is not None:
-            emit(outcome.result, as_json=as_json)
+            emit(outcome.result, as_json=as_json, quote=quote)
     finally:
         complain("note", outcome.receipt)

@@ -36,6 +36,7 @@ class Split(NamedTuple):
     train: Corpus
     test: Corpus
     description: str
+    credit: str = ""  # for bundled text that has joined the user's own in `test`
 
 
 @contextmanager
@@ -94,8 +95,8 @@ def with_other_languages(split: Split, others: Corpus, advance: Advance) -> Spli
         groups[document.group].append(document.text)
     for document in others:
         groups[f"{others.name} {document.group}"].append(document.text)
-    test = replace(read_corpus(groups), name=split.test.name, credit=others.credit)
-    return Split(split.train, test, f"{split.description}, and the {others.name}")
+    test = replace(read_corpus(groups), name=split.test.name, credit=split.test.credit)
+    return Split(split.train, test, f"{split.description}, and the {others.name}", others.credit)
 
 
 def _candidates(

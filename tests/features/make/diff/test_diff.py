@@ -53,9 +53,28 @@ def test_json_reopens_and_markup_stays_text():
     hostile = "<img src=x onerror=alert(1)>"
     after = small("BPE").add_tokens([hostile]).with_name(hostile)
     changes = toklab.diff(small("BPE"), after, {hostile: [f"🦒 {hostile}", "b"]})
-    assert toklab.load_result(changes.to_json()) == changes
+    assert toklab.load_result(changes.to_json(quote=True)) == changes
     assert json.loads(changes.to_json())["comparison"]["summary"][0]["tokenizer"] == "before"
     assert "<img" not in changes.to_html()
+
+
+def test_json_quotes_the_corpus_only_on_request(tmp_path):
+    (tmp_path / "notes.txt").write_text("nothing\nthe cat of Ottoline\n")
+    before = toklab.load("bytes")
+    changes = toklab.diff(before, before.add_tokens(["cat"]), tmp_path / "notes.txt")
+    [own] = [e for e in toklab.load_result(changes.to_json()).examples if e.group]
+    assert (own.group, own.line, own.text, own.before.ids) == ("notes", 2, "", ())
+    assert str(tmp_path) not in changes.to_json()
+    assert "Ottoline" in changes.to_json(quote=True)
+    assert (
+        "notes, line 2: the text was not stored" in toklab.load_result(changes.to_json()).to_html()
+    )
+
+
+def test_each_token_of_a_character_is_drawn():
+    changes = toklab.diff("bytes", toklab.load("bytes").add_tokens(["ไทย"]), ["ไทย"])
+    [example] = [each for each in changes.examples if each.group]
+    assert [text for text, _ in example.before.pieces] == ["ไ", "", "", "ท", "", "", "ย", "", ""]
 
 
 @pytest.mark.slow

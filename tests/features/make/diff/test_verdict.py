@@ -1,9 +1,10 @@
 """Each verdict, the part that it names, and a shortest text that the library itself confirms."""
 
 import json
+import lzma
 
 import pytest
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 import toklab
 from tests.support.resources import GPT2, SMOL
@@ -95,12 +96,66 @@ def test_new_tokens_do_not_hide_a_changed_pipeline():
     assert (found.verdict, found.responsible) == ("different", ("vocabulary", "normalizer"))
 
 
-def test_settings_are_listed_beside_an_identical_verdict():
-    result = toklab.diff(small("BPE"), small("BPE").with_settings(padding_side="left"), LINES)
-    assert result.verdict == "identical"
-    assert [change.name for change in result.settings] == ["padding_side"]
-    assert "Only the settings differ" in result.to_html()
-    assert toklab.load_result(result.to_json()).verdict == "identical"
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda tok: tok.with_settings(padding_side="left"), "padding_side"),
+        (lambda tok: tok.add_special_tokens(eos_token="<s>"), "eos_token"),
+        (lambda tok: tok.with_chat_template("plain"), "the chat template"),
+    ],
+)
+def test_other_settings_are_same_ids(change, named):
+    result = toklab.diff(small("BPE"), change(small("BPE")), LINES)
+    assert result.verdict == "same-ids"
+    assert f"they differ in {named}" in result.to_html()
+    assert toklab.load_result(result.to_json()).verdict == "same-ids"
+
+
+def test_an_added_bos_is_same_ids_and_the_gate_catches_it(cli, tmp_path):
+    framed = Tokenizer.from_str(trained("BPE").to_str())
+    bos = [("<s>", framed.token_to_id("<s>"))]
+    framed.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=bos)
+    trained("BPE").save(str(tmp_path / "a.json"))
+    framed.save(str(tmp_path / "b.json"))
+
+    def run(other, gate):
+        pair = ["-t", tmp_path / "a.json", "-t", f"second={tmp_path / other}"]
+        return cli("diff", *pair, "-l", "en", "--fail-on", gate)
+
+    caught = run("b.json", "same-ids")
+    assert (caught.code, run("b.json", "extends").code, run("a.json", "same-ids").code) == (1, 0, 0)
+    assert "the tokens put around a text" in caught.out
+
+
+def test_an_added_token_that_became_a_control_token_is_named():
+    ordinary, control = with_words("a"), with_words("a", special=["<|clause|>"])
+    ordinary.add_tokens(["<|clause|>"])
+    result = toklab.diff(ordinary, control, ["a"])
+    assert (result.verdict, [token.text for token in result.retyped]) == (
+        "same-ids",
+        ["<|clause|>"],
+    )
+    assert "leaves out of a reply: &lt;|clause|&gt;" in result.to_html()
+
+
+def test_reserved_names_do_not_keep_ids_from_being_passed():
+    ranks = with_words("a", "b", special=["<e>", "<|extra_0|>", "<|extra_1|>"])
+    padded = with_words("a", "b", "<e>", "[PAD4]", "[PAD5]", "[PAD6]", special=["<e>"])
+    page = toklab.diff(ranks, padded, ["a"]).to_html()
+    assert "The first 4 ids agree; only reserved names differ." in page
+    assert "cannot be passed" not in page
+    padded.normalizer = normalizers.Lowercase()
+    assert toklab.diff(ranks, padded, ["A"]).responsible == ("vocabulary", "normalizer")
+
+
+@pytest.mark.slow
+def test_qwens_rank_file_against_its_gguf(data, tmp_path):
+    (tmp_path / "qwen2.gguf").write_bytes(
+        lzma.decompress((data / "gguf/qwen2.gguf.xz").read_bytes())
+    )
+    result = toklab.diff(data / "vocabularies/qwen.tiktoken", tmp_path / "qwen2.gguf", ["a"])
+    assert "The first 151,646 ids agree; only reserved names differ." in result.to_html()
+    assert "cannot be passed" not in result.to_html()
 
 
 @pytest.mark.slow
@@ -123,8 +178,8 @@ def test_the_command_is_a_gate(cli, tmp_path, gate, code):
     pair = ["-t", tmp_path / "a.json", "-t", tmp_path / "b.json"]
     run = cli("diff", *pair, "-l", "en", "--fail-on", gate)
     assert run.code == code
-    assert "Verdict: same-vocabulary" in run.out
-    assert "the normalizer" in run.out
+    assert run.out.startswith("same-vocabulary: ")
+    assert "the normalizer" in " ".join(run.out.split())
     assert "Speculative decoding" in run.out
 
 

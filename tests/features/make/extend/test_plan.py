@@ -52,6 +52,20 @@ def test_held_out_languages_that_are_not_learnt_do_not_dilute_the_saving():
     )
 
 
+def test_a_held_out_file_of_another_name_gives_one_figure(cli, tmp_path):
+    (tmp_path / "held").mkdir()
+    for language, name in (("German", "held/test.txt"), ("English", "held/other.txt")):
+        texts = [document.text.replace("\n", " ") for document in toklab.udhr(language)]
+        (tmp_path / name).write_text("\n".join(texts[24:]), encoding="utf-8")
+        (tmp_path / f"{language}.txt").write_text("\n".join(texts[:24]), encoding="utf-8")
+    options = ["--held-out", tmp_path / "held", "--new-tokens", 64, "-o", tmp_path / "out"]
+    run = cli("extend", tmp_path / "German.txt", "-t", "bytes", *options)
+    held = (tmp_path / "held/test.txt").read_text(encoding="utf-8").splitlines()
+    saved = 1 - tokens(toklab.load(tmp_path / "out"), held) / len("".join(held).encode())
+    assert run.out.startswith(f"With 64 new tokens, held-out test needs {saved:.1%} fewer tokens.")
+    assert f"64 save {saved:.1%}" in " ".join(run.out.split())
+
+
 def test_at_the_floor_the_advice_is_to_join_marks_and_not_to_give_more_text():
     with pytest.warns(toklab.ToklabWarning, match="at the floor.*join_marks") as caught:
         toklab.extend(small("BPE"), HINDI * 2)

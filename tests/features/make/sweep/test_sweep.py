@@ -2,6 +2,7 @@ import io
 import json
 
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -112,6 +113,20 @@ def test_the_json_reopens_and_names_stay_text(result):
         reopened.candidates  # noqa: B018
 
 
+def test_the_plot_draws_the_front_and_hides_what_loses_text(result):
+    traces = {trace.name: trace for trace in result.plot().data}
+    front = result.summary[result.summary.pareto].sort_values("vocab_size")
+    assert list(traces["Pareto front"].y) == front.bytes_per_token.tolist()
+    assert traces["Loses text"].visible == "legendonly"
+    assert "&lt;b&gt;small" in traces["Existing"].hovertext[0]
+
+
+def test_a_vocabulary_with_unused_ids_has_the_size_that_compare_gives():
+    gapped = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "a": 9}, "?"))
+    found = toklab.sweep(LEARN, models="bpe", sizes=[300], against=[gapped], width=8)
+    assert (found.summary_rows[-1].vocab_size, found.summary_rows[-1].parameters) == (2, 80)
+
+
 def test_sizes_that_cannot_be_had_are_noted():
     result = toklab.sweep(LEARN, models="bpe", sizes=[100, 5000, 9000], against=[])
     assert len(result.candidates) == 1
@@ -171,7 +186,7 @@ def test_the_command_saves_the_recommended_one_from_standard_input(cli, tmp_path
     assert (run.code, last["tokenizer"]) == (0, "bytes")
     shown = cli("sweep", "-l", "en,ru", "--model", "bpe", "--size", 400, "-t", "none").out
     assert "Recommended: bpe 400" in shown
-    assert "Russian" in shown
+    assert "Spread" in shown
 
 
 @pytest.mark.parametrize(

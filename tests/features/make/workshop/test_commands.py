@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from rich.cells import cell_len
 
 import toklab
 from tests.features.make.workshop.toys import EMBED, model, trio, weights
@@ -121,6 +122,7 @@ def test_merge_weights_go_with_their_models_whichever_is_the_base(cli, tmp_path)
         3,
         "--weight",
         1,
+        "--all",
     )
     assert "needs 66 rows" in run.out
     assert "no-merges" in run.out
@@ -199,7 +201,7 @@ def test_padding_without_a_model_is_not_ignored_in_silence(cli, tmp_path):
 
 def test_train_passes_every_control_on(cli, tmp_path):
     controls = "--model bpe --vocab-size 400 --pattern qwen --digits right --normalizer nfkc"
-    controls += " --byte-fallback --weight Russian=2 --superwords 0.1 --sample-mb 0.02"
+    controls += " --byte-fallback --weight Russian=2 --superwords 0.1 --sample-mb 0,02 --all"
     run = cli("train", "-l", "en,ru", *controls.split(), "-o", tmp_path / "out")
     expected = toklab.train(
         toklab.udhr(["en", "ru"]),
@@ -215,7 +217,7 @@ def test_train_passes_every_control_on(cli, tmp_path):
     )
     assert run.code == 0
     assert toklab.load(tmp_path / "out").vocabulary().equals(expected.vocabulary())
-    assert "digits in threes from the right" in run.out
+    assert "digits in threes from the right" in " ".join(run.out.split())
 
 
 def test_extend_shows_its_curve_and_says_that_new_rows_are_untrained(cli, greek, tmp_path):
@@ -298,3 +300,30 @@ def test_a_checked_extension_does_not_learn_from_the_text_it_is_checked_on(cli, 
     held_out = changes.comparison.rows("greek")[0].documents
     assert f"({30 - held_out} documents" in changes.steps[0]
     assert "are not learnt from" in run.err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train -l en,ru,th,hi,el,ko --model bpe --vocab-size 1k -o OUT",
+        "sweep -l en,ru --model bpe --sizes 300,400,500,600,700,800 -t bytes"
+        " --mix natural,equal,parity",
+        "add-tokens -t A zorb --preset chatml --preset roles --chat-template chatml -o OUT",
+        "extend -t A -l th --new-tokens 100 -o OUT",
+        "prune -t A -l en --vocab-size 270 -o OUT",
+        "merge -t A -t B -o OUT",
+        "diff -t A -t B",
+    ],
+)
+def test_an_answer_fits_a_screen(command, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    other = toklab.train(toklab.udhr("de"), model="bpe", vocab_size=400)
+    for name, tok in (("A", small("BPE")), ("B", other)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "tokenizer.json").write_text(tok._engine.tokenizer_json(), "utf-8")
+    run = cli(*command.split())
+    lines = run.out.splitlines()
+    assert run.code == 0
+    assert len(lines) <= 40
+    assert max(map(cell_len, lines)) <= 100
+    assert ("Speculative" in run.out) == command.startswith("diff")

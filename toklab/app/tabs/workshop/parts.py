@@ -13,10 +13,9 @@ from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
 from toklab.display.markup import Markup, tag
 from toklab.display.text import short_names
-from toklab.features.make.diff import view as changes_view
+from toklab.features import render
 from toklab.features.make.diff.result import Changes
 from toklab.features.make.edit import Edit
-from toklab.features.make.merge import view as merge_view
 from toklab.features.make.merge.result import Merge
 from toklab.features.make.run import Outcome, run_edit
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -96,6 +95,6 @@ def keep(visitor: Visitor, outcome: Outcome, name: str | None) -> Done:
     result = outcome.result
     if isinstance(result, Merge):
         changes = result.changes and replace(result.changes, after=name)
-        return merge_view.html(replace(result, name=name, changes=changes)), name, name
+        return render.html(replace(result, name=name, changes=changes)), name, name
     assert isinstance(result, Changes)
-    return changes_view.html(replace(result, after=name)), name, name
+    return render.html(replace(result, after=name)), name, name

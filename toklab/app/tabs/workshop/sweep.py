@@ -11,8 +11,8 @@ from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.numbers import amount_box, count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
+from toklab.features import render
 from toklab.features.make.sweep import sweep as sweeping
-from toklab.features.make.sweep import view
 from toklab.features.make.sweep.typed import parse_sizes
 
 _MIXES = [("As it is", "natural"), ("Equal bytes", "equal"), ("Parity", "parity")]
@@ -72,9 +72,9 @@ def sweep(
         **typed | {"sizes": sizes},
     )
     if result.recommended is None:
-        return view.html(result), gr.skip(), gr.skip()
+        return render.html(result), gr.skip(), gr.skip()
     name = visitor.keep(result.tokenizer, name.strip() or None)
-    return view.html(result), name, name
+    return render.html(result), name, name
 
 
 STEP = parts.Step(

@@ -50,6 +50,7 @@ def command(
     pattern: options.Pattern = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Add tokens, or set roles, the chat template and padding. Existing ids stay as they are."""
     from toklab.core.files import read_text
@@ -80,4 +81,4 @@ def command(
     outcome = run_edit(edit, [base], held_out=measure_on, output=destination)
     if is_unchanged(base, outcome.tokenizer):
         complain("note", f"{base.name} has all of that already, so it is saved as it is.")
-    making.finish(outcome, as_json)
+    making.finish(outcome, as_json, quote)

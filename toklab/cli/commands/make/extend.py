@@ -37,6 +37,7 @@ def command(
     pattern: options.Pattern = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Continue a BPE tokenizer's training on a corpus. Its ids stay as they are."""
     from toklab.features.make.extend.edit import Extend
@@ -74,7 +75,7 @@ def command(
     outcome = run_edit(
         edit, [base], source, held_out=measure_on, output=destination, measure=measure
     )
-    making.finish(outcome, as_json)
+    making.finish(outcome, as_json, quote)
     if not with_model:
         complain(
             "note",

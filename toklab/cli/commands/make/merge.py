@@ -34,6 +34,7 @@ def command(
     pattern: options.Pattern = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Make one tokenizer for several models, as mergekit's tokenizer_source does."""
     from toklab.features.make.merge.edit import MergeTokenizers
@@ -48,6 +49,6 @@ def command(
     edit = MergeTokenizers(source, base, weight or None, method)
     measure_on = making.read_paths(held_out, text_column)
     inputs = load_inputs(options.chosen(tokenizer, lab, pattern))
-    making.finish(run_edit(edit, inputs, held_out=measure_on, output=destination), as_json)
+    making.finish(run_edit(edit, inputs, held_out=measure_on, output=destination), as_json, quote)
     if not as_json:
         complain("note", "With --json, the output has each input's old-to-new id map.")

@@ -36,6 +36,7 @@ def command(
     pattern: options.Pattern = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Shrink a vocabulary to what a corpus or some scripts need. Its ids change."""
     from toklab.features.make.edit import is_unchanged
@@ -52,6 +53,6 @@ def command(
     outcome = run_edit(
         edit, [base], source, held_out=measure_on, output=destination, measure=measure
     )
-    making.finish(outcome, as_json)
+    making.finish(outcome, as_json, quote)
     if destination.model is None and not is_unchanged(base, outcome.tokenizer):
         complain("note", "The ids have changed, so a model needs its rows moved by --with-model.")

@@ -71,6 +71,7 @@ def command(
     measure: making.Measure = True,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Train a tokenizer on a corpus, and show its coverage of held-out text."""
     from toklab.features.make.run import run_edit
@@ -100,4 +101,4 @@ def command(
         model_max_length=model_max_length,
     )
     outcome = run_edit(edit, [], source, held_out=measure_on, output=destination, measure=measure)
-    making.finish(outcome, as_json)
+    making.finish(outcome, as_json, quote)

@@ -1,12 +1,9 @@
 """Coverage of held-out words at each vocabulary size."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import PATHS, DataFrame, Result, frame
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,15 @@ class Coverage(Result):
     _kind: ClassVar[str] = "coverage"
 
     model: str
-    held_out: str
+    held_out: str = field(metadata=PATHS)
     words: int
     points: tuple[Point, ...]
     exhausted: bool
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> DataFrame:
         """One row a vocabulary size."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(point) for point in self.points])
+        return frame(self.points, Point)
 
     def __repr__(self) -> str:
         return f"<Coverage of {self.model} at {len(self.points)} sizes on {self.held_out}>"

@@ -1,10 +1,7 @@
 """Coverage against vocabulary size, as a plot that needs no script, and as a table."""
 
-from rich.console import RenderableType
-
-from toklab.display import components, tables
 from toklab.display import curve as chart
-from toklab.display.markup import Markup
+from toklab.display.outline import Answer, Blocks, BySurface, Facts, Picture, Section, Small
 from toklab.display.tables import Cell, Column, Table
 from toklab.features.make.coverage.result import Coverage
 from toklab.features.measure.compare.tables import LOSS_NOTE
@@ -12,23 +9,29 @@ from toklab.metrics.columns import LOSS_LIMIT, METRICS
 
 TITLE = "Coverage against vocabulary size"
 _FIGURES = ("lost_share", "fertility", "bytes_per_token")
-_BAR = 24
 
 
-def html(result: Coverage, chosen: int | None = None) -> Markup:
-    """`chosen` is the size to mark."""
-    figures = components.folded("The figures", tables.html(_table(result), titled=False))
-    return components.section(
-        TITLE, [chart.html(_chart(result, chosen)), figures], lead=_lead(result)
+def outline(result: Coverage) -> Blocks:
+    last = result.points[-1]
+    return [
+        Answer(f"{last.vocab_size:,} tokens cover {last.coverage:.1%} of held-out words."),
+        Picture(lambda: chart.html(_chart(result, None))),
+        Section(TITLE, _table(result), lead=_lead(result)),
+    ]
+
+
+def curve(result: Coverage, chosen: int) -> Blocks:
+    """The coverage in brief, for the report of a training at the `chosen` size."""
+    shares = [f"{point.vocab_size:,} cover {point.coverage:.1%}" for point in result.points[-4:]]
+    drawn = Picture(lambda: chart.html(_chart(result, chosen)))
+    return BySurface(
+        html=Section(TITLE, drawn, lead=_lead(result)),
+        terminal=Facts([(TITLE, f"{'; '.join(shares)} of words.")]),
     )
 
 
-def terminal(result: Coverage) -> RenderableType:
-    table = _table(result)
-    bars = (Cell("█" * round(point.coverage * _BAR)) for point in result.points)
-    rows = [[*row, bar] for row, bar in zip(table.rows, bars, strict=True)]
-    notes = [_lead(result), *table.notes]
-    return tables.terminal(Table(TITLE, [*table.columns, Column("")], rows, notes))
+def figures(result: Coverage) -> Blocks:
+    return [Small(_lead(result)), _table(result)]
 
 
 def _lead(result: Coverage) -> str:

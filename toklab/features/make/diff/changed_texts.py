@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, islice, zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 
+from toklab.core.results import QUOTED
 from toklab.core.tokens import Kind
-from toklab.corpus import Corpus
+from toklab.corpus import Corpus, Document
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.probes import PROBES
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -20,24 +21,27 @@ _LEAD, _EXCERPT = 20, 70
 
 @dataclass(frozen=True)
 class Cut:
-    """A text's ids, what they decode to, and its tokens to show, each as text and a kind.
+    """A text's ids, what they decode to, and a text and a kind to show for each of them.
 
-    Tokens that are parts of characters show together, and an unknown one shows what it covers.
+    A character that several tokens share shows in the first, and an unknown token shows what it
+    covers.
     """
 
-    ids: tuple[int, ...]
-    decoded: str
-    pieces: tuple[tuple[str, Kind], ...]
+    ids: tuple[int, ...] = field(metadata=QUOTED)
+    decoded: str = field(metadata=QUOTED)
+    pieces: tuple[tuple[str, Kind], ...] = field(metadata=QUOTED)
 
 
 @dataclass(frozen=True)
 class TextChange:
-    """A text, or the part of one that differs."""
+    """A text, or the part of one that differs. It is `quotable` if it comes with toklab."""
 
-    text: str
-    group: str | None  # None for a test text of toklab's own
+    text: str = field(metadata=QUOTED)
+    group: str | None  # None for a text that toklab made up
     before: Cut | None
     after: Cut
+    line: int | None = None  # in its file
+    quotable: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,10 @@ def changed_texts(
     markers = [text for text in after.special_tokens if text not in before.special_tokens]
     own = [f"two {word}s" for word in words[:50]] + [f"one{marker}two" for marker in markers[:1]]
     groups: dict[str | None, list[str]] = {None: [*own, *PROBES]}
-    for name, text in sample(corpus):
-        groups.setdefault(name, []).append(text)
+    documents: dict[tuple[str | None, str], Document] = {}
+    for document in sample(corpus):
+        groups.setdefault(document.group, []).append(document.text)
+        documents.setdefault((document.group, document.text), document)
     tallies, decoded_differently, encoded_differently = [], [], []
     for group, texts in groups.items():
         old, new = (engine_of(tok).encode_batch(texts) for tok in (before, after))
@@ -77,20 +83,31 @@ def changed_texts(
     )
     in_turn = (pair for pairs in zip_longest(*encoded_differently) for pair in pairs if pair)
     chosen = islice(dict.fromkeys([*decoded_differently[: _EXAMPLES // 2], *in_turn]), _EXAMPLES)
-    examples = (text_change(before, after, g, _excerpt(before, after, text)) for g, text in chosen)
+    examples = []
+    for group, text in chosen:
+        example = text_change(before, after, _excerpt(before, after, text))
+        examples.append(
+            _located(example, documents[group, text], corpus) if group is not None else example
+        )
     return tuple(tallies), tuple(examples)
 
 
 def first_texts(after: Tokenizer, corpus: Corpus) -> tuple[TextChange, ...]:
     """How a new tokenizer cuts the start of a document from each of a few groups."""
-    firsts: dict[str, str] = {}
-    for group, text in sample(corpus):
-        if text.strip() and firsts.setdefault(group, text) and len(firsts) == _EXAMPLES // 2:
+    firsts: dict[str, Document] = {}
+    for document in sample(corpus):
+        if document.text.strip():
+            firsts.setdefault(document.group, document)
+        if len(firsts) == _EXAMPLES // 2:
             break
-    return tuple(text_change(None, after, g, _window(text, 0)) for g, text in firsts.items())
+    return tuple(
+        _located(text_change(None, after, _window(document.text, 0)), document, corpus)
+        for document in firsts.values()
+    )
 
 
-def sample(corpus: Corpus) -> Iterator[tuple[str, str]]:
+def sample(corpus: Corpus) -> Iterator[Document]:
+    """The start of the first documents of each group."""
     taken: Counter[str] = Counter()
     characters = 0
     for document in corpus:
@@ -98,7 +115,12 @@ def sample(corpus: Corpus) -> Iterator[tuple[str, str]]:
             taken[document.group] += 1
             text = document.text[:_CHARACTERS_A_DOCUMENT]
             characters += len(text)
-            yield document.group, text
+            yield document._replace(text=text)
+
+
+def _located(example: TextChange, document: Document, corpus: Corpus) -> TextChange:
+    line = document.line if document.file else None
+    return replace(example, group=document.group, line=line, quotable=bool(corpus.credit))
 
 
 def _differing(texts: list[str], old: Sequence[object], new: Sequence[object]) -> list[str]:
@@ -120,21 +142,24 @@ def _window(text: str, at: int) -> str:
     return text[start : end if end > 0 else start + _EXCERPT // 2]
 
 
-def text_change(
-    before: Tokenizer | None, after: Tokenizer, group: str | None, text: str
-) -> TextChange:
-    return TextChange(text, group, _cut(before, text) if before else None, _cut(after, text))
+def text_change(before: Tokenizer | None, after: Tokenizer, text: str) -> TextChange:
+    """For a text of toklab's own."""
+    cut_before = _cut(before, text) if before else None
+    return TextChange(text, None, cut_before, _cut(after, text), quotable=True)
 
 
 def _cut(tok: Tokenizer, text: str) -> Cut:
     tokens = tok.tokenize(text)
     pieces: list[tuple[str, Kind]] = []
-    for kind, run in groupby(tokens, lambda token: token.kind):
-        if kind is Kind.UNKNOWN:
-            pieces += [(text[token.start : token.end], kind) for token in run]
-            continue
-        parts = [token.bytes for token in run]
-        parts = [b"".join(parts)] if kind is Kind.PARTIAL else parts
-        pieces += [(part.decode(errors="backslashreplace"), kind) for part in parts]
+    shown_up_to = 0
+    for token in tokens:
+        if token.kind is Kind.PARTIAL:
+            shown = text[max(token.start, shown_up_to) : token.end]
+        elif token.kind is Kind.UNKNOWN:
+            shown = text[token.start : token.end]
+        else:
+            shown = token.bytes.decode(errors="backslashreplace")
+        pieces.append((shown, token.kind))
+        shown_up_to = max(shown_up_to, token.end)
     ids = tuple(token.id for token in tokens)
     return Cut(ids, tok.decode(ids), tuple(pieces))

@@ -1,13 +1,14 @@
 """The before and after of any operation on a tokenizer."""
 
 import zlib
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Progress, tracking
-from toklab.corpus import Corpus, read_corpus, replayable
+from toklab.corpus import Corpus, CorpusSource, read_corpus, replayable
 from toklab.corpus.training.holdout import Split, hold_out
 from toklab.features.finetune.audit.audit import audit
 from toklab.features.make.coverage.result import Coverage
@@ -32,9 +33,12 @@ from toklab.features.measure.compare.compare import compare
 from toklab.tokenizer.chat_templates import SHIPPED
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface.vocabulary import id_map
-from toklab.tokenizer.internals import engine_of, exported, origin_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.internals import engine_of, exported, origin_of, settings_of
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
+
+_SHIPPED = {source: name for name, source in SHIPPED.items()}
+_AROUND_A_TEXT, _AROUND_A_PAIR = "around a text", "around a pair"
 
 
 @dataclass(frozen=True)
@@ -47,27 +51,33 @@ class Evaluation:
     stand_in: Tokenizer | None = None
     coverage: Coverage | None = None
     plan: ExtensionPlan | None = None
+    credit: str = ""
 
     @classmethod
     def on(cls, split: Split, stand_in: Tokenizer | None = None) -> Self:
         method = f"Held out: {split.description}."
         if stand_in:
             method += " The figures and examples are those of a copy made without them."
-        return cls(split.test, method, held_out=True, stand_in=stand_in)
+        return cls(split.test, method, held_out=True, stand_in=stand_in, credit=split.credit)
 
 
 def diff(
-    before: Any,
-    after: Any,
-    corpus: Any = None,
+    before: TokenizerSource | None,
+    after: TokenizerSource,
+    corpus: CorpusSource | None = None,
     *,
-    trained_on: Any = None,
+    trained_on: CorpusSource | None = None,
     progress: Progress = True,
 ) -> Changes:
-    """Whether two tokenizers are the same, and what differs. `before` may be None for a new one.
+    """Whether two tokenizers are the same, and what differs.
 
-    Both are measured on `corpus`, by default the UDHR in a dozen languages. Name the training
-    text as `trained_on`, and whatever the two share is left out, so that the figures are held out.
+    Args:
+        before: The first tokenizer, or None to describe a new one.
+        after: The second.
+        corpus: The text that both are measured on; by default the UDHR in a dozen languages.
+        trained_on: The text that `after` learnt from. Documents of `corpus` that it holds are left
+            out, so that the figures are held out.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> import toklab
     >>> changes = diff("bytes", toklab.load("bytes").add_tokens(["the"]))
@@ -135,17 +145,35 @@ def describe(
         resolved_findings=tuple(f for f in earlier if f.code not in new_codes),
         coverage=evaluation.coverage,
         plan=evaluation.plan,
+        retyped=_retyped(engine_of(old), new_engine, mapping) if old else (),
+        credit=evaluation.credit,
     )
 
 
 def _with_verdict(changes: Changes, old: Tokenizer, new: Tokenizer, corpus: Corpus) -> Changes:
-    found = judge(engine_of(old), engine_of(new), (text for _, text in sample(corpus)))
+    found = judge(engine_of(old), engine_of(new), (document.text for document in sample(corpus)))
+    verdict = found.verdict
+    if verdict == "identical" and (changes.settings or changes.retyped):
+        verdict = "same-ids"
+    shortest = None
+    if found.shortest is not None:
+        quotable = bool(corpus.credit) or not found.from_corpus
+        shortest = replace(text_change(old, new, found.shortest), quotable=quotable)
     return replace(
         changes,
-        verdict=found.verdict,
+        verdict=verdict,
         responsible=found.responsible,
-        shortest=None if found.shortest is None else text_change(old, new, None, found.shortest),
+        shortest=shortest,
         texts_tried=found.texts_tried,
+    )
+
+
+def _retyped(old: Engine, new: Engine, mapping: Mapping[int, int]) -> tuple[TokenChange, ...]:
+    """The tokens that both have, and that are special in only one."""
+    return tuple(
+        _token(new, old_id, new_id)
+        for old_id, new_id in mapping.items()
+        if (old_id in old.special_ids) != (new_id in new.special_ids) and old_id != old.unknown_id
     )
 
 
@@ -165,31 +193,34 @@ def _token(engine: Engine, old_id: Any, new_id: Any) -> TokenChange:
 
 def _settings(old: Tokenizer | None, new: Tokenizer) -> tuple[SettingChange, ...]:
     before, after = _described(old) if old else {}, _described(new)
-    return tuple(
-        SettingChange(name, before.get(name), after.get(name))
-        for name in after | before
-        if before.get(name) != after.get(name)
-    )
+    names = [name for name in after | before if before.get(name) != after.get(name)]
+    if _AROUND_A_TEXT in names and _AROUND_A_PAIR in names:  # the one follows from the other
+        names.remove(_AROUND_A_PAIR)
+    return tuple(SettingChange(name, before.get(name), after.get(name)) for name in names)
 
 
-def _frame(engine: Engine) -> str | None:
+def _frame(engine: Engine, pair: bool) -> str | None:
     """The special tokens that transformers puts around a text, as in `<s> … </s>`."""
-    parts = ["…" if isinstance(p, str) else engine.spelling(p) for p in engine.frame(pair=False)]
-    return " ".join(parts) if len(parts) > 1 else None
+    parts = ["…" if isinstance(p, str) else engine.spelling(p) for p in engine.frame(pair=pair)]
+    return " ".join(parts) if set(parts) != {"…"} else None
 
 
 def _described(tok: Tokenizer) -> dict[str, str]:
-    shipped = {source: name for name, source in SHIPPED.items()}
-    template = tok.chat_template
-    if template is not None:
-        template = shipped.get(template, f"custom ({zlib.crc32(template.encode()):08x})")
-    values = {
-        "special tokens": len(tok.special_tokens),
-        **tok.roles,
-        "chat_template": template,
-        "around a text": _frame(engine_of(tok)),
+    """Everything beside the ids that changes what a model is given."""
+    engine = engine_of(tok)
+    if engine_of(exported(tok)) is engine:  # its format's default roles are those of a saved copy
+        tok = exported(tok)
+    settings = settings_of(tok)
+    values: dict[str, object] = {"special tokens": len(tok.special_tokens), **tok.roles}
+    for name, source in settings.chat_templates.items():
+        key = "chat_template" if name == "default" else f"chat_template {name}"
+        values[key] = _SHIPPED.get(source) or f"custom ({zlib.crc32(source.encode()):08x})"
+    values |= {
+        _AROUND_A_TEXT: _frame(engine, pair=False),
+        _AROUND_A_PAIR: _frame(engine, pair=True),
         "padding_side": tok.padding_side,
         "truncation_side": tok.truncation_side,
         "model_max_length": tok.model_max_length,
+        "split_special_tokens": settings.passed_on.get("split_special_tokens") or None,
     }
     return {name: str(value) for name, value in values.items() if value is not None}

@@ -1,10 +1,11 @@
 """What `diff` returns."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, get_args
+import re
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, get_args
 
 from toklab.core.findings import Finding
-from toklab.core.results import Result
+from toklab.core.results import PATHS, Result
 from toklab.core.tokens import Kind
 from toklab.features.make.coverage.result import Coverage
 from toklab.features.make.diff.changed_texts import Tally, TextChange
@@ -14,8 +15,15 @@ from toklab.features.measure.compare.result import Comparison
 
 BEFORE, AFTER = "before", "after"
 
-Verdict = Literal["identical", "extends", "same-vocabulary", "different"]
+Verdict = Literal["identical", "same-ids", "extends", "same-vocabulary", "different"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+RESERVED = re.compile(
+    r" ?[<\[|]*(pad|unused|reserved|extra|placeholder|madeupword|special)[a-z_ -]*\d+[>\]|]+"
+    r"|madeupword\d+",
+    re.IGNORECASE,
+)
+"""The names of tokens that only fill a row, such as `[PAD151646]` or `<|extra_0|>`."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,9 @@ class SettingChange:
 class Changes(Result):
     """How two tokenizers differ. `before` and `after` are names; a new tokenizer has no `before`.
 
-    `verdict` is "identical", "extends", "same-vocabulary" or "different". `responsible` names the
-    parts that differ, and `shortest` is the shortest text found that gets other ids.
+    `verdict` is "identical", "same-ids", "extends", "same-vocabulary" or "different".
+    `responsible` names the parts that differ, and `shortest` is the shortest text found that gets
+    other ids. `retyped` has the tokens that became special or ordinary, with their new kind.
 
     `comparison` measures the two as "before" and "after". `method` says on what text, and
     `held_out` whether that text is known not to have been learnt from. `findings` is the audit of
@@ -49,9 +58,9 @@ class Changes(Result):
 
     _kind: ClassVar[str] = "changes"
 
-    before: str | None
-    after: str
-    steps: tuple[str, ...]
+    before: str | None = field(metadata=PATHS)
+    after: str = field(metadata=PATHS)
+    steps: tuple[str, ...] = field(metadata=PATHS)
     vocab_size_before: int | None
     embedding_rows: int  # what a model for the new tokenizer needs
     model_rows: int | None  # what the old one's model has, if its config.json says
@@ -62,7 +71,7 @@ class Changes(Result):
     texts: tuple[Tally, ...]
     examples: tuple[TextChange, ...]
     comparison: Comparison | None
-    method: str
+    method: str = field(metadata=PATHS)
     held_out: bool
     findings: tuple[Finding, ...]
     new_findings: tuple[str, ...]
@@ -74,17 +83,17 @@ class Changes(Result):
     responsible: tuple[str, ...] = ()
     shortest: TextChange | None = None
     texts_tried: int = 0  # where the pipelines are written differently, and no text told them apart
+    retyped: tuple[TokenChange, ...] = ()
+    credit: str = ""  # for bundled text that was measured beside the user's
+
+    @property
+    def shared_ids(self) -> int:
+        """How many ids, counted from 0, stand for the same token in both."""
+        changed = (*self.added, *self.removed, *self.moved)
+        ids = (i for token in changed for i in (token.old_id, token.new_id) if i is not None)
+        return min(ids, default=self.vocab_size_before or 0)
 
     def __repr__(self) -> str:
         counts = f"{len(self.added):,} added, {len(self.removed):,} removed"
         counts = f"{self.verdict}; {counts}" if self.verdict else counts
         return f"<Changes to {self.after!r}: {counts}, {len(self.moved):,} ids changed>"
-
-    def _payload(self) -> dict[str, Any]:
-        return super()._payload() | {"comparison": self.comparison and self.comparison._payload()}
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        if isinstance(stored := payload.get("comparison"), dict):
-            payload = payload | {"comparison": Result._payload(Comparison._from_payload(stored))}
-        return super()._from_payload(payload)

@@ -20,29 +20,21 @@ _MOVED_MERGES = 500
 _NEIGHBOURS = 20
 
 
-def candidate_texts(
-    a: Engine,
-    b: Engine,
-    spec_a: specs.Spec | None,
-    spec_b: specs.Spec | None,
-    own: Iterable[str],
-) -> Iterator[list[str]]:
+def candidate_texts(a: Engine, b: Engine, own: list[str]) -> Iterator[list[str]]:
     """Batches of texts, the cheapest first. The same tokenizers always give the same batches."""
     chance = random.Random(0)
     markers = {**a.special_tokens, **a.added_tokens, **b.special_tokens, **b.added_tokens}
-    stages = [spec.get(name) for spec in (spec_a, spec_b) if spec for name in _STAGES]
+    stages = [getattr(engine, "stages", {}).get(name) for engine in (a, b) for name in _STAGES]
     literals = [*markers, *_literals(stages)]
     yield [*PROBES, *literals, *(f"a {literal} b{literal}c" for literal in literals)]
     yield ["".join(chance.choices(_AWKWARD, k=12)) for _ in range(_RANDOM_TEXTS)]
-    yield list(own)
+    yield own
     yield list(_every_character())
 
     tokens = [piece.decode(errors="ignore") for piece in a.pieces.values()]
     yield tokens
     yield list(_respelled(chance.sample(tokens, min(len(tokens), _RESPELLED_TOKENS))))
     yield ["".join(chance.choices(tokens, k=4)) for _ in range(_RANDOM_TEXTS) if tokens]
-    if spec_a and spec_b and a.model == b.model == "BPE":
-        yield list(_competing_merges(a, spec_a["model"], spec_b["model"]))
 
 
 def shrink(text: str, differing: Callable[[list[str]], Iterator[str]]) -> str:
@@ -83,7 +75,7 @@ def _respelled(tokens: Iterable[str]) -> Iterator[str]:
         yield from (form for form in forms if form != token)
 
 
-def _competing_merges(engine: Engine, model_a: specs.Spec, model_b: specs.Spec) -> Iterator[str]:
+def competing_merges(engine: Engine, model_a: specs.Spec, model_b: specs.Spec) -> Iterator[str]:
     """Texts where a merge that has changed its rank competes with another for one symbol."""
     merges_a, merges_b = specs.merge_pairs(model_a), specs.merge_pairs(model_b)
     moved = [old for old, new in zip(merges_a, merges_b, strict=False) if old != new]

@@ -1,79 +1,18 @@
-"""A before/after as sentences and tables, which HTML and the terminal share."""
+"""A before and after as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from toklab.display.tables import Cell, Column, Table, formatted
-from toklab.display.text import counted
 from toklab.features.make.diff.result import AFTER, BEFORE, Changes
+from toklab.features.make.diff.sentences import is_own
 from toklab.features.measure.compare.pairs_table import few_documents_notes
 from toklab.features.measure.compare.result import Comparison, MetricRow
 from toklab.features.measure.compare.tables import LOSS_NOTE, cautions
-from toklab.features.measure.compare.verdict import listed
 from toklab.metrics.columns import METRICS
 
 _FRESH = ("tokens", "fertility", "bytes_per_token", "lost_share", "round_trip")
 _PAIRED = ("fertility", "lost_share", "round_trip")
-_MOVES_SHOWN, _GROUPS_NAMED = 12, 3
-
-
-def sentences(result: Changes) -> Iterator[str]:
-    """What the operation means for a model, and for the cost of text."""
-    rows, had = result.embedding_rows, result.model_rows
-    if had is None or had == rows:
-        yield f"The embedding matrix needs {rows:,} rows."
-    elif had > rows and not result.moved:
-        yield f"The embedding matrix needs {rows:,} rows, and the model's {had:,} are enough."
-    else:
-        yield f"The embedding matrix needs {rows:,} rows; the original model has {had:,}."
-    if result.before is not None:
-        checked, encoded, decoded = (
-            sum(getattr(tally, name) for tally in result.texts)
-            for name in ("checked", "encoded", "decoded")
-        )
-        if checked:
-            yield (
-                f"Of {checked:,} texts, {encoded:,} now encode differently and {decoded:,} decode "
-                "differently."
-            )
-        if result.comparison:
-            yield from _costs(result.comparison)
-    if result.comparison:
-        yield from _losses(result.comparison)
-
-
-def _losses(comparison: Comparison) -> Iterator[str]:
-    """Only loss that the operation brought is news."""
-    worse = [
-        rows[-1]
-        for rows in map(comparison.rows, comparison.groups)
-        if rows[-1].lossy and (len(rows) == 1 or _lost(rows[-1]) > _lost(rows[0]))
-    ]
-    if worse:
-        worst = max(worse, key=_lost)
-        more = f", and for over 1% in {counted(len(worse) - 1, 'more group')}" * (len(worse) > 1)
-        yield f"It has no token for {_lost(worst):.1%} of the text of {worst.group}{more}."
-
-
-def _lost(row: MetricRow) -> float:
-    return row.lost_share or 0
-
-
-def _costs(comparison: Comparison) -> Iterator[str]:
-    """A group in which either side loses text is not called cheaper or dearer."""
-    ratios = {
-        group: ratio
-        for group in comparison.groups
-        if not any(row.lossy for row in comparison.rows(group))
-        and (ratio := comparison.difference(AFTER, BEFORE, group).ratio)
-    }
-    for word, sign in (("Fewer", -1), ("More", 1)):
-        gaps = {group: sign * (ratio - 1) for group, ratio in ratios.items()}
-        ranked = sorted((g for g in gaps if gaps[g] > 0), key=gaps.__getitem__, reverse=True)
-        if ranked:
-            figures = [f"{formatted(gaps[g], '.1%')} in {g}" for g in ranked[:_GROUPS_NAMED]]
-            rest = len(ranked) - len(figures)
-            figures += [f"less in {counted(rest, 'more group')}"] * bool(rest)
-            yield f"{word} tokens: {listed(figures)}."
+_MOVES_SHOWN = 12
 
 
 def unmoved(result: Changes) -> bool:
@@ -86,11 +25,44 @@ def unmoved(result: Changes) -> bool:
     return same and not any(tally.encoded for tally in result.texts if tally.group is not None)
 
 
+def tokens_table(result: Changes) -> Table | None:
+    """The few columns that most people need. The groups that changed most come first."""
+    comparison = result.comparison
+    if comparison is None or unmoved(result):
+        return None
+    title = "Tokens on held-out text" if result.held_out else "Tokens"
+    groups = [comparison.rows(group) for group in comparison.groups]
+    if result.before is None:
+        names = ["tokens", "fertility", "bytes_per_token"]
+        columns = [Column(METRICS[n].label, METRICS[n].spec) for n in names]
+        rows = [[_group(pair), *(_cell(pair[0], name) for name in names)] for pair in groups]
+    else:
+        groups.sort(key=lambda pair: _interest(result, *pair), reverse=True)
+        columns = [Column("Before", ","), Column("After", ","), Column("Change", "+.1%")]
+        rows = [
+            [_group([old, new]), Cell(old.tokens), Cell(new.tokens), Cell(_change(old, new))]
+            for old, new in groups
+        ]
+    if not any(row.lossy for row in comparison.group_rows):
+        return Table(title, [Column("Group"), *columns], rows)
+    for row, pair in zip(rows, groups, strict=True):
+        row.append(_both(pair[0], pair[-1], "lost_share"))
+    return Table(title, [Column("Group"), *columns, Column("Lost", ".1%")], rows, [LOSS_NOTE])
+
+
+def _change(old: MetricRow, new: MetricRow) -> float | None:
+    return new.tokens / old.tokens - 1 if old.tokens else None
+
+
+def _interest(result: Changes, old: MetricRow, new: MetricRow) -> tuple[bool, float]:
+    return is_own(result, old.group), abs(_change(old, new) or 0)
+
+
 def metrics_table(result: Changes) -> Table | None:
     comparison = result.comparison
     if comparison is None:
         return None
-    title = "Held-out metrics" if result.held_out else "Metrics"
+    title = "All metrics"
     names = _FRESH if result.before is None else _PAIRED
     notes = cautions(comparison, names)
     if result.before is None:
@@ -110,12 +82,12 @@ def metrics_table(result: Changes) -> Table | None:
         rows = [_paired(result, comparison, group) for group in comparison.groups]
         ratios = (comparison.difference(AFTER, BEFORE, group) for group in comparison.groups)
         notes += few_documents_notes(comparison, ratios)
-    notes += filter(None, [comparison.signature.corpus.credit])
+    notes += filter(None, [comparison.signature.corpus.credit or result.credit])
     notes = [LOSS_NOTE] * any(row.lossy for row in comparison.group_rows) + notes
     return Table(title, [Column("Group"), *columns], rows, notes)
 
 
-def _group(rows: list[MetricRow]) -> Cell:
+def _group(rows: Sequence[MetricRow]) -> Cell:
     return Cell(rows[0].group, mark="lossy" if any(row.lossy for row in rows) else "")
 
 
@@ -123,14 +95,14 @@ def _cell(row: MetricRow, name: str) -> Cell:
     return Cell(getattr(row, name), mark="lossy" if row.lossy and name == "lost_share" else "")
 
 
+def _both(old: MetricRow, new: MetricRow, name: str) -> Cell:
+    before, after = (formatted(getattr(row, name), METRICS[name].spec) for row in (old, new))
+    text = after if before == after else f"{before} → {after}"
+    return Cell(getattr(new, name), text=text, mark=_cell(new, name).mark)
+
+
 def _paired(result: Changes, comparison: Comparison, group: str) -> list[Cell]:
     old, new = comparison.rows(group)
-
-    def both(name: str) -> Cell:
-        before, after = (formatted(getattr(row, name), METRICS[name].spec) for row in (old, new))
-        text = after if before == after else f"{before} → {after}"
-        return Cell(getattr(new, name), text=text, mark=_cell(new, name).mark)
-
     found = comparison.difference(AFTER, BEFORE, group)
     interval = None if found.low is None or found.high is None else (found.low, found.high)
     lossy, cheaper = old.lossy or new.lossy, found.supported and new.tokens < old.tokens
@@ -141,7 +113,8 @@ def _paired(result: Changes, comparison: Comparison, group: str) -> list[Cell]:
     )
     tally = next(tally for tally in result.texts if tally.group == group)
     changed = Cell(tally.encoded, text=f"{tally.encoded:,} of {tally.checked:,}")
-    return [_group([old, new]), both("tokens"), ratio, *map(both, _PAIRED), changed]
+    tokens, *others = (_both(old, new, name) for name in ("tokens", *_PAIRED))
+    return [_group([old, new]), tokens, ratio, *others, changed]
 
 
 def settings_table(result: Changes) -> Table | None:

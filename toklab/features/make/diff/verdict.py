@@ -5,13 +5,15 @@ alike, and otherwise by a search for a text that they cut differently.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from toklab.core.errors import ToklabError
 from toklab.features.look.explain.pipeline import Stages
-from toklab.features.make.diff.result import Verdict
-from toklab.features.make.diff.search import candidate_texts, shrink
+from toklab.features.make.diff.result import RESERVED, Verdict
+from toklab.features.make.diff.search import candidate_texts, competing_merges, shrink
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface import specs
 
@@ -27,55 +29,117 @@ _PARTS = (
 )
 _MODEL_PARTS = {"BPE": "merges", "Unigram": "scores"}
 _TEXTS_SHRUNK = 12
+_QUICK_BATCHES = 3
 
 
 class Judgement(NamedTuple):
+    """Of the engines alone: "identical" here says nothing of roles and templates."""
+
     verdict: Verdict
     responsible: tuple[str, ...] = ()  # the parts that differ, in the pipeline's order
     shortest: str | None = None  # the shortest text found whose ids differ
     texts_tried: int = 0  # in a search that found no difference in the pipelines
+    from_corpus: bool = False  # whether `shortest` was cut from the user's own text
 
 
 def judge(a: Engine, b: Engine, texts: Iterable[str] = ()) -> Judgement:
     """How `b` relates to `a`. `texts` are the user's own, which the search tries too."""
     if a.fingerprint == b.fingerprint:
         return Judgement("identical")
-    spec_a, spec_b = _spec(a), _spec(b)
-    candidates = candidate_texts(a, b, spec_a, spec_b, texts)
-    if not _keeps_ids(a, b):
-        found, _ = _search(a, b, candidates, set())
-        return Judgement("different", ("vocabulary",), min(found, key=len, default=None))
+    pair = _Pair(a, b, list(texts))
+    ids_of_b = set(b.ids)
+    new_ids = ids_of_b.difference(a.ids)
 
-    new_ids = set(b.ids).difference(a.ids)
-    tried = 0
-    if not (spec_a and spec_b and a.library == b.library and _continues(spec_a, spec_b)):
-        found, tried = _search(a, b, candidates, new_ids)
-        if found:
-            parts = {_responsible(a, b, spec_a, spec_b, text) for text in found}
-            parts |= {"vocabulary"} if new_ids else set()
-            verdict: Verdict = "different" if new_ids else "same-vocabulary"
-            return Judgement(verdict, tuple(sorted(parts, key=_PARTS.index)), min(found, key=len))
+    changed_ids = set()
+    for token_id in a.ids:
+        if token_id in ids_of_b and _is_same_token(a, b, token_id):
+            continue
+        if not _is_marker(a, token_id):
+            return pair.judged("different", pair.search(pair.batches()), "vocabulary")
+        changed_ids.add(token_id)
+    if changed_ids:
+        # Only special and reserved tokens differ, so it still matters how other text is cut.
+        found = pair.search(islice(pair.batches(), _QUICK_BATCHES), changed_ids | new_ids)
+        parts = pair.responsible(found)
+        return pair.judged("different", found or pair.search(pair.batches()), "vocabulary", *parts)
+
+    if not pair.files_agree() and (found := pair.search(pair.batches(), new_ids)):
+        if new_ids:
+            return pair.judged("different", found, "vocabulary", *pair.responsible(found))
+        return pair.judged("same-vocabulary", found, *pair.responsible(found))
+    tried = pair.tried
     if not new_ids:
         return Judgement("identical", texts_tried=tried)
 
     new_texts = [b.piece(token_id).decode(errors="ignore") for token_id in sorted(new_ids)]
-    found, _ = _search(a, b, [new_texts], set())
-    return Judgement("extends", ("vocabulary",), min(found, key=len, default=None), tried)
-
-
-def _spec(engine: Engine) -> specs.Spec | None:
-    try:
-        return json.loads(engine.tokenizer_json())
-    except ToklabError:  # the format has no such form
-        return None
-
-
-def _keeps_ids(a: Engine, b: Engine) -> bool:
-    """Whether each id of `a` stands for the same token in `b`."""
-    return set(a.ids) <= set(b.ids) and all(
-        a.spelling(token_id) == b.spelling(token_id) or a.piece(token_id) == b.piece(token_id)
-        for token_id in a.ids
+    return pair.judged("extends", pair.search([new_texts]), "vocabulary")._replace(
+        texts_tried=tried
     )
+
+
+class _Pair:
+    """Two engines under test. Their files are slow to parse, and are read only if needed."""
+
+    def __init__(self, a: Engine, b: Engine, own: list[str]) -> None:
+        self._a, self._b, self._own = a, b, own
+        self._found_in_own = False
+        self.tried = 0
+
+    @cached_property
+    def _specs(self) -> tuple[specs.Spec, specs.Spec] | None:
+        try:
+            return _spec(self._a), _spec(self._b)
+        except ToklabError:  # a format that has no tokenizer.json
+            return None
+
+    def files_agree(self) -> bool:
+        if self._a.library != self._b.library:
+            return False
+        return self._specs is not None and _continues(*self._specs)
+
+    def batches(self) -> Iterator[list[str]]:
+        yield from candidate_texts(self._a, self._b, self._own)
+        if self._a.model == self._b.model == "BPE" and self._specs:
+            yield list(competing_merges(self._a, *(spec["model"] for spec in self._specs)))
+
+    def search(self, batches: Iterable[list[str]], ignored: Iterable[int] = ()) -> list[str]:
+        """Short texts whose ids differ. A text that takes an `ignored` id does not count."""
+        skipped = set(ignored)
+
+        def differing(texts: list[str]) -> Iterator[str]:
+            encoded = zip(self._a.encode_batch(texts), self._b.encode_batch(texts), strict=True)
+            for text, (ids_a, ids_b) in zip(texts, encoded, strict=True):
+                if ids_a != ids_b and skipped.isdisjoint(ids_a + ids_b):
+                    yield text
+
+        for batch in batches:
+            self.tried += len(batch)
+            if found := sorted(differing(batch), key=len):
+                self._found_in_own = batch is self._own
+                return [shrink(text, differing) for text in found[:_TEXTS_SHRUNK]]
+        return []
+
+    def responsible(self, found: Sequence[str]) -> set[str]:
+        if found and self._specs:
+            return _responsible(self._a, self._b, *self._specs, found)
+        return {"model"} if found else set()
+
+    def judged(self, verdict: Verdict, found: Sequence[str], *parts: str) -> Judgement:
+        in_order = tuple(sorted(parts, key=_PARTS.index))
+        shortest = min(found, key=len, default=None)
+        return Judgement(verdict, in_order, shortest, from_corpus=self._found_in_own)
+
+
+def _spec(engine: Engine) -> specs.Spec:
+    return getattr(engine, "spec", None) or json.loads(engine.tokenizer_json())
+
+
+def _is_same_token(a: Engine, b: Engine, token_id: int) -> bool:
+    return a.spelling(token_id) == b.spelling(token_id) or a.piece(token_id) == b.piece(token_id)
+
+
+def _is_marker(engine: Engine, token_id: int) -> bool:
+    return token_id in engine.special_ids or bool(RESERVED.fullmatch(engine.spelling(token_id)))
 
 
 def _continues(a: specs.Spec, b: specs.Spec) -> bool:
@@ -83,8 +147,9 @@ def _continues(a: specs.Spec, b: specs.Spec) -> bool:
     if any(a.get(stage) != b.get(stage) for stage in ("normalizer", "pre_tokenizer")):
         return False
     added_a, added_b = ({t["content"]: t for t in spec["added_tokens"]} for spec in (a, b))
-    if any(added_b.get(content) != token for content, token in added_a.items()):
-        return False
+    for content, token in added_a.items():  # being special changes decoding, and no id
+        if added_b.get(content, {}) | {"special": None} != token | {"special": None}:
+            return False
     model_a, model_b = a["model"], b["model"]
     if _options(model_a) != _options(model_b):
         return False
@@ -113,34 +178,22 @@ def _options(model: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in model.items() if key not in ("vocab", "merges")}
 
 
-def _search(
-    a: Engine, b: Engine, batches: Iterable[list[str]], new_ids: set[int]
-) -> tuple[list[str], int]:
-    """Short texts whose ids differ, and how many were tried. Texts with `new_ids` do not count."""
-
-    def differing(texts: list[str]) -> Iterator[str]:
-        for text, ids_a, ids_b in zip(
-            texts, a.encode_batch(texts), b.encode_batch(texts), strict=True
-        ):
-            if ids_a != ids_b and new_ids.isdisjoint(ids_b):
-                yield text
-
-    tried = 0
-    for batch in batches:
-        tried += len(batch)
-        if found := sorted(differing(batch), key=len):
-            return [shrink(text, differing) for text in found[:_TEXTS_SHRUNK]], tried
-    return [], tried
-
-
 def _responsible(
-    a: Engine, b: Engine, spec_a: specs.Spec | None, spec_b: specs.Spec | None, text: str
-) -> str:
-    """The first stage after which the two have made different things of `text`."""
-    if not (spec_a and spec_b):
-        return "model"
-    normalized_a, splits_a = Stages(spec_a).run(text)
-    normalized_b, splits_b = Stages(spec_b).run(text)
+    a: Engine, b: Engine, spec_a: specs.Spec, spec_b: specs.Spec, texts: Sequence[str]
+) -> set[str]:
+    """For each text, the first stage after which the two have made different things of it."""
+    stages_a, stages_b = Stages(spec_a), Stages(spec_b)
+    parts = set()
+    for text in texts:
+        early = _before_the_model(spec_a, spec_b, stages_a.run(text), stages_b.run(text))
+        parts.add(early or "model")
+    if "model" in parts:
+        parts = parts - {"model"} | {_in_the_model(a, b, spec_a, spec_b)}
+    return parts
+
+
+def _before_the_model(spec_a: specs.Spec, spec_b: specs.Spec, run_a: Any, run_b: Any) -> str | None:
+    (normalized_a, splits_a), (normalized_b, splits_b) = run_a, run_b
     added_a, added_b = (
         [split for split in splits if split.added_id is not None] for splits in (splits_a, splits_b)
     )
@@ -151,6 +204,10 @@ def _responsible(
     if splits_a != splits_b:
         same_stage = spec_a.get("pre_tokenizer") == spec_b.get("pre_tokenizer")
         return "added tokens" if same_stage else "pre-tokenizer"
+    return None
+
+
+def _in_the_model(a: Engine, b: Engine, spec_a: specs.Spec, spec_b: specs.Spec) -> str:
     if a.library != b.library and _segmentation(spec_a) == _segmentation(spec_b):
         return "library"  # the files agree, and the code that reads them does not
     if a.model == b.model and _options(spec_a["model"]) == _options(spec_b["model"]):

@@ -1,240 +1,191 @@
-"""The before and after of an operation."""
+"""Two tokenizers side by side: the verdict of `diff`, or the before and after of an edit."""
 
 from collections.abc import Sequence
 
-from rich.console import Group, RenderableType
-from rich.text import Text
-
 from toklab.core.findings import Finding
 from toklab.core.tokens import Kind
-from toklab.display import components, console, tables
-from toklab.display.chips import chip
-from toklab.display.components import folded
-from toklab.display.markup import Markup, join, tag
-from toklab.display.text import (
-    counted,
-    direction,
-    inert,
-    one_line,
-    visible_text,
+from toklab.display.components import Tone
+from toklab.display.markup import Markup
+from toklab.display.outline import (
+    Answer,
+    Blocks,
+    Chips,
+    Details,
+    Facts,
+    Findings,
+    Note,
+    Section,
+    Small,
+    Top,
 )
+from toklab.display.text import counted, visible_text
+from toklab.features import render
 from toklab.features.make.coverage import view as coverage
+from toklab.features.make.diff import tables
 from toklab.features.make.diff.changed_texts import Cut, TextChange
-from toklab.features.make.diff.consequences import consequences, headline
+from toklab.features.make.diff.consequences import consequences, headline, retyped
 from toklab.features.make.diff.result import Changes, TokenChange
-from toklab.features.make.diff.tables import (
-    metrics_table,
-    moves_table,
-    sentences,
-    settings_table,
-    unmoved,
-)
-from toklab.features.make.embeddings import view as model_check
+from toklab.features.make.diff.sentences import answer, sentences
 from toklab.features.make.extend import view as extension
 
-_CHIPS, _WORDS = 60, 20
-_TONES: dict[str, components.Tone] = {"identical": "good", "extends": "info"}
-_SHORTEST = "The shortest text found that differs"
-_UNMOVED = "No figure changes in any group"
+_TONES: dict[str, Tone] = {"identical": "good", "same-ids": "info", "extends": "info"}
+_REST_OF_A_CHARACTER = "⋯"
+_CHIPS, _ROWS = 60, 4
 
 
-def html(result: Changes) -> Markup:
-    parts = [_verdict(result), _summary(result)]
+def outline(result: Changes) -> Blocks:
+    if result.verdict:
+        return _of_diff(result)
+    said = [answer(result), *retyped(result), *sentences(result)]
     if result.model_check:
-        parts.append(model_check.html(result.model_check))
-    if table := metrics_table(result):
-        body = tables.html(table, titled=False)
-        body = folded(_UNMOVED, body) if unmoved(result) else body
-        parts.append(components.section(table.title, body, lead=result.method))
-    elif result.method:
-        parts.append(components.note(result.method, "plain"))
-    if result.coverage:
-        parts.append(coverage.html(result.coverage, result.embedding_rows))
-    if result.plan:
-        parts.append(extension.html(result.plan, len(result.added)))
-    if result.examples:
-        examples = tag("div", map(_example, result.examples), class_="tl-changes")
-        parts.append(components.section(_examples_title(result), examples))
-    for title, tokens in (("Tokens added", result.added), ("Tokens removed", result.removed)):
-        if tokens:
-            parts.append(components.section(title, _chips(tokens), lead=_span(tokens)))
-    if table := moves_table(result):
-        parts.append(components.section(table.title, tables.html(table, titled=False)))
-    if table := settings_table(result):
-        body = tables.html(table, titled=False)
-        fresh = result.before is None
-        parts.append(
-            components.section(table.title, folded("Roles and template", body) if fresh else body)
+        # Pruning is a trade, and what the model pays for it matters most.
+        said.insert(
+            0 if result.removed else 1,
+            getattr(result.model_check, "headline", repr(result.model_check)),
         )
-    parts.append(_audit(result))
-    return join(parts)
+    return [Answer(said[0], said[1:]), of_edit(result)]
 
 
-def terminal(result: Changes) -> RenderableType:
-    names = result.after if result.before is None else f"{result.before} → {result.after}"
-    counts = ", ".join(f"{value} {label}" for value, label in _stats(result))
-    lines = (inert(line) for line in (*result.steps, *sentences(result)))
-    blocks: list[RenderableType] = [_verdict_text(result)] if result.verdict else []
-    blocks.append(Text.assemble((inert(names), "bold"), f": {counts}\n", "\n".join(lines)))
-    if result.model_check:
-        blocks.append(model_check.terminal(result.model_check))
-    method = Text(inert(result.method), "dim")
-    if table := metrics_table(result):
-        figures = Text(f"{_UNMOVED}.") if unmoved(result) else tables.terminal(table)
-        blocks.append(Group(figures, method))
-    elif result.method:
-        blocks.append(method)
-    if result.coverage:
-        blocks.append(coverage.terminal(result.coverage))
-    if result.plan:
-        blocks.append(extension.terminal(result.plan))
-    if result.examples:
-        blocks.append(Group(Text(_examples_title(result), "bold"), *map(_lines, result.examples)))
-    for title, tokens in (("Tokens added", result.added), ("Tokens removed", result.removed)):
-        if tokens:
-            shown = " ".join(visible_text(token.text) for token in tokens[:_WORDS])
-            more = " …" * (len(tokens) > _WORDS)
-            blocks.append(Text.assemble((title, "bold"), f": {_span(tokens)}\n{shown}{more}"))
-    shown_tables = (moves_table(result), result.before is not None and settings_table(result))
-    blocks += [tables.terminal(table) for table in shown_tables if table]
-    audit = Text.assemble(("Audit", "bold"), f"\n{_audit_lead(result)}")
-    blocks.append(Group(audit, console.finding_text(new)) if (new := _new(result)) else audit)
-    return Group(*(part for block in blocks for part in (block, Text())))
-
-
-def _verdict(result: Changes) -> Markup:
-    if result.verdict is None:
-        return Markup()
-    badge = components.badge(result.verdict, _TONES.get(result.verdict, "warning"))
-    names = join(map(components.tokenizer_name, [str(result.before), result.after]), " → ")
-    follows = [
-        tag("li", tag("b", f"{job}."), " ", meaning)
-        for job, meaning in consequences(result).items()
+def of_edit(result: Changes) -> Blocks:
+    """All but the answer. An example shows where no warning or setting needs the room."""
+    grave = [finding for finding in _new_findings(result) if finding.severity != "info"]
+    is_edited = result.before is not None
+    settings = _settings(result) if is_edited else None
+    return [
+        Findings(grave, most=1),
+        _tokens(result),
+        result.plan and extension.curve(result.plan, len(result.added)),
+        result.coverage and coverage.curve(result.coverage, result.embedding_rows),
+        settings,
+        _token_chips("Tokens added", result.added) if is_edited and not result.plan else None,
+        None if grave or settings else [_example(each) for each in result.examples[:1]],
+        result.model_check and Details("The model", render.outline(result.model_check)),
+        _details(result),
     ]
-    return tag(
-        "section",
-        tag("p", badge, " ", names),
-        tag("p", headline(result)),
-        _example(result.shortest, _shortest_title(result.shortest)) if result.shortest else None,
-        tag("ul", follows, class_="tl-changes-facts"),
-        class_="tl-changes-verdict",
-    )
 
 
-def _verdict_text(result: Changes) -> RenderableType:
-    lines = [Text.assemble((f"Verdict: {result.verdict}.", "bold"), " ", headline(result))]
-    if result.shortest:
-        lines.append(_lines(result.shortest, _shortest_title(result.shortest)))
-    for job, meaning in consequences(result).items():
-        lines.append(Text.assemble((f"{job}: ", "bold"), meaning))
-    return Group(*lines)
-
-
-def _shortest_title(example: TextChange) -> str:
-    ids = " against ".join(str(list(cut.ids)) for _, cut in _sides(example))
-    return f"{_SHORTEST}: “{visible_text(example.text)}”, {ids}"
-
-
-def _stats(result: Changes) -> list[tuple[str, str]]:
-    if result.before is None:
-        return [(f"{len(result.added):,}", "tokens")]
-    stats = [(f"{len(result.added):,}", "added"), (f"{len(result.moved):,}", "ids changed")]
-    return stats + [(f"{len(result.removed):,}", "removed")] * bool(result.removed)
-
-
-def _summary(result: Changes) -> Markup:
-    facts = list(sentences(result))
-    if count := len(result.new_findings):
-        facts.append(f"The audit has {counted(count, 'new finding')}, at the end.")
-    body = [
-        join(map(components.muted, result.steps)),
-        tag("ul", (tag("li", fact) for fact in facts), class_="tl-changes-facts"),
+def _of_diff(result: Changes) -> Blocks:
+    names = [str(result.before), result.after]
+    facts = [f"{names[0]} against {names[1]}.", *retyped(result)]
+    if result.texts_tried:
+        facts.append(f"No difference in the ids showed on {result.texts_tried:,} texts.")
+    if result.verdict not in ("identical", "same-ids"):
+        facts += sentences(result)
+    tone = _TONES.get(str(result.verdict), "warning")
+    shortest = result.shortest
+    return [
+        Answer(headline(result), facts, badge=str(result.verdict), tone=tone, names=names),
+        shortest and _example(shortest, _shortest_title(shortest)),
+        Facts(list(consequences(result).items())),
+        _settings(result) if result.verdict in _TONES else _tokens(result),
+        _details(result),
     ]
-    return components.card(result.after, body, aside=components.stats(_stats(result)))
 
 
-def _id(token: TokenChange) -> int | None:
-    return token.old_id if token.new_id is None else token.new_id
+def _tokens(result: Changes) -> Blocks:
+    table = tables.tokens_table(result)
+    if table is None:
+        same = " No figure changes in any group." if tables.unmoved(result) else ""
+        return Small(result.method + same if same else result.method)
+    return Section(table.title, Top(table, _ROWS), lead=result.method)
 
 
-def _span(tokens: Sequence[TokenChange]) -> str:
-    first, last = _id(tokens[0]), _id(tokens[-1])
-    ids = f"id {first}" if first == last else f"ids {first} to {last}"
-    return f"{counted(len(tokens), 'token')}, with {ids}."
+def _settings(result: Changes) -> Blocks:
+    table = tables.settings_table(result)
+    is_news = any(change.name != "special tokens" for change in result.settings)
+    return Top(table, _ROWS + 2) if table and is_news else None
 
 
-def _chips(tokens: Sequence[TokenChange]) -> Markup:
-    chips = [
-        chip(token.text, colour=number, kind=token.kind, title=f"id {_id(token)}")
-        for number, token in enumerate(tokens[:_CHIPS])
+def _details(result: Changes) -> Blocks:
+    title = "How it cuts text" if result.before is None else "Texts that changed"
+    changed = [
+        _token_chips("Tokens added", result.added),
+        _token_chips("Tokens removed", result.removed),
+        tables.moves_table(result),
     ]
-    if (rest := len(tokens) - _CHIPS) > 0:
-        chips.append(tag("span", f"and {rest:,} more", class_="tl-muted tl-changes-rest"))
-    return tag("div", chips, class_="tl-chips")
+    return [
+        result.comparison and Details("All metrics", lambda: tables.metrics_table(result)),
+        result.plan and Details("Savings by size", extension.figures(result.plan)),
+        result.coverage and Details("Coverage by size", coverage.figures(result.coverage)),
+        Details(title, [_example(each) for each in result.examples]),
+        Details("Vocabulary", changed),
+        Details(
+            "Settings and history",
+            [tables.settings_table(result), Facts(result.steps) if result.steps else None],
+        ),
+        Details(_audit_title(result), _audit(result)),
+    ]
 
 
-def _examples_title(result: Changes) -> str:
-    return "How it cuts text" if result.before is None else "Texts that changed"
+def _token_chips(title: str, tokens: Sequence[TokenChange]) -> Blocks:
+    if not tokens:
+        return None
+    ids = [token.old_id if token.new_id is None else token.new_id for token in tokens]
+    span = f"id {ids[0]}" if len(ids) == 1 else f"ids {ids[0]} to {ids[-1]}"
+    shown = zip(tokens[:_CHIPS], ids, strict=False)
+    chips = Chips([(token.text, token.kind.value, f"id {i}") for token, i in shown])
+    first = f" These are the first {_CHIPS}." if len(tokens) > _CHIPS else ""
+    return Section(title, chips, lead=f"{counted(len(tokens), 'token')}, with {span}.{first}")
 
 
 def _sides(example: TextChange) -> list[tuple[str, Cut]]:
     if example.before is None:
         return [("", example.after)]
-    return [("Before", example.before), ("After", example.after)]
+    return [("Before, ", example.before), ("After, ", example.after)]
 
 
-def _decoding(example: TextChange) -> str:
-    if example.before is None or example.before.decoded == example.after.decoded:
-        return ""
-    return f"Decoded as {example.before.decoded!r}, and now as {example.after.decoded!r}."
+def _shortest_title(example: TextChange) -> str:
+    if not example.text:
+        return "The shortest text found that differs"
+    ids = " against ".join(str(list(cut.ids)) for _, cut in _sides(example))
+    return f"The shortest text found that differs: “{visible_text(example.text)}”, {ids}"
 
 
-def _example(example: TextChange, title: str = "") -> Markup:
-    parts = [tag("h4", title or example.group or "Test text")]
-    for label, cut in _sides(example):
-        count = tag("b", f"{len(cut.ids):,}")
-        parts.append(tag("span", label, " ", count, "" if label else " tokens", class_="tl-muted"))
-        chips = (chip(text, colour=n, kind=kind) for n, (text, kind) in enumerate(cut.pieces))
-        parts.append(tag("div", chips, class_="tl-chips", dir=direction(example.text)))
-    if decoding := _decoding(example):
-        broken = example.before is not None and example.before.decoded == example.text
-        parts.append(components.note(decoding, "warning" if broken else "plain"))
-    return tag("div", parts, class_="tl-changes-text")
+def _example(example: TextChange, title: str = "") -> Blocks:
+    place = f"{example.group}, line {example.line:,}" if example.line else example.group
+    title = title or (f"From {place}" if place else "A test text")
+    if not example.text:  # reopened from a file that does not quote the corpus
+        return Small(f"{title}: the text was not stored.")
+    rows = [
+        Chips(list(map(_chip, cut.pieces)), side + counted(len(cut.ids), "token"))
+        for side, cut in _sides(example)
+    ]
+    return Section(title, [rows, _decoding(example)])
 
 
-def _lines(example: TextChange, title: str = "") -> Text:
-    lines = [Text(one_line(title or example.group or "Test text"), "dim")]
-    for label, cut in _sides(example):
-        chips = (
-            Text(visible_text(text) + "?" * (kind is Kind.UNKNOWN), console.token_style(n))
-            for n, (text, kind) in enumerate(cut.pieces)
-        )
-        lines.append(Text(f"  {label:<6} {len(cut.ids):>3}  ") + Text("│").join(chips))
-    if decoding := _decoding(example):
-        lines.append(Text(f"  {inert(decoding)}", "yellow"))
-    return Text("\n").join(lines)
+def _chip(piece: tuple[str, Kind]) -> tuple[str, ...]:
+    text, kind = piece
+    if kind is Kind.PARTIAL and not text:
+        return _REST_OF_A_CHARACTER, kind.value, "A further part of the character before it"
+    return text, kind.value
 
 
-def _audit_lead(result: Changes) -> str:
+def _decoding(example: TextChange) -> Blocks:
+    before, after = example.before, example.after
+    if before is None or before.decoded == after.decoded:
+        return None
+    said = f"Decoded as {before.decoded!r}, and now as {after.decoded!r}."
+    return Note(said, "warning") if before.decoded == example.text else Small(said)
+
+
+def _new_findings(result: Changes) -> list[Finding]:
+    return [finding for finding in result.findings if finding.code in result.new_findings]
+
+
+def _audit_title(result: Changes) -> str:
+    new = len(result.new_findings)
+    return f"Audit, with {counted(new, 'new finding')}" if new else "Audit"
+
+
+def _audit(result: Changes) -> Blocks:
     codes = {
         "Found" if result.before is None else "New": result.new_findings,
         "As before": [f.code for f in result.findings if f.code not in result.new_findings],
         "Gone": [finding.code for finding in result.resolved_findings],
     }
     lead = " ".join(f"{label}: {', '.join(found)}." for label, found in codes.items() if found)
-    return lead or "No findings."
+    return [lead or "No findings.", Findings(result.findings)]
 
 
-def _new(result: Changes) -> list[Finding]:
-    return [finding for finding in result.findings if finding.code in result.new_findings]
-
-
-def _audit(result: Changes) -> Markup:
-    new = _new(result)
-    old = [finding for finding in result.findings if finding not in new]
-    body = components.finding_list(new)
-    if old:
-        body += folded(
-            f"{counted(len(old), 'finding')} that it had before", components.finding_list(old)
-        )
-    return components.section("Audit", body, lead=_audit_lead(result))
+def html(result: Changes) -> Markup:
+    return render.html(result)

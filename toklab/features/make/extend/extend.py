@@ -1,11 +1,11 @@
 """Continue a BPE tokenizer's training on new text."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from toklab.core.errors import ToklabError, notice
 from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
-from toklab.corpus import Corpus
+from toklab.corpus import Corpus, CorpusSource
 from toklab.corpus.training.arguments import check_count, check_min_frequency, corpus_to_learn
 from toklab.corpus.training.passages import TooLittleText, TrainingText
 from toklab.features.make.extend.pretokens import (
@@ -15,11 +15,11 @@ from toklab.features.make.extend.pretokens import (
     word_splitter,
 )
 from toklab.features.make.train.growing import grow
-from toklab.features.make.train.trainers import count_words
+from toklab.features.make.train.words import count_words
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face
 from toklab.tokenizer.internals import edited, engine_of, settings_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
 
 NEAR_THE_FLOOR = 1.05  # tokens over pre-tokens
@@ -36,8 +36,8 @@ class Extension(NamedTuple):
 
 
 def extend(
-    tokenizer: Any,
-    corpus: Any,
+    tokenizer: TokenizerSource,
+    corpus: CorpusSource,
     *,
     new_tokens: int = 2000,
     min_frequency: int = 2,
@@ -50,8 +50,15 @@ def extend(
     Every old id stays, the new tokens follow the highest, and each of them is reachable. A
     tiktoken or SentencePiece BPE tokenizer comes back as a Hugging Face one with the same ids.
 
-    Many patterns cut Hindi or Thai at every vowel sign, and no token can cross such a cut.
-    `join_marks` changes the pattern so that combining marks stay with their letters.
+    Args:
+        tokenizer: A BPE tokenizer of any format.
+        corpus: The text to learn from.
+        new_tokens: The most tokens to learn. `plan_extension` shows what each number saves.
+        min_frequency: A pair that occurs fewer times than this is not merged.
+        join_marks: Change the pattern so that combining marks stay with their letters. Many
+            patterns cut Hindi or Thai at every vowel sign, and no token can cross such a cut.
+        name: The new tokenizer's name.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> tok = extend("bytes", ["low lower lowest"], new_tokens=2)
     >>> [token.bytes for token in tok.tokenize("slow")]
@@ -88,7 +95,7 @@ def continue_training(
     draft = Draft(engine)
     with tracking(progress, "Reading") as advance:
         text = TrainingText(corpus, draft.added, advance)
-        counts = count_words(text, word_splitter(engine), engine.backend.normalizer)
+        counts = count_words(text, word_splitter(engine), engine.skeleton.normalizer)
     with tracking(progress, "Learning", unit=" tokens") as advance:
         tokens = grow(draft, {"": counts}, wanted, least, advance)
 

@@ -1,45 +1,56 @@
 """How many tokens to add: the held-out saving at each number, from one training."""
 
+import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
-from toklab.corpus import Corpus, subset
+from toklab.corpus import Corpus, CorpusSource, subset
 from toklab.corpus.training.arguments import check_count, check_sizes
 from toklab.corpus.training.holdout import Split, hold_out, rereadable
 from toklab.corpus.training.passages import TrainingText
 from toklab.counting.totals import count_corpus
 from toklab.features.make.extend.extend import continue_training, extensible
+from toklab.features.make.extend.languages import learnt_groups
 from toklab.features.make.extend.pretokens import marks_would_help, with_marks_joined, word_splitter
 from toklab.features.make.extend.result import ExtensionPlan, PlanPoint
-from toklab.features.make.extend.width import model_width
-from toklab.features.make.train.trainers import count_words
+from toklab.features.make.train.words import count_words
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.internals import origin_of
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
 
 SIZES = (32, 64, 125, 250, 500, 1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
 _ENOUGH = 0.95
+_WIDTHS = ("hidden_size", "n_embd", "d_model")
 
 
 def plan_extension(
-    tokenizer: Any,
-    corpus: Any,
+    tokenizer: TokenizerSource,
+    corpus: CorpusSource,
     *,
     sizes: Iterable[int] | None = None,
-    held_out: Any = None,
+    held_out: CorpusSource | None = None,
     min_frequency: int = 2,
     join_marks: bool = False,
     width: int | None = None,
     progress: Progress = True,
 ) -> ExtensionPlan:
-    """The tokens that `extend` saves for each number of new tokens, and the floor beneath them.
+    """The tokens that `extend` saves for each number of new tokens, from one training.
 
-    It is measured on `held_out`, or on a tenth of `corpus` that is set aside. `sizes` defaults to
-    doublings up to 32,000. `width` is the model's, by default from its `config.json`.
+    Args:
+        tokenizer: The BPE tokenizer to extend.
+        corpus: The text to learn from.
+        sizes: The numbers of new tokens to measure; by default doublings up to 32,000.
+        held_out: The text to measure on; by default a tenth of `corpus`. Of several groups, only
+            those in the languages of `corpus` count.
+        min_frequency: As in `extend`.
+        join_marks: As in `extend`.
+        width: The model's hidden size, for the count of new parameters. By default it comes from
+            the `config.json` beside the tokenizer.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> plan = plan_extension("bytes", ["low lower lowest"], held_out=["slow"], sizes=[1, 2])
     >>> [point.tokens for point in plan.points], plan.floor
@@ -75,7 +86,11 @@ def measure_extension(
     width: int | None = None,
 ) -> ExtensionPlan:
     """`largest` is `base` extended on `split.train`. A smaller extension is the start of it."""
-    corpus, description = _in_learnt_groups(split)
+    groups, others = learnt_groups(split.train, split.test)
+    corpus, description = split.test, split.description
+    if others:  # they would dilute the saving
+        corpus = subset(corpus, lambda document: document.group in groups)
+        description = f"{', '.join(groups)} of {description}"
     totals = count_corpus([base, largest], corpus, id_counts=True, progress=advance)
     for index, message in totals.failures.items():
         raise ToklabError(f"{[base, largest][index].name}: ", message)
@@ -83,7 +98,7 @@ def measure_extension(
     tokens = _tokens_at_each_size(engine, base.vocab_size, totals.id_counts(1).tolist())
     tokens[0] = totals.tokens(0)  # the base's own pattern may differ
     gained = len(tokens) - 1
-    width = width or model_width(base)
+    width = width or _model_width(base)
     points = tuple(
         PlanPoint(
             new_tokens=size,
@@ -104,20 +119,21 @@ def measure_extension(
         floor_with_join_marks=lower_floor,
         enough=next(point.new_tokens for point in points if point.saved >= _ENOUGH * best),
         exhausted=gained < max(sizes),
+        groups=tuple(groups),
     )
 
 
-def _in_learnt_groups(split: Split) -> tuple[Corpus, str]:
-    """Other languages in the held-out text would only dilute the saving."""
-    held = dict.fromkeys(document.group for document in split.test)
-    if len(held) == 1:
-        return split.test, split.description
-    learnt = {document.group for document in split.train}
-    shared = [group for group in held if group in learnt]
-    if len(shared) in (0, len(held)):
-        return split.test, split.description
-    corpus = subset(split.test, lambda document: document.group in learnt)
-    return corpus, f"{', '.join(shared)} of {split.description}"
+def _model_width(tok: Tokenizer) -> int | None:
+    """From the `config.json` beside an unedited tokenizer, if there is one that says."""
+    folder = origin_of(tok).folder
+    if folder is None:
+        return None
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        config = config.get("text_config") or config
+        return next((config[key] for key in _WIDTHS if isinstance(config.get(key), int)), None)
+    except (OSError, ValueError, AttributeError):
+        return None
 
 
 def _tokens_at_each_size(engine: HuggingFaceEngine, first_new: int, uses: list[int]) -> list[int]:
@@ -145,7 +161,7 @@ def _floors(engine: HuggingFaceEngine, corpus: Corpus) -> tuple[int, int | None]
 
     def pre_tokens(each: HuggingFaceEngine) -> dict[str, int]:
         text = TrainingText(corpus, each.special_tokens)
-        return count_words(text, word_splitter(each), each.backend.normalizer)
+        return count_words(text, word_splitter(each), each.skeleton.normalizer)
 
     counts = pre_tokens(engine)
     floor = sum(counts.values())

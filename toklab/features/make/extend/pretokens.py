@@ -1,6 +1,5 @@
 """The pre-tokens that new tokens must stay within, and letting combining marks join their words."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -29,7 +28,7 @@ def word_splitter(engine: HuggingFaceEngine) -> Any:
     A SentencePiece model is given whole lines. Its trainer still kept words, digits and
     punctuation apart, and so does this.
     """
-    own, space = engine.backend.pre_tokenizer, regex.escape(engine.notation.space)
+    own, space = engine.skeleton.pre_tokenizer, regex.escape(engine.notation.space)
     if engine.notation.byte_level:
         stage = engine.stages["pre_tokenizer"]
         splits = any(step["type"] != "ByteLevel" or step["use_regex"] for step in stage)
@@ -51,9 +50,7 @@ def with_marks_joined(engine: HuggingFaceEngine) -> HuggingFaceEngine:
     joined = [new for step in steps for new in _joining(step)]
     if joined == steps:
         return engine
-    spec = json.loads(engine.tokenizer_json())
-    spec["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": joined}
-    return HuggingFaceEngine.from_json(specs.dump(spec))
+    return engine.with_outline(pre_tokenizer={"type": "Sequence", "pretokenizers": joined})
 
 
 def marks_would_help(engine: HuggingFaceEngine, counts: Mapping[str, int]) -> bool:

@@ -1,14 +1,9 @@
 """What each number of new tokens would save."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from pydantic import Field
-
-from toklab.core.results import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toklab.core.results import PATHS, DataFrame, Result, frame, stored_as
 
 
 @dataclass(frozen=True)
@@ -27,26 +22,26 @@ class ExtensionPlan(Result):
 
     `floor` is the number of pre-tokens in the held-out text: no vocabulary needs fewer tokens.
     `floor_with_join_marks` is given where that option would lower it by much. `enough` is the
-    fewest new tokens that give 95% of the largest saving.
+    fewest new tokens that give 95% of the largest saving. `groups` are those of the held-out text
+    that were measured: the ones in the languages that were learnt.
     """
 
     _kind: ClassVar[str] = "extension-plan"
 
-    tokenizer: str
-    held_out: str
+    tokenizer: str = field(metadata=PATHS)
+    held_out: str = field(metadata=PATHS)
     width: int | None
-    points: Annotated[tuple[PlanPoint, ...], Field(alias="table")]
+    points: tuple[PlanPoint, ...] = field(metadata=stored_as("table"))
     floor: int
     floor_with_join_marks: int | None
     enough: int
     exhausted: bool
+    groups: tuple[str, ...] = ()
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> DataFrame:
         """One row a number of new tokens."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(point) for point in self.points])
+        return frame(self.points, PlanPoint)
 
     def __repr__(self) -> str:
         last = self.points[-1]

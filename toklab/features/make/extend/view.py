@@ -1,46 +1,49 @@
 """Tokens added against tokens saved, with the floor that the pre-tokenizer sets."""
 
-from rich.console import RenderableType
-
 from toklab.core.messages import Message
-from toklab.display import components, tables
 from toklab.display import curve as chart
-from toklab.display.markup import Markup
-from toklab.display.tables import Cell, Column, Table
+from toklab.display.outline import Answer, Blocks, BySurface, Facts, Picture, Section, Small
+from toklab.display.tables import Column, Table
 from toklab.features.make.extend.pretokens import JOIN_MARKS
 from toklab.features.make.extend.result import ExtensionPlan
 
 TITLE = "Tokens added against tokens saved"
-_BAR = 24
 
 
-def html(result: ExtensionPlan, chosen: int | None = None) -> Markup:
-    """`chosen` is the number of new tokens to mark."""
-    body = [
-        chart.html(_chart(result, chosen or result.enough)),
-        components.intro(_about_the_floor(result)),
-        components.folded("The figures", tables.html(_table(result), titled=False)),
+def outline(result: ExtensionPlan) -> Blocks:
+    return [
+        Answer(_answer(result), [_about_the_floor(result)]),
+        Picture(lambda: chart.html(_chart(result, result.enough))),
+        Section(TITLE, _table(result), lead=_method(result)),
     ]
-    return components.section(TITLE, body, lead=_lead(result))
 
 
-def terminal(result: ExtensionPlan) -> RenderableType:
-    table = _table(result)
-    bars = (Cell("█" * round(point.saved * _BAR)) for point in result.points)
-    rows = [[*row, bar] for row, bar in zip(table.rows, bars, strict=True)]
-    notes = [_lead(result), _about_the_floor(result), *table.notes]
-    return tables.terminal(Table(TITLE, [*table.columns, Column("")], rows, notes))
+def curve(result: ExtensionPlan, chosen: int) -> Blocks:
+    """The plan in brief, for the report of an extension by `chosen` tokens."""
+    savings = [f"{point.new_tokens:,} save {point.saved:.1%}" for point in result.points[1:][-4:]]
+    drawn = Picture(lambda: chart.html(_chart(result, chosen)))
+    return BySurface(
+        html=Section(TITLE, drawn, lead=_method(result)),
+        terminal=Facts([("By number of new tokens", f"{'; '.join(savings)}.")]),
+    )
 
 
-def _lead(result: ExtensionPlan) -> str:
+def figures(result: ExtensionPlan) -> Blocks:
+    return [Small(_method(result)), _table(result), _about_the_floor(result)]
+
+
+def _answer(result: ExtensionPlan) -> str:
     last = result.points[-1]
-    lead = f"{result.tokenizer}, on {result.held_out}."
     if last.saved <= 0:
-        return f"{lead} The new tokens save nothing there."
-    lead += f" {last.new_tokens:,} new tokens save {last.saved:.1%}"
+        return "New tokens save nothing on the held-out text."
+    answer = f"{last.new_tokens:,} new tokens save {last.saved:.1%}"
     if result.enough < last.new_tokens:
-        lead += f", and {result.enough:,} give nearly all of that"
-    return f"{lead}. The corpus yields no more." if result.exhausted else f"{lead}."
+        answer += f", and {result.enough:,} give nearly all of that"
+    return f"{answer}. The corpus yields no more." if result.exhausted else f"{answer}."
+
+
+def _method(result: ExtensionPlan) -> str:
+    return f"{result.tokenizer}, on {result.held_out}."
 
 
 def _about_the_floor(result: ExtensionPlan) -> str:

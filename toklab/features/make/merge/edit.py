@@ -39,4 +39,5 @@ class MergeTokenizers(Edit, key="merge"):
 
     def measure(self, job: Job, tok: Tokenizer) -> Merge:
         before = job.inputs[base_index(job.inputs, self.base)]
-        return replace(job.shared["merge"], name=tok.name, changes=self.changes(job, before, tok))
+        merged = replace(job.shared["merge"], name=tok.name, changes=self.changes(job, before, tok))
+        return merged.carrying(tokenizer=tok)

@@ -10,13 +10,14 @@ from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.findings import Finding
 from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress
+from toklab.corpus import CorpusSource
 from toklab.features.make.diff.diff import diff
 from toklab.features.make.merge import checks
 from toklab.features.make.merge.result import Merge, MergeInput
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face, id_map
 from toklab.tokenizer.internals import edited, engine_of, origin_of, settings_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSource, TokenizerSources, load_all
 from toklab.tokenizer.settings import Settings
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -55,22 +56,29 @@ class _Input:
 
 
 def merge(
-    tokenizers: Any,
+    tokenizers: TokenizerSources,
     *,
-    source: Any = "union",
-    base: Any = None,
+    source: TokenizerSource = "union",
+    base: TokenizerSource | None = None,
     name: str | None = None,
-    corpus: Any = None,
+    corpus: CorpusSource | None = None,
     measure: bool = True,
     progress: Progress = True,
 ) -> Merge:
     """Make the tokenizer for a merge of models, as mergekit's `tokenizer_source` does.
 
-    The first input is the base, unless `base` names another. `source` is "base", one of the
-    inputs, or "union", which keeps the base's ids and adds what any other model uses. A token
-    whose id lies beyond the `vocab_size` in its own model's `config.json` is left out.
+    A token whose id lies beyond the `vocab_size` in its own model's `config.json` is left out,
+    unless tokens were added to that input after loading.
 
-    With `measure`, the result has the base's before and after on `corpus`, by default the UDHR.
+    Args:
+        tokenizers: Two or more, of one model type and one way of spelling.
+        source: "union" keeps the base's ids and adds what any other input uses. "base", or one of
+            the inputs, takes that tokenizer.
+        base: The input that is the base, if not the first.
+        name: The new tokenizer's name.
+        corpus: The text for the base's before and after; by default the UDHR.
+        measure: False leaves out that before and after.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> import toklab
     >>> chat = toklab.load("bytes").add_special_tokens(preset="chatml")
@@ -113,8 +121,7 @@ def merge(
         findings=tuple(findings),
         changes=diff(given[first], tok, corpus, progress=progress) if measure else None,
     )
-    vars(result)["_tokenizer"] = tok
-    return result
+    return result.carrying(tokenizer=tok)
 
 
 def load_inputs(sources: Any) -> list[Tokenizer]:

@@ -1,11 +1,10 @@
 """What a merge kept of each input."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
-from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
-from toklab.core.results import Result
+from toklab.core.results import Live, Result
 from toklab.features.make.diff.result import Changes
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -42,25 +41,11 @@ class Merge(Result):
     findings: tuple[Finding, ...]
     changes: Changes | None = None
 
-    @property
-    def tokenizer(self) -> Tokenizer:
-        """The merged tokenizer. JSON does not hold it."""
-        if "_tokenizer" not in vars(self):
-            raise ToklabError(
-                "A merge that is reopened from JSON has its id maps and findings, but not the "
-                "tokenizer. Load the folder that it was saved to."
-            )
-        return vars(self)["_tokenizer"]
+    tokenizer = Live[Tokenizer](
+        "A merge that is reopened from JSON has its id maps and findings, but not the "
+        "tokenizer. Load the folder that it was saved to."
+    )
 
     def __repr__(self) -> str:
         names = ", ".join(self.id_maps)
         return f"<Merge of {names}: source {self.source!r}, {self.vocab_size:,} tokens>"
-
-    def _payload(self) -> dict[str, Any]:
-        return super()._payload() | {"changes": self.changes and self.changes._payload()}
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        if isinstance(stored := payload.get("changes"), dict):
-            payload = payload | {"changes": Result._payload(Changes._from_payload(stored))}
-        return super()._from_payload(payload)

@@ -1,13 +1,9 @@
 """What a merge kept of each input."""
 
-from rich.console import RenderableType
-from rich.text import Text
-
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
+from toklab.display.outline import Answer, Blocks, Details, Findings
 from toklab.display.tables import Column, Table
-from toklab.display.text import inert
 from toklab.features.make.diff import view as changes
+from toklab.features.make.diff.sentences import sentences
 from toklab.features.make.merge.result import Merge
 
 _COLUMNS = {
@@ -22,33 +18,29 @@ _COLUMNS = {
 }
 
 
-def html(result: Merge) -> Markup:
-    body = [components.intro(_lead(result)), tables.html(_table(result), titled=False)]
-    aside = components.stats([(f"{result.vocab_size:,}", "embedding rows")])
-    parts = [components.card(result.name, body, aside=aside)]
-    if result.findings:
-        findings = components.finding_list(result.findings)
-        parts.append(components.section("What to know about this merge", findings))
-    if result.changes:
-        parts.append(changes.html(result.changes))
-    return join(parts)
-
-
-def terminal(result: Merge) -> RenderableType:
-
-    lead = f"{_lead(result)} The embedding matrix needs {result.vocab_size:,} rows."
-    blocks = [Text(inert(lead)), tables.terminal(_table(result))]
-    if result.findings:
-        blocks.append(console.finding_text(result.findings))
-    if result.changes:
-        blocks.append(changes.terminal(result.changes))
-    return console.paragraphs(blocks)
+def outline(result: Merge) -> Blocks:
+    base = result.changes
+    said = (
+        list(sentences(base))
+        if base
+        else [f"The embedding matrix needs {result.vocab_size:,} rows."]
+    )
+    if base and base.model_check:
+        said.insert(0, getattr(base.model_check, "headline", ""))
+    return [
+        Answer(_lead(result), said, names=[each.name for each in result.inputs]),
+        _table(result),
+        Findings(result.findings, most=2),
+        base and Details("The base before and after", lambda: changes.of_edit(base)),
+    ]
 
 
 def _lead(result: Merge) -> str:
     if result.source == "union":
-        return f"The union of {len(result.inputs)} tokenizers, with the ids of {result.base}."
-    return f"The tokenizer of {result.base if result.source == 'base' else result.source}."
+        count = len(result.inputs)
+        return f"{result.name} is the union of {count} tokenizers, with the ids of {result.base}."
+    chosen = result.base if result.source == "base" else result.source
+    return f"{result.name} is the tokenizer of {chosen}."
 
 
 def _table(result: Merge) -> Table:

@@ -9,7 +9,7 @@ from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
 from toklab.corpus import Corpus
 from toklab.corpus.training.passages import TrainingText
-from toklab.features.make.train.fit import fit, fit_sizes, smallest_size
+from toklab.features.make.train.fit import check_size, fit, fit_sizes, smallest_size
 from toklab.features.make.train.recipes import Recipe, make_recipe
 from toklab.features.make.train.train import as_trained
 from toklab.features.make.train.weights import check_groups, check_weights, describe_weights
@@ -22,6 +22,7 @@ MIXES: dict[str, dict[str, str]] = {
     "equal": {"weights": "equal"},
     "parity": {"objective": "parity"},
 }
+_ROUND_SIZES = (16, 32, 64, *(125 * 2**step for step in range(17)))
 
 
 class Candidate(NamedTuple):
@@ -52,9 +53,18 @@ def designs(models: Any, patterns: Any, mixes: Any, **options: Any) -> dict[str,
 
 
 def train_candidates(
-    recipes: Mapping[str, Recipe], sizes: Sequence[int], corpus: Corpus, progress: Progress
+    recipes: Mapping[str, Recipe],
+    sizes: Sequence[int],
+    corpus: Corpus,
+    progress: Progress,
+    *,
+    every_size: bool = False,
+    add_smaller: bool = False,
 ) -> tuple[list[Candidate], list[str]]:
-    """The distinct candidates, and a note on each design that cannot have every size."""
+    """The distinct candidates, and a note on each design that cannot have every size.
+
+    With `every_size`, a size that is too small is an error. `add_smaller` adds some round sizes.
+    """
     with tracking(progress, "Reading") as advance:
         words = _count(recipes, corpus, advance)
     candidates: dict[str, Candidate] = {}
@@ -65,7 +75,12 @@ def train_candidates(
             def still_at_it(*_: object, done: int = done) -> None:
                 advance(done, len(recipes))
 
-            for tok in _at_each_size(design, recipe, words[design], sizes, notes, still_at_it):
+            if every_size:
+                check_size(recipe, words[design], sizes[0])
+            trained = _at_each_size(
+                design, recipe, words[design], sizes, add_smaller, notes, still_at_it
+            )
+            for tok in trained:
                 candidates.setdefault(tok.name, Candidate(tok, design))
         advance(len(recipes), len(recipes))
     if not candidates:
@@ -98,7 +113,7 @@ def _count(recipes: Mapping[str, Recipe], corpus: Corpus, advance: Advance) -> d
         advance,
         by_group=any(recipe.by_group for recipe in recipes.values()),
         sample_mb=first.sample_mb,
-        aligned=any(recipe.parity for recipe in recipes.values()),
+        aligned=any(recipe.parity and recipe.parity_corpus is None for recipe in recipes.values()),
     )
     # Models that spell their words alike share the counts.
     keys = {name: (r.pipeline.pattern, r.pipeline.byte_level) for name, r in recipes.items()}
@@ -114,6 +129,7 @@ def _at_each_size(
     recipe: Recipe,
     words: Words,
     sizes: Sequence[int],
+    add_smaller: bool,
     notes: list[str],
     advance: Advance,
 ) -> Iterator[Tokenizer]:
@@ -127,6 +143,10 @@ def _at_each_size(
     largest = fit(recipe, words, possible[-1], advance)
     if largest.size < possible[-1]:
         notes.append(f"The corpus yields no more than {largest.size:,} tokens for {design}.")
+    if add_smaller:
+        smaller = [size for size in _ROUND_SIZES if smallest < size < largest.size * 0.9]
+        how_many = 7 if recipe.nested else 3  # each of the others takes a training
+        possible = sorted({*possible, *smaller[-how_many:]})
     for size, engine in fit_sizes(recipe, words, largest, possible, advance):
         advance(0, None)
         yield as_trained(engine, f"{design} {engine.size}", recipe, words.text, size)

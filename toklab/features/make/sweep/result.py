@@ -1,30 +1,29 @@
 """Trained candidates, ranked and measured beside existing tokenizers."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
-
-from pydantic import Field
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
 
 from toklab.core.errors import ToklabError
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import PATHS, DataFrame, Live, Result, frame, stored_as
 from toklab.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True)
 class SweepRow:
     """A candidate, or with no `design` an existing tokenizer.
 
-    `design` is the candidate's name without its size. `parameters` are those of one embedding
-    matrix. `compute` is the model's work on the held-out text, as a multiple of the recommended
+    `design` is the candidate's name without its size. `vocab_size` counts tokens, as `compare`
+    does. `parameters` are those of one embedding matrix, which has rows for unused ids too.
+    `compute` is the model's work on the held-out text, as a multiple of the recommended
     candidate's. `lost_share` is that of the worst group. `spread` is the tokens of the dearest
     language over those of the cheapest, on translations.
     """
 
-    tokenizer: str
+    tokenizer: str = field(metadata=PATHS)
     design: str | None
     vocab_size: int
     parameters: int
@@ -39,7 +38,7 @@ class SweepRow:
 
 @dataclass(frozen=True)
 class SweepGroupRow:
-    tokenizer: str
+    tokenizer: str = field(metadata=PATHS)
     group: str
     tokens: int
     bytes_per_token: float | None
@@ -57,23 +56,19 @@ class Sweep(Result):
 
     recommended: str | None
     reason: str
-    held_out: str
+    held_out: str = field(metadata=PATHS)
     width: int
     layers: int
-    summary_rows: Annotated[tuple[SweepRow, ...], Field(alias="summary")]
-    group_rows: Annotated[tuple[SweepGroupRow, ...], Field(alias="by_group")]
-    notes: tuple[str, ...] = ()
+    summary_rows: tuple[SweepRow, ...] = field(metadata=stored_as("summary"))
+    group_rows: tuple[SweepGroupRow, ...] = field(metadata=stored_as("by_group"))
+    notes: tuple[str, ...] = field(default=(), metadata=PATHS)
     failures: tuple[Failure, ...] = ()
 
-    @property
-    def candidates(self) -> tuple[Tokenizer, ...]:
-        """The trained tokenizers, from best to worst. JSON does not hold them."""
-        if "_candidates" not in vars(self):
-            raise ToklabError(
-                "A sweep that is reopened from JSON has its figures, but not the tokenizers. "
-                "Load the folder that one was saved to, or train it again."
-            )
-        return vars(self)["_candidates"]
+    candidates = Live[tuple[Tokenizer, ...]](
+        "A sweep that is reopened from JSON has its figures, but not the tokenizers. "
+        "Load the folder that one was saved to, or train it again."
+    )
+    """The trained tokenizers, from best to worst."""
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -83,18 +78,20 @@ class Sweep(Result):
         return self.candidates[0]
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> DataFrame:
         """One row a tokenizer."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(row) for row in self.summary_rows])
+        return frame(self.summary_rows, SweepRow)
 
     @property
-    def by_group(self) -> "pd.DataFrame":
+    def by_group(self) -> DataFrame:
         """One row for each tokenizer and group."""
-        import pandas as pd
+        return frame(self.group_rows, SweepGroupRow)
 
-        return pd.DataFrame([vars(row) for row in self.group_rows])
+    def plot(self) -> "Figure":
+        """Bytes per token against vocabulary size, with the Pareto front, as a Plotly figure."""
+        from toklab.features.make.sweep.plot import front
+
+        return front(self.summary_rows, self.recommended)
 
     def __repr__(self) -> str:
         count = sum(row.design is not None for row in self.summary_rows)

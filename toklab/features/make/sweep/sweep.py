@@ -7,6 +7,7 @@ from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
 from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
+from toklab.corpus import CorpusSource
 from toklab.corpus.training.arguments import check_count, check_sizes
 from toklab.corpus.training.holdout import hold_out, rereadable
 from toklab.counting.totals import Totals, count_corpus
@@ -14,8 +15,9 @@ from toklab.features.make.sweep.candidates import designs, train_candidates
 from toklab.features.make.sweep.ranking import Model, ranked, reason
 from toklab.features.make.sweep.result import Sweep, SweepGroupRow, SweepRow
 from toklab.metrics.columns import LOSS_LIMIT
+from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.catalogue import default_sources
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.presets import Tokens
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -25,14 +27,14 @@ _METRICS = ("tokens", "bytes_per_token", "lost_share")
 
 
 def sweep(
-    corpus: Any,
+    corpus: CorpusSource,
     *,
     models: str | Iterable[str] = MODELS,
     sizes: Iterable[int] = SIZES,
     patterns: str | Iterable[str] = "o200k",
     mixes: str | Iterable[str | Mapping[str, float]] = "natural",
-    against: Any = None,
-    held_out: Any = None,
+    against: TokenizerSources | None = None,
+    held_out: CorpusSource | None = None,
     width: int = 2048,
     layers: int = 24,
     min_frequency: int = 2,
@@ -44,14 +46,25 @@ def sweep(
 ) -> Sweep:
     """Train every combination, measure each on held-out text, and recommend one.
 
-    models, sizes, patterns: as in `train`. Unigram is trained with byte fallback.
-    mixes: "natural" (the corpus as it is), "equal", "parity" (BPE only), or weights by group.
-    against: existing tokenizers to measure too; the default ones if None, and none if `[]`.
-    held_out: the text to measure on. By default a tenth of `corpus` is set aside.
-    width, layers: of the model that the tokenizer is for.
-
-    The recommendation is the candidate with which that model does the least work on the held-out
+    The recommendation is the candidate with which a model does the least work on the held-out
     text, or a smaller one within 1% of it. One that loses text is never recommended.
+
+    Args:
+        corpus: The text to learn from.
+        models: As `model` in `train`. Unigram is trained with byte fallback.
+        sizes: One that the corpus cannot fill, or that is too small, gets a note.
+        patterns: As `pattern` in `train`. Every model gets the same ones.
+        mixes: "natural" (the corpus as it is), "equal", "parity" (BPE only), or weights by group.
+        against: Existing tokenizers to measure too; the default ones if None, and none if `[]`.
+        held_out: The text to measure on. By default a tenth of `corpus` is set aside.
+        width: The hidden size of the model that the tokenizer is for.
+        layers: Its number of layers.
+        min_frequency: As in `train`, for every candidate.
+        special_tokens: Likewise.
+        digits: Likewise.
+        normalizer: Likewise.
+        sample_mb: Likewise.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> import toklab
     >>> result = sweep(toklab.udhr("English"), models="bpe", sizes=[300, 600], against=[])
@@ -117,8 +130,7 @@ def sweep(
         failures=tuple(failures),
     )
     best_first = (counted[index_of[row.tokenizer]] for row in rows if row.design is not None)
-    vars(result)["_candidates"] = tuple(best_first)
-    return result
+    return result.carrying(candidates=tuple(best_first))
 
 
 def _existing(against: Any) -> tuple[list[Tokenizer], list[Failure]]:
@@ -146,7 +158,7 @@ def _row(
     return SweepRow(
         tokenizer=tok.name,
         design=design,
-        vocab_size=tok.vocab_size,
+        vocab_size=len(engine_of(tok).ids),
         parameters=tok.vocab_size * width,
         tokens=totals.tokens(index),
         bytes_per_token=totals.value("bytes_per_token", index),

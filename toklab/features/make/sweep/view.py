@@ -2,21 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
-from rich.console import RenderableType
-from rich.text import Text
-
-from toklab.display import components, console, tables
 from toklab.display import curve as chart
-from toklab.display.markup import Markup, join, tag
+from toklab.display.outline import Answer, Blocks, Details, Facts, Failures, Picture, Section
 from toklab.display.tables import Cell, Column, Table, Value
-from toklab.display.text import counted, inert, short_names
+from toklab.display.text import counted, short_names
 from toklab.features.make.sweep.ranking import millions
 from toklab.features.make.sweep.result import Sweep, SweepGroupRow, SweepRow
 from toklab.features.measure.compare.tables import LOSS_NOTE
 from toklab.metrics.columns import LOSS_LIMIT
 
-_MOST_GROUPS = 12
+_MOST_GROUPS, _ROWS, _NOTES = 12, 14, 3
+_BRIEF = ("vocab_size", "bytes_per_token", "compute", "spread", "lost_share")
 _LEGEND: dict[chart.Look, str] = {
     "chosen": "Recommended",
     "filled": "On the Pareto front",
@@ -25,36 +24,27 @@ _LEGEND: dict[chart.Look, str] = {
 }
 
 
-def html(result: Sweep) -> Markup:
-    ranking, by_group = _ranking(result), _by_group(result)
-    lead = _method(result)
-    if left_out := len(result.summary_rows) - len(_plotted(result)):
-        lead += f" Above the plot, by losing text: {counted(left_out, 'tokenizer')}."
-    parts = [
-        components.failure_notes(result.failures),
-        components.card(_verdict(result), tag("p", result.reason)),
-        components.section(
-            "Compression against vocabulary size", chart.html(_chart(result)), lead=lead
-        ),
-        components.section(ranking.title, tables.html(ranking, titled=False)),
+def outline(result: Sweep) -> Blocks:
+    verdict = f"Recommended: {result.recommended}" if result.recommended else "No recommendation"
+    ranking = _ranking(result, _BRIEF)
+    if len(result.summary_rows) > _ROWS:  # the existing ones come last, and must still show
+        existing = [row for row in result.summary_rows if row.design is None][: _ROWS // 3]
+        best = [row for row in result.summary_rows if row.design][: _ROWS - len(existing)]
+        ranking = _ranking(replace(result, summary_rows=(*best, *existing)), _BRIEF)
+    return [
+        Failures(result.failures),
+        Answer(verdict, [result.reason], tone="accent" if result.recommended else "warning"),
+        Picture(lambda: _plot(result)),
+        Section(ranking.title, ranking, lead=f"Held out: {result.held_out}."),
+        Details("Every tokenizer and figure", [_ranking(result), Facts(result.notes)]),
+        Details("Each group", _by_group(result)),
     ]
-    if by_group:
-        parts.append(components.section(by_group.title, tables.html(by_group, titled=False)))
-    return join(parts)
 
 
-def terminal(result: Sweep) -> RenderableType:
-    verdict = Text.assemble((inert(_verdict(result)), "bold"), "\n", inert(result.reason))
-    shown = [tables.terminal(table) for table in (_ranking(result), _by_group(result)) if table]
-    return console.paragraphs([verdict, *shown, Text(inert(_method(result)), "dim")])
-
-
-def _verdict(result: Sweep) -> str:
-    return f"Recommended: {result.recommended}" if result.recommended else "No recommendation"
-
-
-def _method(result: Sweep) -> str:
-    return f"Held out: {result.held_out}."
+def _plot(result: Sweep) -> Blocks:
+    left_out = len(result.summary_rows) - len(_plotted(result))
+    lead = f"Above the plot, by losing text: {counted(left_out, 'tokenizer')}." if left_out else ""
+    return Section("Compression against vocabulary size", chart.html(_chart(result)), lead=lead)
 
 
 def _look(result: Sweep, row: SweepRow) -> chart.Look:
@@ -94,7 +84,8 @@ def _chart(result: Sweep) -> chart.Chart:
     )
 
 
-def _ranking(result: Sweep) -> Table:
+def _ranking(result: Sweep, keys: Sequence[str] = ()) -> Table:
+    """`keys` are the columns to show, if not all."""
     work = f"The work of a model of width {result.width:,} and {result.layers} layers on this text"
     columns = {
         "vocab_size": Column("Vocabulary", ","),
@@ -105,7 +96,9 @@ def _ranking(result: Sweep) -> Table:
         "spread": Column("Spread", ".2f", help="Tokens of the dearest language over the cheapest."),
         "lost_share": Column("Lost", ".1%", help="In the group that loses most."),
     }
-    shown = [key for key in columns if any(getattr(row, key) for row in result.summary_rows)]
+    shown = [
+        key for key in keys or columns if any(getattr(row, key) for row in result.summary_rows)
+    ]
     rows: list[list[Cell | Value]] = [
         [_name(result, row), _standing(row), *(getattr(row, key) for key in shown)]
         for row in result.summary_rows
@@ -113,7 +106,7 @@ def _ranking(result: Sweep) -> Table:
     notes = [LOSS_NOTE] if any(row.lossy for row in result.summary_rows) else []
     pareto = "On the Pareto front, no other candidate is both as small and as compact."
     heads = [Column("Tokenizer"), Column("Standing", help=pareto), *(columns[key] for key in shown)]
-    return Table("Ranking", heads, rows, [*notes, *result.notes])
+    return Table("Ranking", heads, rows, [*notes, *result.notes[: _NOTES if keys else 0]])
 
 
 def _name(result: Sweep, row: SweepRow) -> Cell:

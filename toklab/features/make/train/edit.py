@@ -16,7 +16,7 @@ from toklab.features.make.coverage.coverage import measure_sizes
 from toklab.features.make.diff.diff import Evaluation
 from toklab.features.make.edit import Edit, Job
 from toklab.features.make.train.recipes import Recipe, make_recipe
-from toklab.features.make.train.train import as_tokenizer, train_by
+from toklab.features.make.train.train import train_by
 from toklab.tokenizer.loading.sources import load
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -66,8 +66,9 @@ class Train(Edit, key="train"):
         sizes = [self.vocab_size]
         if self._recipe.nested:
             sizes.append(min(2 * self.vocab_size, MAX_VOCABULARY))
-        curve, engines = measure_sizes(self._recipe, split, sizes, advance, add_smaller=True)
-        stand_in = None if job.held_out else as_tokenizer(engines[self.vocab_size], "stand-in")
+        curve, trained = measure_sizes(self._recipe, split, sizes, advance, add_smaller=True)
+        fitting = [tok for tok in trained if tok.vocab_size <= self.vocab_size]
+        stand_in = None if job.held_out else fitting[-1]
         return replace(Evaluation.on(split, stand_in), coverage=curve)
 
     @cached_property

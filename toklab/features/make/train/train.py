@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
 
 from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
-from toklab.corpus import Corpus, replayable
+from toklab.corpus import Corpus, CorpusSource, replayable
 from toklab.corpus.training.arguments import check_count
 from toklab.corpus.training.passages import TrainingText
 from toklab.features.make.train.fit import fit
@@ -20,7 +19,7 @@ from toklab.tokenizer.tokenizer import Tokenizer
 
 
 def train(
-    corpus: Any,
+    corpus: CorpusSource,
     *,
     model: str = "wordlevel",
     vocab_size: int = 32_000,
@@ -33,7 +32,7 @@ def train(
     byte_fallback: bool = False,
     weights: Mapping[str, float] | str | None = None,
     objective: str = "frequency",
-    parity_corpus: Any = None,
+    parity_corpus: CorpusSource | None = None,
     superwords: bool | float = False,
     sample_mb: float | None = None,
     name: str | None = None,
@@ -41,20 +40,29 @@ def train(
 ) -> Tokenizer:
     """Train a tokenizer on a corpus, which is streamed.
 
-    model: "wordlevel", "bpe" (byte-level), "unigram" or "wordpiece".
-    vocab_size: a ceiling that includes the special tokens.
-    min_frequency: rarer words or merges are left out. Unigram has no such threshold.
-    special_tokens: in place of the ten default ones, which come with a chat template.
-    words: "icu" has WordLevel learn ICU's words, which serve scripts without spaces too.
-    pattern: where to cut before the model runs: a name such as "llama3", or a regex.
-    digits: "single", or threes from the "left" or the "right".
-    normalizer: "nfc", "nfd", "nfkc", "nfkd" or "lowercase", or several in order.
-    byte_fallback: BPE or Unigram over characters, with bytes for those that it lacks.
-    weights: how many times a group's text counts, as `{"Thai": 3}`; or "equal".
-    objective: "parity" takes each BPE merge from the language that costs most so far. The groups
-        must be translations, unless `parity_corpus` has translations to count the costs on.
-    superwords: the share of a BPE vocabulary that is learnt across spaces; True is a fifth.
-    sample_mb: learn from a sample of this many megabytes.
+    Args:
+        corpus: The text to learn from.
+        model: "wordlevel", "bpe" (byte-level), "unigram" or "wordpiece".
+        vocab_size: A ceiling that includes the special tokens.
+        min_frequency: Rarer words or merges are left out. Unigram has no such threshold.
+        special_tokens: In place of the ten default ones, which come with a chat template. `<unk>`
+            is added where the model needs an unknown token.
+        words: "icu" has WordLevel learn ICU's words, which serve scripts without spaces too.
+        pattern: Where to cut before the model runs: "gpt2", "cl100k", "o200k", "llama3", "qwen", or
+            a regex as tiktoken reads it. Text between its matches is kept.
+        digits: "single" (1·2·3·4), or threes from the "left" (123·4) or the "right" (1·234). It
+            overrides the pattern's own rule.
+        normalizer: "nfc", "nfd", "nfkc", "nfkd" or "lowercase", or several in order.
+        byte_fallback: BPE or Unigram over characters, with `<0xNN>` tokens for those that it lacks.
+        weights: How many times a group's text counts, from 0 to 100, as `{"Thai": 3}`; or "equal",
+            which gives each group as many bytes. It counts for `min_frequency` too.
+        objective: "parity" takes each BPE merge from the language that costs most so far. The
+            groups must be translations, unless `parity_corpus` is given.
+        parity_corpus: Translations to count the costs on, with the group names of `corpus`.
+        superwords: The share of a BPE vocabulary that is learnt across spaces; True is a fifth.
+        sample_mb: Learn from this many megabytes, drawn by hash from all of the corpus.
+        name: The new tokenizer's name.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> tok = train(["the cat sat", "the cat ran"])
     >>> tok.decode(tok.encode("the cat flew"))
@@ -111,8 +119,3 @@ def as_trained(
     origin = Origin(name, history=(f"Trained as {recipe.label} on {text}: {details}.",))
     settings = text.record.kept_for(engine, conventional_settings(engine.special_tokens))
     return Tokenizer(engine, settings, origin)
-
-
-def as_tokenizer(engine: HuggingFaceEngine, name: str) -> Tokenizer:
-    """A tokenizer that is only measured, and so needs no history."""
-    return Tokenizer(engine, conventional_settings(engine.special_tokens), Origin(name))
