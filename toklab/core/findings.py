@@ -16,6 +16,7 @@ class Finding:
     message: str
     example: str = ""
     remedy: str = ""
+    repairable: bool = False  # whether `toklab.repair` mends it
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ def command(corpus: CorpusArguments, sources: Sources = None) -> None:
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +18,17 @@ from toklab.core.errors import ToklabError
 
 if TYPE_CHECKING:
     from toklab.corpus import Corpus
+
+_FOR_TEXTS_ONLY = (
+    "group_column",
+    "unit",
+    "parallel",
+    "skip_bad_rows",
+    "languages",
+    "list_languages",
+    "as_published",
+    "samples",
+)
 
 
 def _option(*names: str, help: str, **settings: Any) -> Any:
@@ -142,7 +153,18 @@ class CorpusArguments:
 
 def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
     """Give `command` the corpus arguments, which it receives as its parameter `corpus`."""
-    shared = inspect.signature(CorpusArguments).parameters
+    return _with_arguments(command, inspect.signature(CorpusArguments).parameters)
+
+
+def with_chat_data(command: Callable[..., None]) -> Callable[..., None]:
+    """As `with_corpus`, without the arguments that cannot apply to a chat data set."""
+    every = inspect.signature(CorpusArguments).parameters
+    return _with_arguments(command, {n: p for n, p in every.items() if n not in _FOR_TEXTS_ONLY})
+
+
+def _with_arguments(
+    command: Callable[..., None], shared: Mapping[str, inspect.Parameter]
+) -> Callable[..., None]:
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
