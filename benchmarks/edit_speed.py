@@ -1,0 +1,79 @@
+"""The commands that change or compare tokenizers, as whole processes, on large vocabularies.
+
+    python benchmarks/edit_speed.py DATA [--before CHECKOUT] [--only NAME]
+
+DATA is the folder of reference data. `add-tokens` runs beside transformers' own add and save. The
+others run beside another checkout of toklab, if one is given. Each runs once to fill the caches.
+"""
+
+import argparse
+import lzma
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from processes import Run, run
+
+import toklab
+
+TRANSFORMERS = """
+import sys
+from transformers import AutoTokenizer
+tok = AutoTokenizer.from_pretrained(sys.argv[1])
+tok.add_tokens(["mitochondria"])
+tok.save_pretrained(sys.argv[2])
+"""
+
+
+def saved(data: Path, name: str, folder: Path) -> Path:
+    """One of llama.cpp's vocabularies, as a folder with a tokenizer.json."""
+    file = folder / f"{name}.gguf"
+    file.write_bytes(lzma.decompress((data / "gguf" / f"{name}.gguf.xz").read_bytes()))
+    return toklab.load(file).save(folder / name).folder
+
+
+def command(checkout: Path, *arguments: str | Path) -> Run:
+    return run(sys.executable, "-P", "-m", "toklab", *arguments, PYTHONPATH=os.fspath(checkout))
+
+
+def report(name: str, ours: Run, peer: str, theirs: Run | None) -> None:
+    line = f"{name:11} {ours.seconds:6.1f} s {ours.cpu_seconds:6.1f} CPU s {ours.peak_mb:6.0f} MB"
+    if theirs:
+        line += f"   {peer}: {theirs.seconds:.1f} s, {theirs.cpu_seconds:.1f} CPU s"
+        line += f"   speed {theirs.seconds / ours.seconds:.2f}×"
+        line += f", by CPU time {theirs.cpu_seconds / ours.cpu_seconds:.2f}×"
+    print(line, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--before", type=Path)
+    parser.add_argument("--only", action="append")
+    options = parser.parse_args()
+    here, flores = Path(__file__).resolve().parents[1], options.data / "flores/dev"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        qwen, llama = (saved(options.data, name, folder) for name in ("qwen2", "llama-bpe"))
+        output = ["-o", folder / "out", "--overwrite"]
+        jobs = {
+            "add-tokens": ["-t", qwen, "mitochondria", *output],
+            "diff": ["-t", qwen, "-t", llama],
+            "extend": ["-t", qwen, flores / "tha_Thai.txt", *output],
+            "prune": ["-t", qwen, flores / "eng_Latn.txt", "--vocab-size", "32000", *output],
+        }
+        for name in options.only or jobs:
+            command(here, name, *jobs[name])
+            ours = command(here, name, *jobs[name])
+            if name == "add-tokens":
+                theirs = run(sys.executable, "-c", TRANSFORMERS, qwen, folder / "theirs")
+                report(name, ours, "transformers", theirs)
+            elif options.before:
+                report(name, ours, "before", command(options.before.resolve(), name, *jobs[name]))
+            else:
+                report(name, ours, "", None)
+
+
+if __name__ == "__main__":
+    main()
