@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,49 @@ from toklab.tokenizer.tokenizer import Tokenizer
 Config = dict[str, Any]
 
 _ROLES = ("bos_token", "eos_token", "pad_token")
-_LANGUAGE_MODEL_KEYS = ("text_config", "llm_config", "language_config")
-_ID_KEYS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens")
+_LANGUAGE_MODEL_KEYS = ("text_config", "llm_config", "language_config", "thinker_config", "decoder")
+_ID_KEY = re.compile(
+    r"(?!codec_|codebook_|audio_stream_|tag_|subs_)"  # ids of other vocabularies
+    r".*(?:_token_ids?|_token_index|suppress_tokens|(?:start|end|patch|newline|low_res)_id)|"
+    r"(?:bos|eos|pad|unk|mask)_index"
+)
+_OTHER_SIZE = re.compile("(?:type|entity|audio|vision|shape|pronunciation|codebook)_vocab_size")
+# These compute with the ids themselves: they hash them, or cut the vocabulary at a fixed id.
+_ARITHMETIC_KEY = re.compile("vocab_offset|ngram_vocab_size.*|engram_.*|encoder_hash_.*")
+# These number a text's positions from the pad id plus one.
+_POSITIONS_FROM_PAD = frozenset(
+    [
+        "altclip_text_model",
+        "bridgetower_text_model",
+        "camembert",
+        "clap_text_model",
+        "data2vec-text",
+        "esm",
+        "fsmt",
+        "ibert",
+        "kosmos_2_text_model",
+        "kosmos_2_5_text_model",
+        "layoutlmv3",
+        "lilt",
+        "longformer",
+        "luke",
+        "m2m_100",
+        "markuplm",
+        "mpnet",
+        "nllb-moe",
+        "prophetnet",
+        "roberta",
+        "roberta-prelayernorm",
+        "seamless_m4t",
+        "seamless_m4t_v2",
+        "speech_to_text",
+        "speecht5",
+        "trocr",
+        "xlm-roberta",
+        "xlm-roberta-xl",
+        "xmod",
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -87,8 +129,66 @@ def text_config(config: Config) -> Config:
     for key in _LANGUAGE_MODEL_KEYS:
         inner = config.get(key)
         if isinstance(inner, dict) and ("vocab_size" in inner or "vocab_size" not in config):
-            return inner
+            return text_config(inner)
     return config
+
+
+def layer_sizes(config: Config) -> set[int]:
+    """The sizes that an axis may have for other reasons than the vocabulary."""
+    stated = {
+        value
+        for part in _nested(config)
+        for key, value in part.items()
+        if _is_id(value) and not _is_vocab_size(key) and not _ID_KEY.fullmatch(key)
+    }
+    widths = {
+        part.get(key) for part in _nested(config) for key in ("hidden_size", "d_model", "n_embd")
+    }
+    return stated | {width * n for width in stated & widths for n in (2, 3, 4)}
+
+
+def ids_in(config: Config) -> set[int]:
+    """The ids that it gives a job, such as ending a reply."""
+    return {
+        token_id
+        for part in _parts(config)
+        for key, value in part.items()
+        if _ID_KEY.fullmatch(key) and not key.endswith("suppress_tokens")
+        for token_id in (value if isinstance(value, list) else [value])
+        if _is_id(token_id)
+    }
+
+
+def counts_positions_from_pad(config: Config) -> bool:
+    """Whether the pad id is part of the architecture, as in RoBERTa, and so must not change."""
+    return any(part.get("model_type") in _POSITIONS_FROM_PAD for part in _parts(config))
+
+
+def require_movable_ids(config: Config, new_ids: Mapping[int, int], model: str) -> None:
+    """Refuse a model whose outputs depend on the numbers that `new_ids` changes."""
+    for part in _nested(config):
+        if key := next((k for k in part if _ARITHMETIC_KEY.fullmatch(k) and part[k]), None):
+            raise ToklabError(
+                f"{model} computes with the token ids themselves ({key} in its config.json), so "
+                "they cannot be renumbered. Tokens can still be added."
+            )
+    if counts_positions_from_pad(config):
+        pad = text_config(config).get("pad_token_id", 1)
+        if _is_id(pad) and new_ids.get(pad) != pad:
+            raise ToklabError(
+                f"{model} counts positions from its pad id, {pad}, and the new tokenizer has "
+                "another token there. Use a tokenizer that keeps the pad token at that id."
+            )
+
+
+def state_default_ids(config: Config, defaults: Config, new_ids: Mapping[int, int]) -> None:
+    """Write out each id that the file leaves to its class's `defaults`, if that token moves."""
+    for key, value in defaults.items():
+        if isinstance(value, dict) and isinstance(config.get(key), dict):
+            if any(config[key] is part for part in _parts(config)):
+                state_default_ids(config[key], value, new_ids)
+        elif key not in config and _renumbered(key, value, new_ids) != value:
+            config[key] = value
 
 
 def configured_rows(tokenizer: Tokenizer) -> int | None:
@@ -105,10 +205,12 @@ def role_ids(tokenizer: Tokenizer) -> dict[str, int]:
 
 
 def set_ids(config: Config, ids: Mapping[str, int]) -> None:
-    """Set these keys in the language model's part, and at the top where they stand there too.
+    """Set these keys in the language model's part, and wherever else they stand.
 
-    A list of stop ids keeps the ones that it has.
+    A list of stop ids keeps the ones that it has, and a pad id that positions count from stays.
     """
+    if counts_positions_from_pad(config):
+        ids = {key: token_id for key, token_id in ids.items() if key != "pad_token_id"}
     for part in _parts(config):
         for key, token_id in ids.items():
             old = part.get(key)
@@ -120,7 +222,7 @@ def set_ids(config: Config, ids: Mapping[str, int]) -> None:
 
 def set_vocab_size(config: Config, old: int, new: int) -> None:
     for part in _parts(config):
-        part.update({key: new for key in part if "vocab_size" in key and part[key] == old})
+        part.update({key: new for key in part if _is_vocab_size(key) and part[key] == old})
     text_config(config)["vocab_size"] = new  # Gemma 3 leaves it to its class
 
 
@@ -134,14 +236,17 @@ def renumber(config: Config, new_ids: Mapping[int, int], *, quiet: Mapping[str, 
 
 
 def _renumbered(key: str, value: Any, new_ids: Mapping[int, int]) -> Any:
-    if key.endswith(_ID_KEYS) and _is_id(value):
+    if _ID_KEY.fullmatch(key) and _is_id(value):
         return new_ids.get(value)
-    if key.endswith(_ID_KEYS) and _is_ids(value):
+    if _ID_KEY.fullmatch(key) and _is_ids(value):
         return [new_ids[i] for i in value if i in new_ids]
-    if key.endswith("_to_id") and isinstance(value, dict):  # Whisper's languages and tasks
+    if key.endswith(("_to_id", "vocabulary_map")) and isinstance(value, dict):  # as in Whisper
         return {name: new_ids[i] for name, i in value.items() if _is_id(i) and i in new_ids}
     if key == "forced_decoder_ids" and isinstance(value, list):  # pairs of a position and an id
         return [[*pair[:1], *map(new_ids.get, pair[1:])] for pair in value]
+    if key == "sequence_bias" and isinstance(value, list):  # pairs of ids and a bias
+        biased = [(ids, bias) for ids, bias in value if all(i in new_ids for i in ids)]
+        return [[[new_ids[i] for i in ids], bias] for ids, bias in biased] or None
     if key == "bad_words_ids" and isinstance(value, list):
         whole = [ids for ids in value if _is_ids(ids) and all(i in new_ids for i in ids)]
         return [[new_ids[i] for i in ids] for ids in whole] or None
@@ -156,9 +261,30 @@ def _is_ids(value: Any) -> TypeGuard[list[int]]:
     return isinstance(value, list) and all(map(_is_id, value))
 
 
+def _is_vocab_size(key: str) -> bool:
+    return "vocab_size" in key and not _OTHER_SIZE.search(key)
+
+
+def _nested(config: Config) -> Iterator[Config]:
+    yield config
+    for value in config.values():
+        if isinstance(value, dict):
+            yield from _nested(value)
+
+
 def _parts(config: Config) -> list[Config]:
-    inner = text_config(config)
-    return [config] if inner is config else [config, inner]
+    """The config and its nested parts, but for those with another vocabulary, such as a codec's."""
+    text = text_config(config)
+    rows = text.get("vocab_size")
+
+    def within(part: Config) -> Iterator[Config]:
+        yield part
+        for inner in part.values():
+            if isinstance(inner, dict) and inner.get("vocab_size", rows) in (rows, None):
+                yield from within(inner)
+
+    parts = list(within(config))
+    return parts if any(part is text for part in parts) else [*parts, text]
 
 
 def _aligned(

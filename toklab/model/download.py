@@ -9,7 +9,7 @@ from typing import Self
 from huggingface_hub import HfApi
 
 from toklab.core.errors import ToklabError, native_failures, notice
-from toklab.model.names import INDEX, SINGLE, is_side_file, weight_files
+from toklab.model.names import INDEX, MODULES, SINGLE, is_side_file, weight_files
 from toklab.tokenizer.loading import hub
 from toklab.tokenizer.saving.surroundings import is_vocabulary
 from toklab.tokenizer.settings import Access
@@ -30,6 +30,12 @@ def download_weights(folder: Path, commit: str, model: str, *, embeddings_only: 
                 raise ToklabError(f"The weights of {model} cannot be had. ", error) from error
     shards = weight_files(folder, model, embeddings_only=embeddings_only)
     cached.fetch(shard.name for shard in shards)
+
+
+def download_modules(folder: Path, commit: str) -> None:
+    """The list of a sentence-transformers model's modules, if the repo has one."""
+    with suppress(ToklabError):
+        _Cached.at(folder, commit).fetch([MODULES])
 
 
 def download_side_files(folder: Path, commit: str, model: str) -> None:

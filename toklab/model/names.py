@@ -10,7 +10,10 @@ from toklab.core.files import read_json
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 GENERATION_CONFIG = "generation_config.json"
 
-Part = Literal["input", "output", "bias"]
+MODULES = "modules.json"  # the stages of a sentence-transformers model
+
+Part = Literal["input", "output", "bias", "table"]
+"""What a tensor with a row for each token does. A table is anything else that ids look up."""
 
 _INPUTS = (
     "embed_tokens|wte|word_embeddings?|tok_embeddings|token_embeddings?|tokens_embed|embed_in|"
@@ -21,13 +24,23 @@ _OUTPUTS = (
     "vocab_projector|generator_lm_head|lm_loss"
 )
 _PARTS: dict[Part, re.Pattern[str]] = {
-    "input": re.compile(rf"(?:^|\.)(?:{_INPUTS})\.weight$"),
+    # A bare `embeddings` is model2vec's, and `w` is CTRL's.
+    "input": re.compile(rf"(?:^|\.)(?:{_INPUTS}|w)\.weight$|^embeddings$"),
     "output": re.compile(rf"(?:^|\.)(?:{_OUTPUTS})\.weight$"),
     "bias": re.compile(rf"(?:^|\.)(?:(?:{_OUTPUTS})\.bias|final_logits_bias)$"),
+    "table": re.compile(r"\.tid2eid$"),  # DeepSeek V4's experts for each token
 }
 _IN_A_LAYER = re.compile(r"\.\d+\.")
 # Inside a layer, `output` is something else. These names are sure, as in DeepSeek V3's last layer.
-_SURE_NAMES = re.compile(r"\.(?:embed_tokens|word_embeddings|wte|lm_head|shared_head\.head)\.\w+$")
+_SURE_NAMES = re.compile(
+    r"\.(?:(?:embed_tokens|word_embeddings|wte|lm_head|shared_head\.head)\.\w+|tid2eid)$"
+)
+_HIDDEN_LAYER = re.compile(
+    r"(?:mlp|attn|attention|norm|ln_|proj|dense|fc\d|ffn|feed_forward|conv|expert|mixer|pooler|"
+    r"position|wpe|classifier).*\.(?:weight|bias)$",
+    re.IGNORECASE,
+)
+_ABOUT_TOKENS = re.compile("tok|vocab|word|lm_head")
 
 
 def in_a_layer(tensor: str) -> bool:
@@ -35,10 +48,15 @@ def in_a_layer(tensor: str) -> bool:
 
 
 def part_of(tensor: str) -> Part | None:
-    """What a tensor of this name does with tokens, if it does anything."""
+    """What a tensor of this name does with tokens, if the name says so."""
     if in_a_layer(tensor) and not _SURE_NAMES.search(tensor):
         return None
     return next((part for part, pattern in _PARTS.items() if pattern.search(tensor)), None)
+
+
+def is_hidden_layer(tensor: str) -> bool:
+    """Whether the name is that of a weight whose size does not depend on the vocabulary."""
+    return bool(_HIDDEN_LAYER.search(tensor)) and not _ABOUT_TOKENS.search(tensor)
 
 
 def weight_files(folder: Path, model: str, *, embeddings_only: bool = False) -> list[Path]:
@@ -66,6 +84,13 @@ def weight_files(folder: Path, model: str, *, embeddings_only: bool = False) -> 
 
 _TEXT_SUFFIXES = (".json", ".py", ".txt", ".md", ".jinja", "")
 _MODULE_FOLDER = re.compile(r"\d+_\w+")  # sentence-transformers' 1_Pooling, 2_Dense
+_TOKEN_MODULES = ("_Transformer", "_StaticEmbedding")
+
+_EXPORT_FOLDERS = ("onnx", "openvino", "coreml", "original", "gguf", "tflite")
+_EXPORT = re.compile(
+    r"\.(?:onnx|onnx_data|onnx\.data|gguf|tflite|mlmodel|llamafile)$|"
+    r"(?:model|consolidated|weight)[^/]*\.(?:safetensors|bin|h5|msgpack|pth?|ckpt|ot|xml|index\.json)$"
+)
 
 
 def is_side_file(name: str) -> bool:
@@ -75,5 +100,21 @@ def is_side_file(name: str) -> bool:
     """
     folder, _, rest = name.partition("/")
     if rest:
-        return bool(_MODULE_FOLDER.fullmatch(folder)) and not folder.endswith("_Transformer")
+        return bool(_MODULE_FOLDER.fullmatch(folder)) and not is_token_module(folder)
     return Path(name).suffix in _TEXT_SUFFIXES and not name.endswith(".index.json")
+
+
+def is_token_module(folder: str) -> bool:
+    """Whether this is the folder of the sentence-transformers module that reads the tokens."""
+    return bool(_MODULE_FOLDER.fullmatch(folder)) and folder.endswith(_TOKEN_MODULES)
+
+
+def copies_of_weights(folder: Path) -> set[str]:
+    """The files under `folder` that hold its model's weights in any format, by relative path."""
+    files = [
+        *folder.glob("*"),
+        *(f for name in _EXPORT_FOLDERS for f in folder.glob(f"{name}/**/*")),
+    ]
+    return {
+        f.relative_to(folder).as_posix() for f in files if f.is_file() and _EXPORT.search(f.name)
+    }

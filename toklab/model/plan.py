@@ -2,13 +2,16 @@
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
-from toklab.core.errors import ToklabError
-from toklab.model.checkpoint import Checkpoint
-from toklab.model.rows import Donor, new_rows
-from toklab.model.tensors import Replacement, Tensor
+from toklab.core.errors import ToklabError, notice
+from toklab.model.checkpoint import Checkpoint, comes_with_model, open_checkpoint
+from toklab.model.configs import configured_rows
+from toklab.model.projection import projection
+from toklab.model.rows import Source, looked_up_rows, new_rows
+from toklab.model.tensors import FLOATS, Replacement, Tensor
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face, id_map
@@ -16,10 +19,109 @@ from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.tokenizer import Tokenizer
 
 
+@dataclass(frozen=True)
+class RowPlan:
+    """The new tensors, and what they are made of."""
+
+    replacements: dict[str, Replacement]
+    sources: list[Source]  # one for each model; the first is the base
+    fresh: set[int]  # the tokens that no model has
+    new_ids: dict[int, int]  # of the base's tokens, those without a row included
+    transplanted: bool
+
+    @property
+    def source(self) -> Source:
+        return self.sources[0]
+
+    @property
+    def rows(self) -> int:
+        return len(self.source.own)
+
+    @property
+    def copied(self) -> dict[int, int]:
+        """The new id of each of the base's rows that is unchanged."""
+        ids = np.flatnonzero((self._having == 1) & (self.source.own >= 0))
+        return dict(zip(self.source.own[ids].tolist(), ids.tolist(), strict=True))
+
+    def rows_from(self, models: int) -> int:
+        """How many rows come from exactly this many models."""
+        return int(np.sum(self._having == models))
+
+    @property
+    def _having(self) -> np.ndarray:
+        return np.sum([source.own >= 0 for source in self.sources], axis=0)
+
+
+def plan_rows(
+    checkpoints: list[Checkpoint],
+    weights: list[float],
+    new: Tokenizer,
+    multiple: int,
+    donor: Tokenizer | None,
+    *,
+    slerp: bool,
+) -> RowPlan:
+    """With a `donor`, whose tokenizer `new` is or extends, the matrix takes the donor's size."""
+    base, engine = checkpoints[0], engine_of(new)
+    maps = [kept_rows(checkpoint, new) for checkpoint in checkpoints]
+    lender = None
+    if donor is None:
+        needed = rows_needed(base, maps[0], new)
+        maps[0] |= unused_rows(base, maps[0], new)
+    else:
+        needed = max(new.vocab_size, configured_rows(donor) or 0)
+        maps[0] |= rows_by_role(base.tokenizer, new, maps[0])
+        lender = _embeddings_of(donor)
+    rows = -(-needed // multiple) * multiple
+    fresh = set(engine.ids).difference(*(mapping.values() for mapping in maps))
+    # Another model's markers mean nothing here. Spelt out in pieces, they would compete with text.
+    to_spell = fresh if donor is None else fresh - engine.special_ids
+    sources = [
+        source_of(checkpoint, mapping, weight, engine, to_spell, rows)
+        for checkpoint, mapping, weight in zip(checkpoints, maps, weights, strict=True)
+    ]
+    replacements = {
+        name: replacement_of(base.tensors[name], checkpoints, sources, slerp=slerp, donor=lender)
+        for name in base.by_token
+    }
+    # Ids in the config files may name tokens that have no row, such as an image placeholder.
+    old = engine_of(base.tokenizer)
+    without_row = id_map(old, engine, range(base.rows)) if old.size > base.rows else {}
+    return RowPlan(replacements, sources, fresh, maps[0] | without_row, donor is not None)
+
+
+def _embeddings_of(donor: Tokenizer) -> Checkpoint | None:
+    if not comes_with_model(donor):
+        return None
+    try:
+        return open_checkpoint(donor, embeddings_only=True)
+    except ToklabError as error:
+        notice("New rows start from their pieces alone, without the donor's embeddings. ", error)
+        return None
+
+
 def kept_rows(checkpoint: Checkpoint, new: Tokenizer) -> dict[int, int]:
     """The new id of each row of the model whose token is still there."""
     old = engine_of(checkpoint.tokenizer)
     return id_map(old, engine_of(new), range(checkpoint.rows, old.size))
+
+
+def rows_by_role(old: Tokenizer, new: Tokenizer, mapping: dict[int, int]) -> dict[int, int]:
+    """The new id of each special token that is gone, where a new one has taken over its role.
+
+    No row is given out twice: two tokens with one output row would split its probability.
+    """
+    taken, found = set(mapping.values()), {}
+    for role in dict.fromkeys(["eos_token", "bos_token", *new.roles]):
+        if role in old.roles and role in new.roles:
+            old_id, new_id = (
+                old.special_tokens[old.roles[role]],
+                new.special_tokens[new.roles[role]],
+            )
+            if old_id not in mapping and old_id not in found and new_id not in taken:
+                found[old_id] = new_id
+                taken.add(new_id)
+    return found
 
 
 def rows_needed(base: Checkpoint, mapping: dict[int, int], new: Tokenizer) -> int:
@@ -37,14 +139,14 @@ def unused_rows(base: Checkpoint, mapping: dict[int, int], new: Tokenizer) -> di
     return {row: row for row in set(range(base.rows)).difference(old_ids, engine_of(new).ids)}
 
 
-def donor_of(
+def source_of(
     checkpoint: Checkpoint,
     mapping: dict[int, int],
     weight: float,
     new: Engine,
     fresh: set[int],
     rows: int,
-) -> Donor:
+) -> Source:
     own = np.full(rows, -1)
     for old_id, new_id in sorted(mapping.items(), key=lambda pair: pair[0] == pair[1]):
         own[new_id] = old_id
@@ -58,7 +160,7 @@ def donor_of(
         token_id: [i for i in ids if i < checkpoint.rows and i != old.unknown_id]
         for token_id, ids in _old_pieces(old, new, fresh).items()
     }
-    return Donor(checkpoint.rows, weight, own, pieces)
+    return Source(checkpoint.rows, weight, own, pieces)
 
 
 def _old_pieces(old: Engine, new: Engine, fresh: set[int]) -> dict[int, list[int]]:
@@ -82,13 +184,22 @@ def _old_pieces(old: Engine, new: Engine, fresh: set[int]) -> dict[int, list[int
 
 
 def replacement_of(
-    tensor: Tensor, checkpoints: list[Checkpoint], donors: list[Donor], *, slerp: bool
+    tensor: Tensor,
+    checkpoints: list[Checkpoint],
+    sources: list[Source],
+    *,
+    slerp: bool,
+    donor: Checkpoint | None = None,
 ) -> Replacement:
-    base, rows = checkpoints[0], len(donors[0].own)
+    base, rows = checkpoints[0], len(sources[0].own)
+    shape = (rows, *tensor.shape[1:]) if tensor.shape[0] == base.rows else (1, rows)
+    if tensor.dtype not in FLOATS:
+        return Replacement(shape, looked_up_rows(tensor, sources[0]))
+    part = base.by_token[tensor.name]
     width = math.prod(tensor.shape) // base.rows
     lent = []
-    for checkpoint, donor in zip(checkpoints, donors, strict=True):
-        other = checkpoint.counterpart(tensor.name, base.by_token[tensor.name])
+    for checkpoint, source in zip(checkpoints, sources, strict=True):
+        other = checkpoint.counterpart(tensor.name, part)
         if other is None:
             continue
         if math.prod(other.shape) != width * checkpoint.rows:
@@ -96,6 +207,8 @@ def replacement_of(
                 f"{tensor.name} of {base.name} has shape {tensor.shape}, and {other.name} of "
                 f"{checkpoint.name} has {other.shape}. Only models of one width can be combined."
             )
-        lent.append((donor, other))
-    shape = (rows, *tensor.shape[1:]) if tensor.shape[0] == base.rows else (1, rows)
-    return Replacement(shape, new_rows(tensor, lent, slerp=slerp))
+        lent.append((source, other))
+    refine = None
+    if donor and part in ("input", "output"):
+        refine = projection(tensor, sources[0], donor, part)
+    return Replacement(shape, new_rows(tensor, lent, slerp=slerp, refine=refine))

@@ -1,6 +1,6 @@
 """Work out the rows of an embedding or output tensor for a new vocabulary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -11,9 +11,12 @@ from toklab.model.tensors import FLOATS, Tensor
 _BLOCK_VALUES = 1 << 21
 _PARALLEL = 0.9995  # the cosine beyond which an arc is too flat, or too ambiguous, to follow
 
+Refine = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Better rows for some new ids, given those ids and the means of their pieces."""
+
 
 @dataclass(frozen=True)
-class Donor:
+class Source:
     """What one model has for each new id: its own row, or -1 and maybe the rows of its pieces."""
 
     rows: int
@@ -22,36 +25,53 @@ class Donor:
     pieces: dict[int, list[int]]
 
 
+def looked_up_rows(base: Tensor, source: Source) -> Iterator[np.ndarray]:
+    """A table of whole numbers has no means, so a new token takes the row of its last piece."""
+    ids = source.own.copy()
+    for token_id in np.flatnonzero(ids < 0).tolist():
+        pieces = source.pieces.get(token_id)
+        ids[token_id] = pieces[-1] if pieces else token_id % source.rows
+    yield base.rows(source.rows, ids)
+
+
 def new_rows(
-    base: Tensor, donors: Sequence[tuple[Donor, Tensor]], *, slerp: bool
+    base: Tensor,
+    sources: Sequence[tuple[Source, Tensor]],
+    *,
+    slerp: bool,
+    refine: Refine | None = None,
 ) -> Iterator[np.ndarray]:
-    """Every row in order, a block at a time, in the dtype of `base`. The first donor is the base.
+    """Every row in order, a block at a time, in the dtype of `base`. The first source is the base.
 
     A row that one model has is copied exactly. A token that none has starts from the mean of its
     pieces, and a row with no token, or no pieces, from the mean of all of the base's rows.
     """
-    first = donors[0][0]
+    first = sources[0][0]
     width = base.rows(first.rows, np.arange(1)).shape[1]
     step = max(1, _BLOCK_VALUES // width)
-    weights = np.array([donor.weight for donor, _ in donors])
+    weights = np.array([source.weight for source, _ in sources])
     average = None
     for start in range(0, len(first.own), step):
         ids = np.arange(start, min(start + step, len(first.own)))
-        values = np.zeros((len(donors), len(ids), width))
-        present = np.stack([donor.own[ids] >= 0 for donor, _ in donors])
+        values = np.zeros((len(sources), len(ids), width))
+        present = np.stack([source.own[ids] >= 0 for source, _ in sources])
         fresh = np.flatnonzero(~present.any(axis=0)).tolist()
-        for index, (donor, tensor) in enumerate(donors):
-            values[index, present[index]] = tensor.rows(donor.rows, donor.own[ids][present[index]])
-            cut = [place for place in fresh if donor.pieces.get(start + place)]
+        for index, (source, tensor) in enumerate(sources):
+            values[index, present[index]] = tensor.rows(
+                source.rows, source.own[ids][present[index]]
+            )
+            cut = [place for place in fresh if source.pieces.get(start + place)]
             if cut:
-                pieces = [donor.pieces[start + place] for place in cut]
-                values[index, cut] = _means(tensor, donor.rows, pieces)
+                pieces = [source.pieces[start + place] for place in cut]
+                values[index, cut] = _means(tensor, source.rows, pieces)
                 present[index, cut] = True
         block = _combine(values, present, weights, slerp=slerp)
         if (empty := ~present.any(axis=0)).any():
             if average is None:
                 average = _average(base, first.rows, step)
             block[empty] = average
+        if refine and fresh:
+            block[fresh] = refine(ids[fresh], block[fresh])
         yield block.astype(FLOATS[base.dtype])
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -18,6 +18,12 @@ FLOATS: dict[str, Any] = {
     "F32": np.float32,
     "F16": np.float16,
     "BF16": ml_dtypes.bfloat16,
+}
+_NUMBERS: dict[str, Any] = FLOATS | {
+    "I64": np.int64,
+    "I32": np.int32,
+    "I16": np.int16,
+    "U8": np.uint8,
 }
 _BLOCK = 1 << 24
 
@@ -37,11 +43,23 @@ class Tensor:
         """How many bytes it would take with this shape."""
         return (self.end - self.start) * math.prod(shape) // max(math.prod(self.shape), 1)
 
+    @property
+    def numpy_dtype(self) -> Any:
+        if self.dtype not in _NUMBERS:
+            raise ToklabError(f"{self.name} holds {self.dtype} values, which toklab cannot read.")
+        return _NUMBERS[self.dtype]
+
     def rows(self, count: int, wanted: np.ndarray) -> np.ndarray:
         """The `wanted` rows of the tensor seen as `count` rows. Nothing else is read."""
-        shape = (count, math.prod(self.shape) // count)
-        mapped = np.memmap(self.file, np.uint8, "r", self.start, (self.end - self.start,))
-        return np.asarray(mapped).view(FLOATS[self.dtype]).reshape(shape)[wanted]
+        return self._mapped(count, "r")[wanted]
+
+    def set_rows(self, count: int, wanted: np.ndarray, values: np.ndarray) -> None:
+        """Overwrite those rows in the file."""
+        self._mapped(count, "r+")[wanted] = values.astype(self.numpy_dtype)
+
+    def _mapped(self, count: int, mode: Literal["r", "r+"]) -> np.ndarray:
+        mapped = np.memmap(self.file, np.uint8, mode, self.start, (self.end - self.start,))
+        return np.asarray(mapped).view(self.numpy_dtype).reshape(count, -1)
 
 
 class Replacement(NamedTuple):

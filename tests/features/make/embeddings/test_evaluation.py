@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import toklab
 from tests.features.make.embeddings.pytorch import needs_torch
 from tests.features.make.workshop.toys import toy
-from toklab.features.make.embeddings import evaluation
 from toklab.features.make.embeddings.evaluation import check_model
+from toklab.features.make.embeddings.passages import passages_of
+from toklab.model import network
 
 TEXTS = {"English": ["the cat sat on the mat", "a dog"], "Greek": ["η γάτα κάθεται στο χαλί"]}
 
@@ -32,14 +33,14 @@ def bits_per_byte(folder, texts):
     """From the loss that transformers itself computes."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    network, tok = (
+    model, tok = (
         AutoModelForCausalLM.from_pretrained(folder),
         AutoTokenizer.from_pretrained(folder),
     )
     nats = 0
     for text in texts:
         ids = tok("<s>" + text, add_special_tokens=False, return_tensors="pt").input_ids
-        nats += network(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+        nats += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
     return nats / math.log(2) / len("".join(texts).encode())
 
 
@@ -61,23 +62,15 @@ def test_bits_per_byte_are_those_of_transformers_own_loss(base, tmp_path):
     )
 
 
-@pytest.mark.slow
-def test_a_model_that_sees_what_it_predicts_is_refused(tmp_path):
-    needs_torch()
-    config = toy(tmp_path / "a") / "config.json"
-    config.write_text('{"vocab_size": 64, "architectures": ["BertForMaskedLM"]}')
-    with pytest.raises(toklab.ToklabError, match="only for a causal language model"):
-        check_model(config.parent, config.parent, TEXTS)
-
-
-def test_without_torch_the_error_names_the_extra(monkeypatch):
-    monkeypatch.setattr(evaluation, "find_spec", lambda name: None)
+def test_without_torch_the_error_names_the_extra(monkeypatch, tmp_path):
+    monkeypatch.setattr(network, "find_spec", lambda name: None)
+    folder = toy(tmp_path / "a")
     with pytest.raises(toklab.ToklabError, match=r"\[torch\]"):
-        check_model("a", "b", TEXTS)
+        check_model(folder, folder, TEXTS)
 
 
 @given(st.text("a é喝🦒\n"), st.integers(4, 12))
 def test_passages_are_the_whole_text_and_none_is_too_long(text, longest):
-    passages = list(evaluation._passages(text, longest))
+    passages = list(passages_of(text, longest))
     assert "".join(passages) == text
     assert all(0 < len(passage.encode()) <= longest for passage in passages)

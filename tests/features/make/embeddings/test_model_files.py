@@ -101,16 +101,18 @@ def test_side_files_come_from_the_hub_and_outdated_ones_do_not(tmp_path, monkeyp
         assert not [request for request in hub.requests if request.path.endswith((".bin", "onnx"))]
 
 
-def test_resizing_in_place_sets_aside_or_names_what_describes_the_old_rows(tmp_path):
+def test_resizing_in_place_sets_aside_what_still_has_the_old_rows(tmp_path):
     folder = toy(tmp_path / "a")
-    for name in ("params.json", "consolidated.safetensors", "chat_template.json"):
+    stale = ["params.json", "consolidated.safetensors", "pytorch_model.bin", "onnx/model_O2.onnx"]
+    stale += ["openvino/openvino_model.xml", "coreml/a.mlpackage/Data/weights/weight.bin"]
+    kept = ["chat_template.json", "training_args.bin", "2_Dense/pytorch_model.bin"]
+    for name in stale + kept:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("{}")
-    with pytest.warns(toklab.ToklabWarning) as caught:
+    with pytest.warns(toklab.ToklabWarning, match="renamed"):
         toklab.resize_embeddings(folder, grown(folder), folder, overwrite=True)
-    told = " ".join(str(warning.message) for warning in caught)
-    assert "params.json.bak" in told
-    assert "not resized: consolidated.safetensors" in told
-    assert (folder / "chat_template.json").exists()
+    assert [name for name in stale + kept if (folder / name).exists()] == kept
+    assert all((folder / f"{name}.bak").exists() for name in stale)
 
 
 def test_a_tokenizer_that_the_models_type_would_override_is_refused(tmp_path):

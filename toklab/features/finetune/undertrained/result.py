@@ -1,15 +1,10 @@
 """The tokens of a model, the least trained first."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from pydantic import Field
-
-from toklab.core.results import Result
+from toklab.core.results import PATHS, DataFrame, Result, frame, stored_as
 from toklab.features.finetune.undertrained.scores import CANDIDATE
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -28,8 +23,8 @@ class Undertrained(Result):
 
     _kind: ClassVar[str] = "undertrained"
 
-    model: str
-    tokens: Annotated[tuple[ScoredToken, ...], Field(alias="table")]
+    model: str = field(metadata=PATHS)
+    tokens: tuple[ScoredToken, ...] = field(metadata=stored_as("table"))
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -37,11 +32,9 @@ class Undertrained(Result):
         return f"<Undertrained {self.model}: {count:,} candidates in {len(self.tokens):,} tokens>"
 
     @property
-    def table(self) -> "DataFrame":
+    def table(self) -> DataFrame:
         """Every token, the most suspect first. A score of 0 is untrained, and 1 is typical."""
-        from pandas import DataFrame
-
-        return DataFrame(map(vars, self.tokens), columns=["id", "token", "score", "kind"])
+        return frame(self.tokens, ScoredToken)
 
 
 def candidates(result: Undertrained) -> list[ScoredToken]:

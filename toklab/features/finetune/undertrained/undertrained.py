@@ -1,21 +1,23 @@
 """Rank a model's tokens by how little it learnt of them."""
 
-from typing import Any
-
 from toklab.core.tokens import Kind
 from toklab.features.finetune.undertrained.result import ScoredToken, Undertrained
 from toklab.features.finetune.undertrained.scores import PLACEHOLDER, Scores, score_rows
 from toklab.model.checkpoint import open_checkpoint
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of
+from toklab.tokenizer.loading.sources import TokenizerSource
 from toklab.tokenizer.reachability import unreachable_ids
 
 
-def undertrained(model: Any) -> Undertrained:
+def undertrained(model: TokenizerSource) -> Undertrained:
     """Rank the tokens that a model barely learnt, the most suspect first.
 
-    `model` is a folder or Hub id with safetensors weights and their tokenizer. Only the embeddings
-    and the output layer are read, and other shards are not downloaded. It needs no PyTorch.
+    Only the embeddings and the output layer are read, and other shards are not downloaded. It needs
+    no PyTorch.
+
+    Args:
+        model: A folder or Hub id with safetensors weights and their tokenizer.
     """
     checkpoint = open_checkpoint(model, embeddings_only=True)
     engine = engine_of(checkpoint.tokenizer)

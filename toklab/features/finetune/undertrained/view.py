@@ -2,14 +2,10 @@
 
 from collections import Counter
 
-from rich.console import RenderableType
-from rich.text import Text
-
 from toklab.core.messages import shortened
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
+from toklab.display.outline import Answer, Blocks, Small, Top
 from toklab.display.tables import Cell, Column, Table, Value
-from toklab.display.text import counted, one_line, visible_text
+from toklab.display.text import counted, visible_text
 from toklab.features.finetune.undertrained.result import ScoredToken, Undertrained, candidates
 from toklab.features.finetune.undertrained.scores import CANDIDATE
 
@@ -24,19 +20,8 @@ _COLUMNS = [
 ]
 
 
-def html(result: Undertrained) -> Markup:
-    return join(
-        [
-            components.intro(_headline(result)),
-            map(tables.html, _tables(result)),
-            map(components.note, result.notes),
-        ]
-    )
-
-
-def terminal(result: Undertrained) -> RenderableType:
-    blocks = [Text(one_line(_headline(result))), *map(tables.terminal, _tables(result))]
-    return console.paragraphs([*blocks, Text("\n".join(result.notes), style="dim")])
+def outline(result: Undertrained) -> Blocks:
+    return [Answer(_headline(result)), map(Top, _tables(result)), map(Small, result.notes)]
 
 
 def _headline(result: Undertrained) -> str:

@@ -1,212 +1,230 @@
-"""Does the model still work? Its bits per byte before and after a change of tokenizer.
+"""Does the model still work? A language model's bits per byte, or an encoder's sentence vectors.
 
 Loss per token cannot compare two tokenizers. Bits per byte can, since both models predict the same
-text. This is the one part of toklab that needs PyTorch.
+text. An encoder is judged by the cosine between a passage's vectors before and after.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import count
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Any
 
-from pydantic import Field
+import numpy as np
 
 from toklab.core.errors import ToklabError, native_failures
+from toklab.core.files import read_json
 from toklab.core.findings import Finding
 from toklab.core.progress import Progress, tracking
-from toklab.core.results import Result
-from toklab.corpus import Corpus, read_corpus
+from toklab.corpus import Corpus, CorpusSource, read_corpus
 from toklab.corpus.training.arguments import check_count
+from toklab.features.make.embeddings.passages import LONGEST, first_passages
+from toklab.features.make.embeddings.result import GroupCheck, ModelCheck
 from toklab.model.checkpoint import Checkpoint, open_checkpoint
-from toklab.model.configs import text_config
-from toklab.tokenizer.transformers_api import load_causal_model
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from toklab.model.network import (
+    INSTALL_TORCH,
+    context_of,
+    device_for,
+    has_torch,
+    is_causal,
+    open_network,
+    start_id,
+)
+from toklab.tokenizer.formats.huggingface.vocabulary import id_map
+from toklab.tokenizer.internals import engine_of
+from toklab.tokenizer.loading.sources import TokenizerSource
+from toklab.tokenizer.tokenizer import Tokenizer
 
 BYTES_A_GROUP = 8000
-_LONGEST_PASSAGE = 800  # bytes; a passage has no more tokens than that, so it fits any context
-_MOST_GROUPS = 30
+_SLOW_ON_A_CPU = 2e9  # parameters
+
+Passages = Mapping[str, list[str]]
+Reading = Callable[[list[int]], Any]
+"""What a model makes of a passage's ids: its bits, or its vector."""
 
 
 @dataclass(frozen=True)
-class GroupCheck:
-    group: str
-    bytes: int
-    tokens_before: int
-    tokens_after: int
-    bits_per_byte_before: float
-    bits_per_byte_after: float
-    change: float  # the share by which they rose
+class Subject:
+    """A model to measure. With `pruned`, it is run as if it had only that tokenizer's rows."""
 
-
-@dataclass(frozen=True, repr=False)
-class ModelCheck(Result):
-    """How well two models predict the same text. Fewer bits per byte are better."""
-
-    _kind: ClassVar[str] = "model-check"
-
-    before: str
-    after: str
-    rows: Annotated[tuple[GroupCheck, ...], Field(alias="table")]
-    notes: tuple[str, ...] = ()
-    findings: tuple[Finding, ...] = ()
-
-    def __repr__(self) -> str:
-        changes = ", ".join(f"{row.group} {row.change:+.1%}" for row in self.rows)
-        return f"<ModelCheck of {self.after}, bits per byte: {changes}>"
+    model: Checkpoint
+    pruned: Tokenizer | None = None
 
     @property
-    def table(self) -> "DataFrame":
-        """A row a group. `change` is the share by which bits per byte rose."""
-        from pandas import DataFrame
+    def tokenizer(self) -> Tokenizer:
+        return self.pruned or self.model.tokenizer
 
-        return DataFrame(map(vars, self.rows))
-
-
-def require_torch() -> None:
-    if not find_spec("torch"):
-        raise ToklabError(
-            'Checking a model needs PyTorch. In the toklab folder, run: pip install ".[torch]"'
-        )
+    def rows_by_id(self) -> np.ndarray:
+        if self.pruned is None:
+            return np.arange(max(self.model.rows, self.tokenizer.vocab_size))
+        rows = id_map(engine_of(self.pruned), engine_of(self.model.tokenizer))
+        return np.array([rows[token_id] for token_id in range(self.pruned.vocab_size)])
 
 
-def require_checkable(source: Any) -> Checkpoint:
+def require_checkable(source: TokenizerSource | Checkpoint) -> Checkpoint:
     """Open a model, or say why `check_model` could not measure it. Call it before long work."""
-    require_torch()
-    model = open_checkpoint(source)
-    _require_causal(model)
-    _start_id(model)
+    model = source if isinstance(source, Checkpoint) else open_checkpoint(source)
+    if model.static:
+        return model
+    if not has_torch():
+        raise ToklabError(f"Checking a model needs PyTorch. {INSTALL_TORCH}")
+    if is_causal(model):
+        start_id(model)
+    device_for(model)
     return model
 
 
+def is_slow_to_check(model: Checkpoint) -> bool:
+    return model.parameters > _SLOW_ON_A_CPU and device_for(model) == "cpu"
+
+
 def check_model(
-    before: Any,
-    after: Any,
-    corpus: Any,
+    before: TokenizerSource,
+    after: TokenizerSource,
+    corpus: CorpusSource,
     *,
     bytes_per_group: int = BYTES_A_GROUP,
     progress: Progress = True,
 ) -> ModelCheck:
-    """Measure two causal language models on the first `bytes_per_group` of each group of a corpus.
+    """Measure two models on the same text.
 
-    `before` and `after` are folders or Hub ids with safetensors weights and their tokenizers.
+    Args:
+        before: A folder or Hub id with safetensors weights and their tokenizer.
+        after: Another, with a changed tokenizer.
+        corpus: Text that neither tokenizer has learnt from.
+        bytes_per_group: How much to take from the start of each group.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
     """
     limit = check_count("bytes_per_group", bytes_per_group, 1, 10**9)
-    models = [require_checkable(before), require_checkable(after)]
-    longest = min(_LONGEST_PASSAGE, *map(_room, models))
-    passages, notes = _sample(read_corpus(corpus), limit, longest)
+    old, new = (Subject(require_checkable(source)) for source in (before, after))
+    return compare_models(old, new, read_corpus(corpus), limit, progress)
 
+
+def compare_models(
+    before: Subject, after: Subject, corpus: Corpus, limit: int, progress: Progress
+) -> ModelCheck:
+    causal = is_causal(before.model)
+    if causal != is_causal(after.model):
+        raise ToklabError(f"Only one of {before.model.name} and {after.model.name} writes text.")
+    # Room is left for the special tokens, and for a space that may be put first.
+    longest = min(LONGEST, *((context_of(s.model) or 2 * LONGEST) - 5 for s in (before, after)))
+    passages, groups = first_passages(corpus, limit, longest)
+
+    first_token = _pools_first_token(before.model)
     done, total = count(1), 2 * sum(map(len, passages.values()))
     with tracking(progress, "Checking the model", unit=" passages") as advance:
-        old, new = (_measure(m, passages, lambda: advance(next(done), total)) for m in models)
+        old, new = (
+            _measure(subject, passages, first_token, lambda: advance(next(done), total))
+            for subject in (before, after)
+        )
     rows = []
     for group, texts in passages.items():
         size = sum(len(text.encode()) for text in texts)
-        (old_tokens, old_bits), (new_tokens, new_bits) = old[group], new[group]
-        bits = old_bits / size, new_bits / size
-        rows.append(GroupCheck(group, size, old_tokens, new_tokens, *bits, new_bits / old_bits - 1))
-    findings = [finding for model in models for finding in _lost_text(model, passages)]
-    return ModelCheck(models[0].name, models[1].name, tuple(rows), notes, tuple(findings))
-
-
-def _require_causal(model: Checkpoint) -> None:
-    """transformers would open BERT as a causal model too, and it would see what it predicts."""
-    kinds = model.config.get("architectures") or ["ForCausalLM"]
-    causal = str(kinds[0]).endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
-    if not causal or model.config.get("is_encoder_decoder"):
-        raise ToklabError(
-            f"{model.name} is a {kinds[0]}. Bits per byte can be measured only for a causal "
-            "language model, one that predicts the next token."
+        (old_tokens, old_values), (new_tokens, new_values) = old[group], new[group]
+        figures = (
+            _bits(old_values, new_values, size) if causal else _cosines(old_values, new_values)
         )
+        if not all(map(math.isfinite, figures.values())):
+            raise ToklabError(f"{after.model.name} gives no usable outputs on {group}.")
+        rows.append(GroupCheck(group, size, old_tokens, new_tokens, **figures))
 
-
-def _room(model: Checkpoint) -> int:
-    """The tokens that fit its context, after the start token and a space that may be put first."""
-    config = text_config(model.config)
-    context = config.get("max_position_embeddings") or config.get("n_positions")
-    return context - 2 if isinstance(context, int) else _LONGEST_PASSAGE
-
-
-def _sample(
-    corpus: Corpus, limit: int, longest: int
-) -> tuple[dict[str, list[str]], tuple[str, ...]]:
-    """The first passages of each group, and notes on what was left out."""
-    passages: dict[str, list[str]] = defaultdict(list)
-    sizes: Counter[str] = Counter()
-    for document in corpus:
-        group = document.group
-        if group not in sizes and len(sizes) >= _MOST_GROUPS:
-            sizes[group] = limit
-        for passage in _passages(document.text, longest):
-            if sizes[group] >= limit:
-                break
-            passages[group].append(passage)
-            sizes[group] += len(passage.encode())
-    if not passages:
-        raise ToklabError(f"{corpus.name} holds no text to check the model on.")
+    reading = "Fewer bits are better." if causal else "A cosine of 1 is no change."
     notes = [
-        f"Measured on the first {limit:,} bytes or so of each group of {corpus.name}, in passages "
-        f"of at most {longest:,} bytes. Fewer bits are better."
+        f"Measured on up to {limit:,} bytes of each group of {corpus.name}, in passages of at most "
+        f"{longest:,} bytes. {reading}"
     ]
-    if len(sizes) > len(passages):
-        notes.append(f"Only the first {len(passages)} of {len(sizes):,} groups were measured.")
-    return dict(passages), tuple(notes)
+    if groups > len(passages):
+        notes.append(f"Only the first {len(passages)} of {groups:,} groups were measured.")
+    lossy = (
+        [f for s in (before, after) for f in _lost_text(s.tokenizer, passages)] if causal else []
+    )
+    names = before.tokenizer.name, after.tokenizer.name
+    return ModelCheck(*names, tuple(rows), tuple(notes), tuple(lossy))
 
 
-def _passages(text: str, longest: int) -> Iterator[str]:
-    """`text` in pieces of at most `longest` bytes, cut before a space where there is one."""
-    start = 0
-    while start < len(text):
-        fitting = text[start : start + longest].encode()[:longest].decode(errors="ignore")
-        end = start + max(len(fitting), 1)
-        if end < len(text) and (space := fitting.rfind(" ")) > 0:
-            end = start + space
-        yield text[start:end]
-        start = end
+def _bits(old: np.ndarray, new: np.ndarray, size: int) -> dict[str, float]:
+    before, after = float(old.sum()) / size, float(new.sum()) / size
+    change = after / before - 1 if before else math.nan
+    return {"bits_per_byte_before": before, "bits_per_byte_after": after, "change": change}
+
+
+def _cosines(old: np.ndarray, new: np.ndarray) -> dict[str, float]:
+    lengths = np.linalg.norm(old, axis=1) * np.linalg.norm(new, axis=1)
+    unchanged = (old == new).all(axis=1)
+    cosines = np.where(unchanged, 1, (old * new).sum(axis=1) / np.maximum(lengths, 1e-30))
+    return {"cosine": float(cosines.mean()), "least_cosine": float(cosines.min())}
 
 
 def _measure(
-    model: Checkpoint, passages: dict[str, list[str]], step: Callable[[], None]
-) -> dict[str, tuple[int, float]]:
-    """The tokens and the bits of each group. Only this one model is in memory meanwhile."""
+    subject: Subject, passages: Passages, first_token: bool, step: Callable[[], None]
+) -> dict[str, tuple[int, np.ndarray]]:
+    """Each group's tokens, and each passage's bits or vector. One model is in memory at a time."""
+    model, rows = subject.model, subject.rows_by_id()
+    if model.static:
+        read = _mean_row(model)
+    elif is_causal(model):
+        read = _bits_of(model, rows if subject.pruned else None)
+    else:
+        read = _sentence_vector(model, first_token)
+    found = {}
+    for group, texts in passages.items():
+        tokens, values = 0, []
+        for text in texts:
+            ids = rows[subject.tokenizer.encode(text, special="text")].tolist()
+            with native_failures(f"{model.name} failed on a passage of {group}"):
+                values.append(read(ids))
+            tokens += len(ids)
+            step()
+        found[group] = tokens, np.array(values)
+    return found
+
+
+def _bits_of(model: Checkpoint, only: np.ndarray | None) -> Reading:
+    """With `only`, the model chooses among those tokens alone."""
     import torch
 
-    tokenizer, start = model.tokenizer, _start_id(model)
-    network = load_causal_model(model.folder, model.name)
-    totals = {}
-    for group, texts in passages.items():
-        tokens, nats = 0, 0.0
-        for text in texts:
-            ids = torch.tensor(
-                [start, *tokenizer.encode(text, special="text")], device=network.device
-            )
-            with native_failures(f"{model.name} failed on a passage of {group}"), torch.no_grad():
-                logits = network(ids[None], use_cache=False).logits[0, :-1].float()
-                nats += torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum").item()
-            tokens += len(ids) - 1
-            step()
-        if not math.isfinite(nats) or not nats:
-            raise ToklabError(f"{model.name} gives no usable probabilities on {group}.")
-        totals[group] = tokens, nats / math.log(2)
-    return totals
+    network, start = open_network(model), start_id(model)
+
+    @torch.no_grad()
+    def read(ids: list[int]) -> float:
+        batch = torch.tensor([[start, *ids]], device=network.device)
+        logits = network(batch, use_cache=False).logits[0, :-1].float()
+        totals = (logits if only is None else logits[:, only[only < model.rows]]).logsumexp(1)
+        return float((totals - logits[range(len(ids)), ids]).sum()) / math.log(2)
+
+    return read
 
 
-def _start_id(model: Checkpoint) -> int:
-    """The token that the first of a passage is predicted from."""
-    tokenizer = model.tokenizer
-    text = tokenizer.roles.get("bos_token") or tokenizer.roles.get("eos_token")
-    if text is None:
-        raise ToklabError(f"{model.name} has no BOS or EOS token to start a text with. Set one.")
-    return tokenizer.special_tokens[text]
+def _pools_first_token(model: Checkpoint) -> bool:
+    """Whether sentence-transformers takes the first token's state, and not the mean of all."""
+    file = model.root / "1_Pooling" / "config.json"
+    pooling = read_json(file) if file.is_file() else {}
+    return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
 
 
-def _lost_text(model: Checkpoint, passages: dict[str, list[str]]) -> Iterator[Finding]:
-    tokenizer = model.tokenizer
+def _sentence_vector(model: Checkpoint, first_token: bool) -> Reading:
+    import torch
 
+    network = open_network(model)
+    encoder = network.get_encoder() if network.config.is_encoder_decoder else network.base_model
+    frame = engine_of(model.tokenizer).frame(pair=False)
+
+    @torch.no_grad()
+    def read(ids: list[int]) -> np.ndarray:
+        framed = [i for part in frame for i in (ids if isinstance(part, str) else [part])]
+        states = encoder(input_ids=torch.tensor([framed], device=network.device))[0][0].float()
+        return (states[0] if first_token else states.mean(0)).cpu().numpy()
+
+    return read
+
+
+def _mean_row(model: Checkpoint) -> Reading:
+    table = model.playing("input")
+    assert table
+    return lambda ids: table.rows(model.rows, np.array(ids, int)).astype(np.float32).sum(axis=0)
+
+
+def _lost_text(tokenizer: Tokenizer, passages: Passages) -> Iterator[Finding]:
     def survives(text: str) -> bool:
         return tokenizer.decode(tokenizer.encode(text, special="text")).split() == text.split()
 
@@ -214,6 +232,6 @@ def _lost_text(model: Checkpoint, passages: dict[str, list[str]]) -> Iterator[Fi
         yield Finding(
             "lossy-check",
             "warning",
-            f"The tokenizer of {model.name} loses or rewrites text in {', '.join(groups)}. The "
+            f"The tokenizer of {tokenizer.name} loses or rewrites text in {', '.join(groups)}. The "
             "model is not asked to predict what is lost, so its bits per byte there are too low.",
         )

@@ -1,193 +1,160 @@
-"""Write a copy of a model whose embedding and output rows match a new tokenizer."""
+"""Fit a model to a new tokenizer: move its rows, verify it, train the new rows, and measure it."""
 
 import math
 import os
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from toklab.core.errors import ToklabError, notice, unknown_choice
-from toklab.core.files import check_free, new_folder
+from toklab.core.errors import ToklabError, unknown_choice
+from toklab.core.files import check_free
+from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
-from toklab.core.text import inert
+from toklab.corpus import Corpus, CorpusSource, read_corpus, replayable, udhr
 from toklab.corpus.training.arguments import check_count
-from toklab.model.checkpoint import Checkpoint, open_checkpoint
-from toklab.model.companions import copy_side_files, write_index, write_model_configs
-from toklab.model.download import download_side_files
-from toklab.model.names import INDEX, SINGLE
-from toklab.model.plan import (
-    donor_of,
-    kept_rows,
-    replacement_of,
-    rows_needed,
-    unused_rows,
+from toklab.features.make.embeddings.evaluation import (
+    BYTES_A_GROUP,
+    Subject,
+    compare_models,
+    is_slow_to_check,
+    require_checkable,
 )
-from toklab.model.tensors import Replacement, rewrite
-from toklab.tokenizer.formats.huggingface.vocabulary import id_map
-from toklab.tokenizer.internals import engine_of, exported, origin_of, parts_of
-from toklab.tokenizer.loading.sources import load
-from toklab.tokenizer.saving.save import write_verified
-from toklab.tokenizer.saving.surroundings import MISTRAL_CONFIG, WEIGHT_SUFFIXES, Surroundings
-from toklab.tokenizer.tokenizer import Tokenizer
+from toklab.features.make.embeddings.result import ModelCheck, Resized
+from toklab.features.make.embeddings.teaching import teach
+from toklab.model.checkpoint import Checkpoint, open_checkpoint
+from toklab.model.download import download_side_files
+from toklab.model.plan import plan_rows
+from toklab.model.training.lesson import check_minutes
+from toklab.model.verification import verify
+from toklab.model.writing import model_folder, write_model
+from toklab.tokenizer.internals import exported, origin_of
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 
 METHODS = ("mean", "slerp")
+CHECK = Option("check", python="check=True", cli="--check-model")
 
-
-@dataclass(frozen=True)
-class Resized:
-    """Where the model went. Each of its `rows` was copied, combined or initialised.
-
-    `untrained` counts the initialised rows that stand for a token. The megabytes are those of all
-    the model's weights.
-    """
-
-    folder: Path
-    rows_before: int
-    rows: int
-    copied: int
-    combined: int
-    initialised: int
-    tensors: tuple[str, ...]
-    untrained: int = 0
-    megabytes_before: float = 0.0
-    megabytes: float = 0.0
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def __str__(self) -> str:
-        lines = [
-            f"Wrote the model to {self.folder}: {self.rows_before:,} → {self.rows:,} rows in "
-            f"{', '.join(self.tensors)} ({self.copied:,} copied, {self.combined:,} combined, "
-            f"{self.initialised:,} initialised)."
-        ]
-        saved = self.megabytes_before - self.megabytes
-        if saved > 0 or round(saved, 1):
-            lines.append(
-                f"Weights: {self.megabytes_before:,.1f} → {self.megabytes:,.1f} MB "
-                f"({abs(saved):,.1f} MB {'saved' if saved > 0 else 'more'})."
-            )
-        if self.untrained:
-            rows = "row is" if self.untrained == 1 else "rows are"
-            lines.append(
-                f"{self.untrained:,} new {rows} untrained: until it is fine-tuned, the model will "
-                "do worse on text that uses the new tokens."
-            )
-        return inert("\n".join(lines))
+_SEEN_BY_THE_TOKENIZER = (
+    "The rows were not trained on the corpus's passages, but a tokenizer that learnt from them "
+    "does better there than on new text."
+)
 
 
 def resize_embeddings(
-    models: Any,
-    tokenizer: Any,
+    models: TokenizerSource | Iterable[TokenizerSource],
+    tokenizer: TokenizerSource,
     output: str | os.PathLike[str],
     *,
+    corpus: CorpusSource | None = None,
+    held_out: CorpusSource | None = None,
+    train_minutes: float | None = None,
+    check: bool = False,
+    donor: TokenizerSource | None = None,
     weights: Sequence[float] | None = None,
     method: str = "mean",
     pad_to_multiple_of: int = 1,
     overwrite: bool = False,
     progress: Progress = True,
 ) -> Resized:
-    """Write to `output` a copy of a model, with `tokenizer` and a row for each of its tokens.
+    """Write a copy of a model with a new tokenizer and a row for each of its tokens.
 
-    `models` is a folder or Hub id with safetensors weights and their tokenizer, or a list of them,
-    the first being the one that is copied. Rows that several have are combined by their `weights`,
-    as a "mean" or, for two models, by "slerp". A token that none has starts from the mean of its
-    old pieces. The rows of tokens that are gone are dropped, and other weights are copied.
+    A token that the model had keeps its row, and a new one starts from the mean of its old pieces.
+    With PyTorch, the new rows are trained on `corpus`, and the model is opened and measured before
+    it arrives in `output`. No other weight changes.
+
+    Args:
+        models: A folder or Hub id with safetensors weights and their tokenizer, or several. The
+            first is the one that is copied, and rows that several have are combined.
+        tokenizer: The new tokenizer.
+        output: The folder to write.
+        corpus: Text to train the new rows of a causal language model on.
+        held_out: Text to measure the model on, before and after. By default it is a part of
+            `corpus` that the training sets aside, and English.
+        train_minutes: The longest that the training may take; 10 by default, and 0 for none.
+        check: Raise an error if the model cannot be measured, and measure even a large one.
+        donor: The model that `tokenizer` comes from, as in `transplant`. Special tokens then map
+            by role, and new rows are predicted from the donor's, if it has weights.
+        weights: The weight of each of several models in a combined row.
+        method: "mean", or "slerp" for two models.
+        pad_to_multiple_of: Round the number of rows up to a multiple of this.
+        overwrite: Replace the files of a folder that is not empty, which may be the model's own.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
     """
     single = isinstance(models, str | os.PathLike) or not isinstance(models, Iterable)
-    sources = [models] if single else list(models)
+    sources: list[Any] = [models] if single else list(models)  # type: ignore[arg-type]
     shares = check_blend(len(sources), weights, method)
     multiple = check_count("pad_to_multiple_of", pad_to_multiple_of, 1, 65_536)
+    minutes = check_minutes(train_minutes)
     folder = Path(output).expanduser()
     check_free(folder, overwrite)
     new = exported(load(tokenizer))
     checkpoints = [open_checkpoint(source) for source in sources]
     base = checkpoints[0]
+    if check:
+        require_checkable(base)
     if commit := origin_of(base.tokenizer).revision:
-        download_side_files(base.folder, commit, base.name)
+        download_side_files(base.root, commit, base.name)
+    lender = None if donor is None else load(donor)
+    plan = plan_rows(checkpoints, shares, new, multiple, lender, slerp=method == "slerp")
 
-    maps = [kept_rows(checkpoint, new) for checkpoint in checkpoints]
-    rows = -(-rows_needed(base, maps[0], new) // multiple) * multiple
-    maps[0] |= unused_rows(base, maps[0], new)
-    fresh = set(engine_of(new).ids).difference(*(mapping.values() for mapping in maps))
-    donors = [
-        donor_of(checkpoint, mapping, share, engine_of(new), fresh, rows)
-        for checkpoint, mapping, share in zip(checkpoints, maps, shares, strict=True)
-    ]
-    replacements = {
-        name: replacement_of(base.tensors[name], checkpoints, donors, slerp=method == "slerp")
-        for name in base.by_token
-    }
-    size = _write(base, new, replacements, rows, folder, overwrite, progress)
+    with ExitStack() as stack:
+        text = None if corpus is None else read_corpus(corpus)
+        unseen = (
+            None if held_out is None else stack.enter_context(replayable(read_corpus(held_out)))
+        )
+        draft = stack.enter_context(model_folder(folder, overwrite))
+        with tracking(progress, "Writing") as advance:
+            in_place = base.folder.resolve() == folder.resolve()
+            written = write_model(base, new, plan, draft, advance, in_place=in_place)
+        verified = verify(base, written, plan.copied)
+        taught = teach(base, written, plan, text, minutes, progress)
+        measured, unmeasured = None, ""
+        if unseen is None and (taught.held_out or check):
+            unseen = _with_english(taught.held_out)
+        if unseen is not None:
+            measured, unmeasured = _measure(base, written, unseen, check, progress)
+        if measured and held_out is None and taught.held_out:
+            measured = replace(measured, notes=(*measured.notes, _SEEN_BY_THE_TOKENIZER))
+        size = written.size_with({})
 
-    having = sum(donor.own >= 0 for donor in donors)
-    copied, combined = int(np.sum(having == 1)), int(np.sum(having > 1))
     return Resized(
         folder,
         rows_before=base.rows,
-        rows=rows,
-        copied=copied,
-        combined=combined,
-        initialised=rows - copied - combined,
-        tensors=tuple(replacements),
-        untrained=len(fresh),
+        rows=plan.rows,
+        copied=plan.rows_from(1),
+        combined=plan.rows - plan.rows_from(0) - plan.rows_from(1),
+        initialised=plan.rows_from(0),
+        tensors=tuple(plan.replacements),
+        untrained=taught.untrained,
         megabytes_before=base.size_with({}) / 1e6,
         megabytes=size / 1e6,
+        training=taught.training,
+        check=measured,
+        notes=tuple(filter(None, [verified, taught.note, unmeasured])),
     )
 
 
-def _write(
-    base: Checkpoint,
-    new: Tokenizer,
-    replacements: dict[str, Replacement],
-    rows: int,
-    folder: Path,
-    overwrite: bool,
-    progress: Progress,
-) -> int:
-    """Write the whole model, and return the size of its weights."""
-    shapes = {name: replacement.shape for name, replacement in replacements.items()}
-    total = base.size_with(shapes)
-    there = Surroundings.of_folder(folder)
-    beside = Surroundings.of_folder(base.folder)
-    # Ids in the config files may name tokens that have no row, such as an image placeholder.
-    new_ids = id_map(engine_of(base.tokenizer), engine_of(new))
-    new_ids |= unused_rows(base, new_ids, new)
-    with (
-        new_folder(
-            folder,
-            overwrite=overwrite,
-            stale={*there.outdated, SINGLE, INDEX, MISTRAL_CONFIG},
-            spared={*there.irreplaceable, MISTRAL_CONFIG},
-        ) as draft,
-        tracking(progress, "Writing") as advance,
-    ):
-        write_verified(parts_of(new), draft, beside)
-        write_model_configs(base, draft, new, new_ids, rows)
-        if base.sharded:
-            write_index(base, draft, shapes)
-        if base.folder.resolve() != folder.resolve():
-            copy_side_files(base, draft)
-        done = 0
-        for file in base.files:
-            for written in rewrite(file, draft / file.name, replacements):
-                done += written
-                advance(done, total)
-    _warn_of_old_weights(there.names, {file.name for file in base.files})
-    return total
+def _with_english(passages: list[str]) -> Corpus:
+    groups = {"Corpus": passages, "UDHR English": [each.text for each in udhr("English")][:20]}
+    text = read_corpus({group: texts for group, texts in groups.items() if texts})
+    return replace(text, name="the held-out text")
 
 
-def _warn_of_old_weights(before: Collection[str], written: Collection[str]) -> None:
-    old = sorted(n for n in before if n.endswith(WEIGHT_SUFFIXES) and n not in {*written, SINGLE})
-    if old:
-        notice(
-            f"The folder also holds weights that were not resized: {', '.join(old)}. Delete them, "
-            "or a loader may take them for this model's."
-        )
+def _measure(
+    base: Checkpoint, written: Checkpoint, text: Corpus, required: bool, progress: Progress
+) -> tuple[ModelCheck | None, str]:
+    """The check, or a sentence on why there is none."""
+    try:
+        require_checkable(base)
+        if not required and is_slow_to_check(base):
+            return None, Message("It is large, so it is measured only with ", CHECK, ".")
+        return compare_models(Subject(base), Subject(written), text, BYTES_A_GROUP, progress), ""
+    except ToklabError as error:
+        if required:
+            raise
+        return None, Message("It was not measured. ", error)
 
 
 def check_blend(count: int, weights: Sequence[float] | None, method: str) -> list[float]:

@@ -1,34 +1,45 @@
-"""A ModelCheck as one table."""
+"""A ModelCheck as a sentence and a table."""
 
 from rich.console import RenderableType
 
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
+from toklab.display.markup import Markup
+from toklab.display.outline import Answer, Blocks, Findings
+from toklab.display.outline import html as as_html
+from toklab.display.outline.as_terminal import terminal as as_terminal
 from toklab.display.tables import Column, Table, Value
-from toklab.features.make.embeddings.evaluation import ModelCheck
+from toklab.features.make.embeddings.result import ModelCheck
 
-_COLUMNS = [
+_COUNTS = [
     Column("Group", key="group"),
     Column("Bytes", ",", "bytes"),
     Column("Tokens before", ",", "tokens_before"),
     Column("Tokens after", ",", "tokens_after"),
+]
+_BITS = [
     Column("Bits per byte before", ".3f", "bits_per_byte_before"),
     Column("Bits per byte after", ".3f", "bits_per_byte_after"),
     Column("Change", "+.1%", "change", "Above zero, the model predicts the text less well."),
 ]
+_COSINES = [
+    Column("Mean cosine", ".4f", "cosine", "Between a passage's vectors before and after."),
+    Column("Least cosine", ".4f", "least_cosine"),
+]
+
+
+def outline(result: ModelCheck) -> Blocks:
+    return [Answer(result.headline), details(result)]
 
 
 def html(result: ModelCheck) -> Markup:
-    return join([tables.html(_table(result)), components.finding_list(result.findings)])
+    return as_html(outline(result))
 
 
 def terminal(result: ModelCheck) -> RenderableType:
-    blocks = [tables.terminal(_table(result))]
-    if result.findings:
-        blocks.append(console.finding_text(result.findings))
-    return console.paragraphs(blocks)
+    return as_terminal(outline(result), everything=False)
 
 
-def _table(result: ModelCheck) -> Table:
-    rows: list[list[Value]] = [list(vars(row).values()) for row in result.rows]
-    return Table("Does the model still work?", _COLUMNS, rows, result.notes)
+def details(result: ModelCheck) -> Blocks:
+    columns = [*_COUNTS, *(_COSINES if result.by_cosine else _BITS)]
+    rows: list[list[Value]] = [[vars(row)[c.key] for c in columns] for row in result.rows]
+    table = Table("Does the model still work?", columns, rows, result.notes)
+    return [table, Findings(result.findings)]

@@ -1,0 +1,95 @@
+"""Train a written model's new rows if that can be done, and say what is left to do."""
+
+from dataclasses import dataclass, field
+
+from toklab.core.errors import ToklabError, notice
+from toklab.core.messages import Message
+from toklab.core.progress import Progress, tracking
+from toklab.corpus import Corpus
+from toklab.features.make.embeddings.lessons import plan_lesson
+from toklab.model.checkpoint import Checkpoint
+from toklab.model.network import INSTALL_TORCH, device_for, has_torch, is_causal, start_id
+from toklab.model.plan import RowPlan
+from toklab.model.training.lesson import MINUTES, Training, Untrainable
+
+
+@dataclass(frozen=True)
+class Taught:
+    untrained: int  # new tokens that no training text held
+    note: str = ""
+    training: Training | None = None
+    held_out: list[str] = field(default_factory=list)  # passages that were not trained on
+
+
+def teach(
+    base: Checkpoint,
+    written: Checkpoint,
+    plan: RowPlan,
+    corpus: Corpus | None,
+    minutes: float,
+    progress: Progress,
+) -> Taught:
+    """The trained rows go into the files of `written`."""
+    new = len(plan.fresh)
+    if not new:
+        return Taught(0)
+    if obstacle := _obstacle(written, corpus, minutes):
+        return _untrained(new, obstacle)
+    assert corpus is not None
+    device = device_for(written)
+    with tracking(progress, "Reading") as advance:
+        planned = plan_lesson(written, plan, corpus, minutes, device, advance)
+    if planned is None:
+        return _untrained(new, f"{corpus.name} holds no new token to train on.")
+    lesson, held_out = planned
+
+    from toklab.model.training.loop import train_rows  # imports PyTorch
+
+    where = "GPU" if device == "cuda" else "CPU"
+    budget = f"Training {len(lesson.ids):,} rows on the {where}, for at most {minutes:g} min."
+    notice(budget, " Change that with ", MINUTES, ".")
+    try:
+        with tracking(progress, "Training the rows", unit="s") as advance:
+            training = train_rows(base, written, lesson, 60 * minutes, advance)
+    except Untrainable as error:
+        return _untrained(new, error)
+    if training.loss >= training.loss_before:
+        reason = f"Training on {training.tokens:,} tokens did not improve them. Give more text."
+        return _untrained(new, reason)
+    absent = len(plan.fresh.difference(*lesson.train))
+    return Taught(absent, _account(training, absent), training, held_out)
+
+
+def _obstacle(model: Checkpoint, corpus: Corpus | None, minutes: float) -> str:
+    if not is_causal(model):
+        return "Fine-tune it: toklab trains the rows of causal language models only."
+    if corpus is None:
+        return "To train them, give a corpus that holds them."
+    if not minutes:
+        return Message("No time was given to train them. Raise ", MINUTES, ".")
+    if not has_torch():
+        return f"Training them needs PyTorch. {INSTALL_TORCH}"
+    try:
+        start_id(model)
+        device_for(model)
+    except ToklabError as error:
+        return Message("They cannot be trained here. ", error)
+    return ""
+
+
+def _untrained(count: int, reason: object) -> Taught:
+    rows = "1 new row is" if count == 1 else f"{count:,} new rows are"
+    effect = "so the model does worse on text that uses the new tokens"
+    return Taught(count, Message(f"{rows} untrained, {effect}. ", reason))
+
+
+def _account(training: Training, absent: int) -> str:
+    parts: list[object] = [
+        f"Trained {training.rows:,} rows on {training.tokens:,} tokens ({training.passes:.1f} "
+        f"passes) in {training.seconds / 60:.1f} min."
+    ]
+    if training.out_of_time:
+        parts += [" They were still improving. Give them longer with ", MINUTES, "."]
+    if absent:
+        parts.append(f" The training text lacks {absent:,} of the new tokens.")
+    return Message(*parts)

@@ -1,0 +1,1 @@
+"""Train the rows of new tokens, and no other weight. All but `lesson` import PyTorch."""
