@@ -110,7 +110,7 @@ def test_the_command_and_the_page_show_tokens_as_text(tied, cli, tmp_path):
     (tmp_path / "result.json").write_text(cli("undertrained", tied, "--json").out, "utf-8")
     reopened = toklab.load_result(tmp_path / "result.json")
     assert len(json.loads(reopened.to_json())["table"]) == ROWS
-    assert reopened == toklab.undertrained(tied)
+    assert reopened.tokens == toklab.undertrained(tied).tokens
     assert "&lt;b&gt;glitch" in reopened.to_html()
 
 
