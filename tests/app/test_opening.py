@@ -53,3 +53,13 @@ def test_the_hosts_choice_wins(hub, workspaces, monkeypatch):
     store = workspaces().store
     assert "nobody/nothing" in opening.load_opening(store)
     assert list(store.offered) == ["raw"]
+
+
+def test_a_space_waits_longer_and_tries_again(hub, workspaces, monkeypatch):
+    monkeypatch.setenv("SPACE_ID", "alice/toklab")
+    monkeypatch.setattr(opening, "opening_names", lambda: ["qwen3"])
+    monkeypatch.setattr(opening, "_PAUSE", 0.01)
+    hub.fail(403, "/api/models", times=2)
+    store = workspaces().store
+    assert not opening.load_opening(store, patience=0.001)
+    assert (list(store.offered), hub.faults[0]["left"]) == (["qwen3"], 0)

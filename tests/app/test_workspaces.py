@@ -1,3 +1,4 @@
+import math
 import os
 import threading
 
@@ -10,6 +11,7 @@ from toklab.app.server.visitors.limits import MB, Limits, read_limits
 from toklab.app.server.visitors.rates import Rate
 from toklab.app.server.visitors.storage import unguessable
 from toklab.app.server.visitors.visitor import Picks, Visitor
+from toklab.app.server.visitors.workspace import SignIn
 
 
 @pytest.mark.parametrize(
@@ -76,11 +78,15 @@ def test_a_sign_in_opens_a_private_repo_to_that_visitor_alone(
         for name, value in hub.env(token=ALICE).items():
             monkeypatch.setenv(name, value)
         everyone = workspaces()
-        bob = Visitor(everyone.get("bob"), sign_in=BOB)
+        everyone.get("bob").sign(SignIn("bob", BOB, math.inf))
+        bob = Visitor(everyone.get("bob"))
         assert bob.tokenizer("bob/private").encode("tea") == [1]
         everyone.store.cache.forget("bob/private")
         with pytest.raises(toklab.ToklabError):
             Visitor(everyone.get("other")).tokenizer("bob/private")
+        everyone.get("bob").sign(SignIn("bob", BOB, expires=0))
+        with pytest.raises(toklab.ToklabError):
+            Visitor(everyone.get("bob")).tokenizer("bob/private")
         assert ALICE not in {request.token for request in hub.requests}
     everyone.clear("bob")
     assert not list(everyone.storage.private.iterdir())

@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import re
@@ -111,7 +112,7 @@ def test_replacing_needs_the_flag_and_removes_only_stale_tokenizer_files(hub, to
 
 def test_a_pull_request_leaves_main_alone(hub, tok):
     hub.seed("bob/tok", {"tokenizer.json": "old"})
-    pushed = push(tok, "bob/tok", create_pr=True)
+    pushed = push(tok, "bob/tok", create_pr=True, private=False)
     assert pushed.url == f"{hub.url}/bob/tok/discussions/1"
     assert hub.files("bob/tok")["tokenizer.json"] == b"old"
     assert toklab.load("bob/tok@refs/pr/1").vocab_size == tok.vocab_size
@@ -119,10 +120,47 @@ def test_a_pull_request_leaves_main_alone(hub, tok):
         push(tok, "alice/none", create_pr=True)
 
 
-def test_an_existing_public_repo_is_not_passed_off_as_private(hub, tok):
+@pytest.mark.parametrize("options", [{}, {"overwrite": True}, {"create_pr": True}])
+def test_a_private_push_to_a_public_repo_is_refused_before_anything_is_sent(hub, tok, options):
     hub.seed("alice/tok")
-    with pytest.warns(ToklabWarning, match="stays public"):
-        assert not push(tok).private
+    with pytest.raises(ToklabError, match=r"alice/tok exists and is public.*--public"):
+        push(tok, **options)
+    with pytest.warns(ToklabWarning, match="would be refused.*is public"):
+        push(tok, dry_run=True, **options)
+    assert {request.method for request in hub.requests} == {"GET"}
+    pushed = push(tok.with_name("mine"), private=False, **options)
+    assert re.search(r"the public repo alice/tok.*\n  The tokenizer mine,", str(pushed))
+
+
+def test_a_public_push_leaves_a_private_repo_private(hub, tok):
+    hub.seed("alice/tok", private=True)
+    with pytest.warns(ToklabWarning, match="stays private"):
+        assert push(tok, private=False).private
+
+
+@pytest.mark.filterwarnings("ignore::toklab.ToklabWarning")
+def test_a_push_holds_no_training_record_no_text_of_the_corpus_and_no_folder(hub, tok, tmp_path):
+    home = tmp_path / "my secret clients"
+    tok.save(home / "older")
+    file = home / "older" / "tokenizer_config.json"
+    config = json.loads(file.read_text())
+    config["toklab_training_text"] = {
+        "ceiling": "f" * 16,
+        "sample": "SGFzaGVkISE=",
+        "first_lines": "",
+    }
+    config["toklab"]["history"] += [f"Read {home}/a.txt.", r"Read C:\my secret clients\b.txt."]
+    config["name_or_path"] = str(home / "older")
+    file.write_text(json.dumps(config))
+    rows = home / "rows.jsonl"
+    rows.write_text('{"text": "swordfish \u200d 喝"}\n{"text": ["swordfish", 1]}\n{swordfish\n' * 3)
+    corpus = toklab.read_corpus(rows, skip_bad_rows=True)
+
+    pushed = toklab.load(home / "older").push_to_hub("alice/tok", corpus=corpus)
+    sent = b"".join(hub.files("alice/tok").values()).decode()
+    for private in ("toklab_training_text", "SGFzaGVk", "swordfish", "secret", tmp_path.name):
+        assert private not in sent
+    assert "Read a.txt." in pushed.card.replace("\\", "")
 
 
 @pytest.mark.parametrize(
@@ -230,13 +268,12 @@ def test_a_signed_in_dry_run_names_what_would_go_and_the_real_visibility(hub, to
     hub.seed("alice/tok", {"tokenizer.json": "old", "vocab.json": "old", "notes.md": "mine"})
     before = hub.files("alice/tok")
     with pytest.warns(ToklabWarning, match="would be refused.*overwrite=True"):
-        planned = push(tok, dry_run=True)
+        planned = push(tok, dry_run=True, private=False)
     assert hub.files("alice/tok") == before
     assert (planned.replaced, planned.removed) == (("tokenizer.json",), ("vocab.json",))
     assert "the public repo alice/tok" in str(planned)
     assert "vocab.json (removed)" in str(planned)
-    with pytest.warns(ToklabWarning, match="stays public"):
-        done = push(tok, overwrite=True)
+    done = push(tok, overwrite=True, private=False)
     assert str(done).splitlines()[1:] == str(planned).splitlines()[1:]
 
 
@@ -278,7 +315,7 @@ def test_the_last_call_of_progress_comes_after_every_check(hub, tok):
 
 
 def test_a_push_is_verified_beside_the_repos_config(hub, tok):
-    hub.seed("alice/tok", {"config.json": '{"model_type": "qwen2"}'})
+    hub.seed("alice/tok", {"config.json": '{"model_type": "qwen2"}'}, private=True)
     before = hub.files("alice/tok")
     with pytest.raises(ToklabError, match="insists on Qwen2Tokenizer"):
         push(tok, overwrite=True)
@@ -299,3 +336,11 @@ def test_the_kept_copy_is_verified_beside_its_folders_config(tok, tmp_path):
     with pytest.raises(ToklabError, match="insists on Qwen2Tokenizer"):
         push(tok, dry_run=True, token=False, folder=tmp_path, overwrite=True)
     assert [file.name for file in tmp_path.iterdir()] == ["config.json"]
+
+
+def test_a_rate_limit_is_waited_out_if_short_and_otherwise_states_the_hubs_wait(hub, tok):
+    hub.fail(429, "GET /api/models", times=1)
+    hub.fail(429, "/repos/create", wait=217)
+    with pytest.raises(ToklabError, match="Wait 217 seconds"):
+        push(tok)
+    assert hub.requests[-1].path == "/api/repos/create"

@@ -5,6 +5,7 @@ from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
 
 from tests.support.resources import ROOT
+from toklab.publish.space import _pinned
 
 
 @pytest.fixture
@@ -16,12 +17,13 @@ def test_the_folder_has_front_matter_pins_and_the_whole_package(cli, folder):
     assert cli("space", folder).code == 0
     front = SpaceCard.load(folder / "README.md").data.to_dict()
     assert (front["sdk"], front["app_file"], front["hf_oauth"]) == ("gradio", "app.py", True)
-    assert front["hf_oauth_scopes"] == ["contribute-repos", "gated-repos", "write-discussions"]
+    assert {"write-repos", "contribute-repos", "gated-repos"} <= set(front["hf_oauth_scopes"])
+    assert "Qwen/Qwen3-8B tokenizer.json,tokenizer_config.json" in front["preload_from_hub"]
     assert front["sdk_version"] == metadata.version("gradio")
     assert tuple(map(int, front["python_version"].split("."))) >= (3, 11)
 
     lines = (folder / "requirements.txt").read_text().splitlines()[1:]
-    pins = {Requirement(line).name: line.split("==")[1] for line in lines}
+    pins = {each.name: str(each.specifier).lstrip("=") for each in map(Requirement, lines)}
     assert f"gradio[oauth]=={front['sdk_version']}" in lines
     assert {"tokenizers", "transformers", "tiktoken"} <= set(pins)
     assert not {"toklab", "tokenizer-lab", "pytest", "torch"} & set(pins)
@@ -59,7 +61,10 @@ def test_a_push_uploads_the_space_and_nothing_that_lies_beside_it(hub, cli, fold
 
 def test_replacing_a_space_needs_the_flag_and_removes_old_modules(hub, cli, folder):
     hub.seed("alice/lab", {"toklab/gone.py": "", "notes.md": "mine"}, kind="space")
-    refused = cli("space", folder, "--push", "alice/lab")
+    refused = cli("space", folder, "--push", "alice/lab", "--overwrite")
+    assert (refused.code, "exists and is public" in refused.err) == (1, True)
+    assert {request.method for request in hub.requests} == {"GET"}
+    refused = cli("space", folder, "--push", "alice/lab", "--public")
     assert refused.code == 1
     assert "--overwrite" in refused.err
     assert cli("space", folder, "--push", "alice/lab", "--overwrite", "--public").code == 0
@@ -75,3 +80,10 @@ def test_payment_required_is_explained_and_the_folder_stays(hub, cli, folder):
     assert "paid plan" in failed.err
     assert "HTTP 402" in failed.err
     assert (folder / "app.py").is_file()
+
+
+def test_a_pin_keeps_its_marker_and_extras_and_needs_no_package_of_another_platform():
+    here = _pinned(Requirement("fsspec[http]>=1; python_version >= '3'"))
+    assert here == f'fsspec[http]=={metadata.version("fsspec")}; python_version >= "3"'
+    elsewhere = 'not-installed>=2; sys_platform == "other"'
+    assert _pinned(Requirement(elsewhere)) == elsewhere

@@ -337,7 +337,9 @@ class _Handler(BaseHTTPRequestHandler):
                 entry = self.entry(path, content)
                 sibling.update(size=entry["size"], blobId=entry["oid"], lfs=entry.get("lfs"))
         access = {"private": repo.private, "gated": repo.gated and "manual"}
-        return {"id": repo.name, "sha": sha, "siblings": siblings, **access}
+        front = re.match(rb"---\n(.*?)\n---\n", files.get("README.md", b""), re.DOTALL)
+        card = {"cardData": yaml.safe_load(front[1])} if front and repo.kind == "dataset" else {}
+        return {"id": repo.name, "sha": sha, "siblings": siblings, **access, **card}
 
     def tree(self, repo, revision, folder=None):
         prefix = f"{folder}/" if folder else ""

@@ -24,7 +24,11 @@ MARK = "<!-- This card was written by toklab. -->"
 
 _MEASURES = ("tokens", "fertility", "bytes_per_token", "lost_share", "round_trip")
 _MOST_ROWS = 40
-_FOLDERS = re.compile(r"(?<![^\s'\"(])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+")
+_NAME = r"[^\s/\\,;:()]+"
+# The folders of a path that starts at a root. A folder's name may be up to four words long.
+_FOLDERS = re.compile(
+    rf"""(?<![^\s'"(=])(?:~|\.\.?|[A-Za-z]:|\\)?[/\\](?:{_NAME}(?: {_NAME}){{0,3}}[/\\])+"""
+)
 
 
 def model_card(
@@ -33,8 +37,10 @@ def model_card(
     front = ["library_name: transformers", "tags:", "  - tokenizer", "  - toklab"]
     front += [f"  - {tok.model.lower()}"]
     front += [f"license: {json.dumps(license.lower())}"] if license else []
-    steps = [f"{n}. {markdown_text(_pathless(s))}" for n, s in enumerate(origin_of(tok).history, 1)]
-    caveats = [f"- {markdown_text(_pathless(finding.message))}" for finding in saved.findings]
+    steps = [
+        f"{n}. {markdown_text(without_folders(s))}" for n, s in enumerate(origin_of(tok).history, 1)
+    ]
+    caveats = [f"- {markdown_text(without_folders(finding.message))}" for finding in saved.findings]
     blocks = [
         "\n".join(["---", *front, "---"]),
         f"# {markdown_text(repo_id.rpartition('/')[2])}",
@@ -51,8 +57,8 @@ def model_card(
     return "\n\n".join(block.strip("\n") for block in blocks) + "\n"
 
 
-def _pathless(text: str) -> str:
-    """A card is public, and where a file lay on its author's machine is not."""
+def without_folders(text: str) -> str:
+    """`text` with each local path cut down to its file's name."""
     return _FOLDERS.sub("", text)
 
 
@@ -97,7 +103,9 @@ def _measurements(measured: Comparison) -> str:
     shown = [METRICS[name] for name in _MEASURES]
     groups = measured.group_rows[:_MOST_ROWS] if len(measured.groups) > 1 else ()
     rows = [*measured.summary_rows, *groups]
-    notes = cautions(measured, _MEASURES)
+    # The notes on reading the corpus name its files, and may quote a row that was skipped.
+    about_figures = tuple(note for note in measured.notes if note.code != "corpus")
+    notes = list(map(without_folders, cautions(replace(measured, notes=about_figures), _MEASURES)))
     if any(row.lossy for row in rows):
         notes = [LOSS_NOTE, *notes]
     table = Table(
@@ -105,16 +113,15 @@ def _measurements(measured: Comparison) -> str:
         [Column("Text"), *map(metric_column, shown)],
         [
             [
-                "Whole corpus" if row.group is None else _pathless(row.group),
+                "Whole corpus" if row.group is None else without_folders(row.group),
                 *(metric_cell(measured, row, declared) for declared in shown),
             ]
             for row in rows
         ],
         notes,
     )
-    corpus = _pathless(corpus_line(measured))
+    corpus = without_folders(corpus_line(measured))
     signature = measured.signature
-    unnamed = tuple(replace(signed, name="this") for signed in signature.tokenizers)
     scope = (
         f" The first {_MOST_ROWS} groups are shown." if len(measured.groups) > _MOST_ROWS else ""
     )
@@ -123,7 +130,7 @@ def _measurements(measured: Comparison) -> str:
             markdown_text(f"Measured on {corpus}. Brackets hold 95% intervals.{scope}"),
             to_markdown(table).rstrip(),
             "\n".join(f"- {declared.label}: {declared.definition}" for declared in shown[1:]),
-            f"    {one_line(_pathless(str(replace(signature, tokenizers=unnamed))))}",
+            f"    {one_line(without_folders(str(signature)))}",
             signature.corpus.credit or "",
         ]
     )

@@ -12,6 +12,8 @@ NEW_TOKEN = "Create one with write access at https://huggingface.co/settings/tok
 
 def explain(error: BaseException, repo: str, kind: str) -> str:
     """The cause of a failed request to a "model" or "space" repo, and what to do about it."""
+    from toklab.tokenizer.loading.rate_limits import seconds_to_wait
+
     while not hasattr(error, "response") and error.__cause__:  # an LFS upload wraps its error
         error = error.__cause__
     response = getattr(error, "response", None)
@@ -21,8 +23,8 @@ def explain(error: BaseException, repo: str, kind: str) -> str:
             f"({str(error).strip() or type(error).__name__}). A push arrives whole or not at "
             "all: check your network and HF_HUB_OFFLINE, then push again."
         )
-    wait = response.headers.get("Retry-After", "")
-    pause = f"{wait} seconds" if wait.isdigit() and int(wait) > 1 else "a few minutes"
+    wait = seconds_to_wait(response.headers)
+    pause = "a few minutes" if wait is None else f"{max(wait, 2)} seconds"
     payment = (
         f"The Hub asks for a paid plan to host {repo} (HTTP 402). Use an account or "
         "organisation whose plan includes Gradio Spaces, or run the folder on any server with "

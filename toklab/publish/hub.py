@@ -7,21 +7,23 @@ import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from toklab.core.errors import ToklabError, capture_notices, notice
 from toklab.core.files import check_free, new_folder, write_file
 from toklab.core.progress import Progress
+from toklab.corpus import CorpusSource
 from toklab.features.measure.compare.compare import compare
-from toklab.publish.card import MARK, model_card
+from toklab.publish.card import MARK, model_card, without_folders
 from toklab.publish.receipt import Pushed
 from toklab.publish.upload import Destination, NoTokenError, check_repo_id, redacted
 from toklab.tokenizer.internals import parts_of
+from toklab.tokenizer.parts import Parts
 from toklab.tokenizer.saving.save import Saved, write_verified
 from toklab.tokenizer.saving.surroundings import WEIGHT_SUFFIXES, Surroundings
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _CARD, _CARD_BESIDE_A_MODEL = "README.md", "TOKENIZER.md"
+_TRAINING_RECORD = "toklab_training_text"  # hashes of training lines, in a save of toklab 0.1
 
 
 def push(
@@ -34,7 +36,7 @@ def push(
     dry_run: bool = False,
     token: str | bool | None = None,
     folder: str | os.PathLike[str] | None = None,
-    corpus: Any = None,
+    corpus: CorpusSource | None = None,
     license: str | None = None,
     message: str | None = None,
     progress: Progress = True,
@@ -65,8 +67,8 @@ def push(
 
         draft = Path(scratch, "tokenizer")
         draft.mkdir()
-        saved = Saved(draft, write_verified(parts_of(tok), draft, there))
-        measured = compare(tok, corpus, progress=progress)
+        saved = Saved(draft, write_verified(_for_sharing(tok), draft, there))
+        measured = compare(tok.with_name("this"), corpus, progress=progress)
         card = redacted(model_card(tok, repo_id, saved, measured, license), token)
         write_file(draft / _CARD, card)
         if kept:
@@ -77,6 +79,7 @@ def push(
         if beside_a_model:
             files[_CARD_BESIDE_A_MODEL] = files.pop(_CARD)
         receipt = Pushed(repo_id, None, tuple(files), (), card, kept, private, dry_run)
+        receipt = replace(receipt, tokenizer=tok.name)
         if destination is None:
             if not dry_run:
                 raise _with_place(refusal, kept or _rescue(draft, repo_id)) from None
@@ -89,14 +92,15 @@ def push(
             receipt, removed=plan.removed, replaced=plan.replaced, private=plan.private
         )
         if dry_run:
-            destination.check_card(card)
             if objection := destination.objection(plan, overwrite, create_pr):
                 notice("A push would be refused. ", objection)
+            else:
+                destination.check_card(card)
             return receipt
         try:
-            destination.check_card(card)
             url = destination.commit(
                 plan,
+                card=card,
                 message=message or "Upload the tokenizer",
                 overwrite=overwrite,
                 create_pr=create_pr,
@@ -110,6 +114,18 @@ def push(
             f"model's embeddings must match the tokenizer: it needs {tok.vocab_size:,} rows."
         )
     return replace(receipt, url=url)
+
+
+def _for_sharing(tok: Tokenizer) -> Parts:
+    """The tokenizer without what tells of its author's text or folders."""
+    parts = parts_of(tok)
+    settings = {k: v for k, v in parts.settings.passed_on.items() if k != _TRAINING_RECORD}
+    history = tuple(redacted(without_folders(step)) for step in parts.origin.history)
+    return replace(
+        parts,
+        settings=replace(parts.settings, passed_on=settings),
+        origin=replace(parts.origin, history=history),
+    )
 
 
 def _look_up(

@@ -2,22 +2,26 @@
 
 import shutil
 import sys
+from copy import copy
 from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 import toklab
 from toklab.core.errors import ToklabError
 from toklab.core.files import new_folder, read_text
 from toklab.publish.upload import Destination, Plan
+from toklab.tokenizer.loading import catalogue
 
 _DISTRIBUTION = "tokenizer-lab"
 _PACKAGE = Path(toklab.__file__).resolve().parent
 _TEMPLATES = Path(__file__).parent / "templates"
 _HEADER = "# Written by `toklab space`."
 _TOP_FILES = ("README.md", "requirements.txt", "app.py", "LICENSE")
+_PRELOADED = "tokenizer.json,tokenizer_config.json"  # without names, the weights would come too
 
 
 def write_space(folder: Path, *, overwrite: bool = False) -> None:
@@ -27,7 +31,7 @@ def write_space(folder: Path, *, overwrite: bool = False) -> None:
         raise ToklabError(f"{folder} holds toklab itself. Write the Space into another folder.")
     try:
         distribution = metadata.distribution(_DISTRIBUTION)
-        pins = [_pinned(Requirement(line)) for line in _needed(distribution)]
+        pins = list(map(_pinned, _needed(distribution)))
     except metadata.PackageNotFoundError as error:
         raise ToklabError(
             f"{error.name} is not installed here, so the Space's requirements cannot be pinned. "
@@ -39,6 +43,7 @@ def write_space(folder: Path, *, overwrite: bool = False) -> None:
             gradio=metadata.version("gradio"),
             python=f"{sys.version_info.major}.{sys.version_info.minor}",
             toklab=toklab.__version__,
+            preload="\n".join(f"  - {repo} {_PRELOADED}" for repo in _opening_repos()),
         ),
         "requirements.txt": "\n".join([_HEADER, *pins, ""]),
         "app.py": 'from toklab.app import launch\n\nif __name__ == "__main__":\n    launch()\n',
@@ -69,10 +74,9 @@ def push_space(folder: Path, repo_id: str, *, private: bool, overwrite: bool) ->
     try:
         destination = Destination(repo_id, "space", None)
         plan = destination.plan(files, lambda path: path.startswith("toklab/"), private)
-        if "README.md" in files:
-            destination.check_card(read_text(files["README.md"]))
+        card = read_text(files["README.md"]) if "README.md" in files else None
         message = f"Deploy toklab {toklab.__version__}"
-        return destination.commit(plan, message=message, overwrite=overwrite), plan
+        return destination.commit(plan, card=card, message=message, overwrite=overwrite), plan
     except ToklabError as error:
         raise ToklabError(error, f" The Space stays saved in {folder}.") from None
 
@@ -86,8 +90,14 @@ def _package_files(package: Path) -> dict[str, Path]:
     }
 
 
-def _needed(distribution: metadata.Distribution) -> list[str]:
-    return [line for line in distribution.requires or () if "extra ==" not in line]
+def _opening_repos() -> list[str]:
+    """The Hub repos of the tokenizers that the page opens with. OpenAI's come from elsewhere."""
+    entries = map(catalogue.find, catalogue.opening_names())
+    return [entry.source for entry in entries if entry and ":" not in entry.source]
+
+
+def _needed(distribution: metadata.Distribution) -> list[Requirement]:
+    return [Requirement(line) for line in distribution.requires or () if "extra ==" not in line]
 
 
 def _pinned(requirement: Requirement) -> str:
@@ -95,6 +105,8 @@ def _pinned(requirement: Requirement) -> str:
 
     Spaces install those extras beside the requirements, and a pin above their cap fails the build.
     """
+    if requirement.marker and not requirement.marker.evaluate():
+        return str(requirement)  # it is for another platform, so no version was tried here
     version = Version(Version(metadata.version(requirement.name)).public)
     for other in map(Requirement, metadata.requires("gradio") or ()):
         if other.name == requirement.name:
@@ -102,5 +114,8 @@ def _pinned(requirement: Requirement) -> str:
                 Version(clause.version) for clause in other.specifier if clause.operator == "<="
             ]
             version = min([version, *caps])
-    extra = "[oauth]" if requirement.name == "gradio" else ""
-    return f"{requirement.name}{extra}=={version}"
+    pinned = copy(requirement)
+    pinned.specifier = SpecifierSet(f"=={version}")
+    if requirement.name == "gradio":
+        pinned.extras = {"oauth"}
+    return str(pinned)

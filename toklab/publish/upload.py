@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ Kind = Literal["model", "space"]
 
 _LARGEST_CONFIG = 20_000_000
 _CREATE_PR = Option("create_pr", python="create_pr=True")
+_PUBLIC = Option("public", python="private=False")
 _HUB_TOKEN = re.compile(r"hf_[A-Za-z0-9_.-]{24,}")
 
 
@@ -67,15 +69,18 @@ class Destination:
         from huggingface_hub import HfApi
         from huggingface_hub.errors import RepositoryNotFoundError
 
+        from toklab.tokenizer.loading.rate_limits import with_retries
+
         check_repo_id(repo_id)
         self.repo_id, self._kind, self._token = repo_id, kind, _credential(token)
         self._api = HfApi(token=self._token)
         self._info: Any = None
         with self._explained():
             if "/" not in repo_id:
-                self.repo_id = f"{self._api.whoami()['name']}/{repo_id}"
+                self.repo_id = f"{with_retries(self._api.whoami)['name']}/{repo_id}"
+            look = partial(self._api.repo_info, self.repo_id, repo_type=kind, timeout=60)
             try:
-                self._info = self._api.repo_info(self.repo_id, repo_type=kind, timeout=60)
+                self._info = with_retries(look)
             except RepositoryNotFoundError as error:
                 self._absence = error
         siblings = self._info.siblings if self._info else None
@@ -101,11 +106,21 @@ class Destination:
 
     def objection(self, plan: Plan, overwrite: bool, create_pr: bool) -> Message | None:
         """Why the plan may not be carried out with these options, if it may not."""
+        if create_pr and self._info is None and self._absence.response.status_code == 401:
+            return Message(self._why(self._absence))
         if create_pr and self._info is None:
             return Message(
                 f"There is no repo {self.repo_id} that your token can see, so no pull request "
                 "can be opened. Check the name, or push without ",
                 Option("create_pr"),
+                ".",
+            )
+        if plan.asked_private and not plan.private:
+            return Message(
+                f"{self.repo_id} exists and is public, but this push is private. Choose another "
+                "name, or make the repo private in its settings on the Hub. If anyone may see "
+                "these files, push with ",
+                _PUBLIC,
                 ".",
             )
         lost = [*plan.replaced, *plan.removed]
@@ -136,6 +151,7 @@ class Destination:
         self,
         plan: Plan,
         *,
+        card: str | None,
         message: str,
         overwrite: bool,
         create_pr: bool = False,
@@ -147,10 +163,10 @@ class Destination:
         """
         from huggingface_hub import CommitOperationAdd, CommitOperationDelete
 
-        if create_pr and self._info is None and self._absence.response.status_code == 401:
-            raise ToklabError(self._why(self._absence))
         if objection := self.objection(plan, overwrite, create_pr):
             raise ToklabError(objection)
+        if card is not None:
+            self.check_card(card)  # after the objections, since this sends the card
         operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, path) for name, path in plan.files.items()),
             *map(CommitOperationDelete, plan.removed),
@@ -172,11 +188,8 @@ class Destination:
             )
         if create_pr and not done.pr_url:
             notice(f"{self.repo_id} already holds these files, so no pull request was opened.")
-        if plan.private != plan.asked_private and not create_pr:
-            notice(
-                f"{self.repo_id} exists and stays {'private' if plan.private else 'public'}; "
-                "its visibility is changed in its settings on the Hub."
-            )
+        if plan.private and not plan.asked_private and not create_pr:
+            notice(f"{self.repo_id} exists and stays private. Its settings on the Hub change that.")
         return done.pr_url or self._page
 
     @property

@@ -10,36 +10,20 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from toklab.app.server import receiving
+from toklab.app.gradio_internals import DOWNLOAD, OPEN_ROUTES
+from toklab.app.server import receiving, sign_in
 from toklab.app.server.visitors.limits import MB, Limits
 from toklab.app.server.visitors.storage import Storage
 
-_API_ROUTE = "(tokenize|compare|chat)"
 _ALLOWED = {
-    "GET": [
-        # The page
-        "",
-        r"/(config|theme\.css|favicon\.ico|manifest\.json|robots\.txt)",
-        "/(assets|static|svelte)/.+",
-        "/gradio_api/(app_id|startup-events)",
-        # Signing in on a Space
-        "/(login/huggingface|login/callback|logout)",
-        # gradio_client and curl
-        r"/gradio_api/(info|openapi\.json|queue/data|heartbeat/[\w-]+)",
-        rf"/gradio_api/call/(v2/)?{_API_ROUTE}/\w+",
-    ],
-    "POST": [
-        "/gradio_api/run/predict",
-        "/gradio_api/(queue/join|cancel|reset)",
-        f"/gradio_api/call/(v2/)?{_API_ROUTE}",
-    ],
+    "GET": [*OPEN_ROUTES["GET"], sign_in.START, sign_in.END],
+    "POST": OPEN_ROUTES["POST"],
     "PUT": [receiving.PATH],
 }
-_DOWNLOAD = "/gradio_api/file="
 
 
 class Guard:
-    """ASGI middleware. A route that a new Gradio adds stays closed until it is listed here."""
+    """ASGI middleware. A route that a new Gradio adds stays closed until it is listed."""
 
     def __init__(self, app: ASGIApp, limits: Limits, storage: Storage) -> None:
         self.app, self.limits, self.storage = app, limits, storage
@@ -65,8 +49,8 @@ class Guard:
         path = scope["path"].removeprefix(scope.get("root_path", "").rstrip("/"))
         if "deep_link" in QueryParams(scope["query_string"]):  # makes Gradio read a file
             return False
-        if path.startswith(_DOWNLOAD):
-            return method == "GET" and self.storage.is_download(path.removeprefix(_DOWNLOAD))
+        if path.startswith(DOWNLOAD):
+            return method == "GET" and self.storage.is_download(path.removeprefix(DOWNLOAD))
         return any(re.fullmatch(route, path.rstrip("/")) for route in _ALLOWED.get(method, ()))
 
     async def _event(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -2,12 +2,15 @@
 
 import math
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 
 from toklab.app.server.visitors.tokenizers import TokenizerStore
 from toklab.app.server.work.outcome import Background
+from toklab.core.errors import ToklabError
 from toklab.core.findings import Failure
 from toklab.display.components import details, failure_notes, note
 from toklab.display.markup import Markup, tag
@@ -16,17 +19,22 @@ from toklab.tokenizer.loading.sources import load, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _PATIENCE = 20  # seconds for today's tokenizers; a slower download goes on, for the next start
+_PATIENCE_ON_A_SPACE, _TRIES_ON_A_SPACE = 300, 3
+_PAUSE = 5  # seconds between tries
 _STAND_INS = {"udhr-bpe": "bpe", "udhr-wordpiece": "wordpiece", "udhr-wordlevel": "wordlevel"}
 _STAND_IN_SIZE = 8_000
 
 
 def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
     """Fill `store.offered`, and return a note on whatever cannot be had."""
+    tries = 1
+    if os.getenv("SPACE_ID"):  # its disk is empty at every start, and nobody is watching
+        patience, tries = _PATIENCE_ON_A_SPACE, _TRIES_ON_A_SPACE
     if os.getenv("TOKLAB_TOKENIZERS", "").strip(", "):
-        loaded, failures = _load_chosen()
+        loaded, failures = _load_chosen(tries)
         said = failure_notes(failures)
     else:
-        loaded, failures = _load_within(opening_names(), patience)
+        loaded, failures = _load_within(opening_names(), patience, tries)
         older, _ = _load_within(DEFAULTS if failures else (), math.inf)
         older = older[: len(failures)]
         loaded += older
@@ -43,14 +51,24 @@ def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
     return said
 
 
-def _load_chosen() -> tuple[list[Tokenizer], list[Failure]]:
-    loaded, failures = _load_within(default_sources(), math.inf)
+def _load_chosen(tries: int) -> tuple[list[Tokenizer], list[Failure]]:
+    loaded, failures = _load_within(default_sources(), math.inf, tries)
     distinct = load_all(loaded).tokenizers if loaded else []  # two of one name get numbers
     return distinct, failures
 
 
-def _load_within(sources: Sequence[str], seconds: float) -> tuple[list[Tokenizer], list[Failure]]:
-    loads = [(source, Background(partial(load, source)).future) for source in sources]
+def _load_trying(source: str, tries: int) -> Tokenizer:
+    for _ in range(tries - 1):
+        with suppress(ToklabError):
+            return load(source)
+        time.sleep(_PAUSE)
+    return load(source)
+
+
+def _load_within(
+    sources: Sequence[str], seconds: float, tries: int = 1
+) -> tuple[list[Tokenizer], list[Failure]]:
+    loads = [(each, Background(partial(_load_trying, each, tries)).future) for each in sources]
     wait([future for _, future in loads], None if seconds == math.inf else seconds)
     loaded, failures = [], []
     for source, future in loads:

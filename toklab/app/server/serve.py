@@ -83,13 +83,14 @@ def _start(root: Path, limits: Any, host: str, port: int | None) -> tuple[Any, A
     from starlette.middleware import Middleware
 
     from toklab.app import gradio_internals
-    from toklab.app.server import receiving
+    from toklab.app.server import receiving, sign_in
     from toklab.app.server.guard import Guard
     from toklab.app.server.visitors.storage import Storage
     from toklab.app.server.visitors.tokenizers import TokenizerStore
     from toklab.app.server.visitors.workspace import Workspaces
     from toklab.app.ui import shell, theme
 
+    gradio_internals.check_version()
     storage = Storage(root)
     workspaces = Workspaces(TokenizerStore(limits, Path(HF_HOME) / "toklab-public"), storage)
     blocks = shell.build(workspaces)
@@ -114,9 +115,9 @@ def _start(root: Path, limits: Any, host: str, port: int | None) -> tuple[Any, A
             state_session_capacity=300,
             app_kwargs={
                 "middleware": [Middleware(Guard, limits=limits, storage=storage)],
-                "routes": [receiving.route(workspaces)],
+                "routes": [receiving.route(workspaces), *sign_in.routes(workspaces)],
             },
-            **gradio_internals.without_probe(),
+            **gradio_internals.WITHOUT_PROBE,
         )
     except OSError as error:
         raise ToklabError(f"Cannot listen on {host}: {error}") from error

@@ -7,7 +7,15 @@ const plainFetch = window.fetch.bind(window);
 app.pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 app.randomId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => n.toString(16).padStart(2, "0")).join("");
-app.address = (path) => `${window.gradio_config.root.replace(/\/$/, "")}/${path}`;
+
+// A private Space's frame is opened with an access token, which each request has to repeat.
+app.sign = new URLSearchParams(location.search).get("__sign");
+function signed(address) {
+  const url = new URL(address, location.href);
+  if (app.sign) url.searchParams.set("__sign", app.sign);
+  return url.href;
+}
+app.address = (path) => signed(`${window.gradio_config.root.replace(/\/$/, "")}/${path.replace(/^\//, "")}`);
 
 // The owner's key comes in the link that the server printed. It leaves the address at once, so
 // that no copied link holds it. It is not a cookie, which would go to every port of this host.
@@ -59,14 +67,14 @@ async function fetchUntilAnswered(url, options) {
   return response;
 }
 
-const reconnected = () => fetchUntilAnswered(app.address("gradio_api/app_id"));
+const reconnected = () => fetchUntilAnswered(app.address(app.gradio.ping));
 
 // Gradio gives up on a page after one failed request. Every request of ours may be sent twice.
 window.fetch = (url, options) =>
-  (String(url).includes("/gradio_api/run/") ? fetchUntilAnswered : plainFetch)(url, options);
+  String(url).includes(app.gradio.request) ? fetchUntilAnswered(signed(url), options) : plainFetch(url, options);
 
 // A browser never asks twice for a script that failed. A reload loses nothing.
-addEventListener("vite:preloadError", () => reconnected().then(() => location.reload()), { once: true });
+addEventListener(app.gradio.scriptFailed, () => reconnected().then(() => location.reload()), { once: true });
 
 let trigger;
 const connected = Promise.withResolvers();
@@ -105,8 +113,29 @@ function put(url, body, progress) {
   });
 }
 
+// A browser cannot read a file again after a reload, so the next page says what was under way.
+const uploading = new Set();
+const noteUploads = () => app.store("uploading", [...uploading].map(({ name }) => name));
+connected.promise.then(() => {
+  const lost = app.recall("uploading") ?? [];
+  if (lost.length) app.say("upload", `The reload stopped the upload of ${lost.join(", ")}. Choose your files again.`, "warning");
+  noteUploads();
+});
+
 // Resolves to the reference by which the server knows the file. `use` is "corpus" or "tokenizer".
 app.upload = async (file, use, progress) => {
+  app.say("upload", "");
+  uploading.add(file);
+  noteUploads();
+  try {
+    return await sendFile(file, use, progress);
+  } finally {
+    uploading.delete(file);
+    noteUploads();
+  }
+};
+
+async function sendFile(file, use, progress) {
   const most = app.settings.uploadBytes;
   if (most && file.size > most) {
     const size = (file.size / 1e6).toFixed(1);
@@ -121,4 +150,4 @@ app.upload = async (file, use, progress) => {
     await reconnected();
   }
   throw new Error(`${file.name} could not be sent. If it is a folder, upload its files or a zip.`);
-};
+}

@@ -4,7 +4,7 @@ let editing; // the focused dropdown: its input, its text box, and the text that
 app.isDraft = (key) => editing?.input.key === key && editing.box.value !== editing.text;
 
 addEventListener("focusin", ({ target: box }) => {
-  if (!box.matches?.("input[role=combobox]")) return;
+  if (!box.matches?.(app.gradio.dropdownBox)) return;
   const input = [...app.inputs.values()].find(({ element }) => document.getElementById(element)?.contains(box));
   editing = input && { input, box, text: box.value };
 });

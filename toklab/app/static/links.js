@@ -1,6 +1,8 @@
 // The address holds the view after its #, which a browser sends to no server. A query is read too.
 const LONGEST_PLAIN = 2000;
 const LONGEST_LINK = 16000;
+const HUB = "https://huggingface.co";
+const REMEMBERED_ENTRIES = 5;
 let writing;
 let started = false;
 
@@ -23,7 +25,7 @@ const changed = (input) => !app.same(input.value, input.usual);
 const size = (input) => JSON.stringify(input.value).length;
 
 // A control is not in use while its part of the tab is hidden. One that is only folded away is.
-const inUse = ({ element }) => document.getElementById(element)?.matches(":not(.hide *)");
+const inUse = ({ element }) => document.getElementById(element)?.matches(`:not(${app.gradio.hidden} *)`);
 
 // What the current tab shows and no link can hold.
 function unlinkable() {
@@ -31,6 +33,18 @@ function unlinkable() {
   const others = [...app.inputs.values()].filter((input) =>
     input.tab === app.tab && !input.link && input.label && changed(input) && inUse(input));
   return [...own, ...others.map(({ label }) => `“${label}”`)];
+}
+
+// The inputs that go in the link. A choice of tokenizers goes without the visitor's own.
+function linkable(leftOut) {
+  // A link has fewer chips if some are own, so it cannot leave a choice to its place among them.
+  const shifts = (input) => input.choice && input.tab === app.tab && app.picks.picked.some(app.picks.isOwn);
+  return [...app.inputs.values()].filter((input) => input.link && (changed(input) || shifts(input))).flatMap((input) => {
+    const own = input.choice ? [input.value].flat().filter(app.picks.isOwn) : [];
+    if (!own.length) return [input];
+    if (input.tab === app.tab && inUse(input)) leftOut.push(`${own.map(app.picks.label).join(", ")} in “${input.label}”`);
+    return Array.isArray(input.value) ? [{ ...input, value: input.value.filter((each) => !own.includes(each)) }] : [];
+  });
 }
 
 async function hashOf(inputs, leftOut) {
@@ -49,8 +63,8 @@ async function hashOf(inputs, leftOut) {
 
 // While the link is too long, its longest text goes.
 async function currentLink() {
-  const inputs = [...app.inputs.values()].filter((input) => input.link && changed(input));
   const leftOut = unlinkable();
+  const inputs = linkable(leftOut);
   for (;;) {
     const hash = await hashOf(inputs, leftOut);
     if (hash.length <= LONGEST_LINK || !inputs.length) return { hash, leftOut: [...new Set(leftOut)] };
@@ -60,15 +74,19 @@ async function currentLink() {
   }
 }
 
+const embedder = () => (parent === window ? "" : (location.ancestorOrigins?.[0] ?? URL.parse?.(document.referrer)?.origin));
+
 async function writeAddress() {
   const { hash, leftOut } = await currentLink();
   const url = new URL(location.href);
   url.hash = hash;
   for (const key of [...url.searchParams.keys()]) if (isOurs(key)) url.searchParams.delete(key);
-  history.replaceState(history.state, "", url.href);
-  app.store("address", location.hash + location.search);
-  if (parent !== window) parent.postMessage({ hash: url.hash }, "https://huggingface.co");
-  return leftOut;
+  if (started) {
+    history.replaceState({ entry }, "", url.href);
+    app.store("address", location.hash + location.search);
+  }
+  if (embedder() === HUB) parent.postMessage({ hash: url.hash }, HUB);
+  return { hash: url.hash, leftOut };
 }
 
 app.updateAddress = () => {
@@ -76,15 +94,40 @@ app.updateAddress = () => {
   if (started) writing = setTimeout(writeAddress, 250);
 };
 
-// The link that opened this page; null if there is none, or if the page was only reloaded.
-app.openedLink = async () => {
-  const given = location.hash.slice(1) || location.search;
-  const reloaded = app.recall("address") === location.hash + location.search;
+app.stopWritingAddress = () => {
+  started = false;
+  clearTimeout(writing);
+};
+
+// The stored work belongs to one entry of the tab's history. When the page opens at another, that
+// work is put aside, and comes back with Back or Forward. Returns whether this entry has work.
+let entry;
+function enter() {
+  const last = app.recall("entry");
+  const sameAddress = app.recall("address") === location.hash + location.search;
+  entry = history.state?.entry ?? (sameAddress && last ? last : app.randomId());
+  history.replaceState({ entry }, "");
   app.store("address", location.hash + location.search);
+  app.store("entry", entry);
+  if (!last || entry === last) return entry === last;
+
+  const keys = Object.keys(sessionStorage).map((key) => key.match(/^toklab\/(input\/.*|picks|tab)$/s)?.[1]).filter(Boolean);
+  const { [entry]: mine, ...others } = app.recall("entries") ?? {};
+  const aside = [...Object.entries(others), [last, keys.map((key) => [key, app.recall(key)])]].slice(-REMEMBERED_ENTRIES);
+  while (!app.store("entries", Object.fromEntries(aside)) && aside.length) aside.shift(); // storage is full
+  if (!mine) return false;
+  for (const key of keys) app.store(key, undefined);
+  for (const [key, value] of mine) app.store(key, value);
+  return true;
+}
+
+// The link that opened this page; null if there is none, or if the page has been here before.
+app.openedLink = async () => {
+  const known = enter();
   started = true;
-  let link = new URLSearchParams(given);
+  let link = new URLSearchParams(location.hash.slice(1) || location.search);
   for (const key of [...link.keys()]) if (!isOurs(key)) link.delete(key);
-  if (reloaded || !link.size) return null;
+  if (known || !link.size) return null;
   try {
     if (link.has("z")) link = new URLSearchParams(JSON.parse(await expanded(link.get("z"))));
   } catch {
@@ -96,21 +139,30 @@ app.openedLink = async () => {
   return link;
 };
 
+// A link has no query, where the Hub puts a private Space's access token. Without that token, the
+// frame's own address opens nothing, so the link is to the Space's page.
+function linkTo(hash) {
+  const space = window.gradio_config.space_id;
+  return (app.sign && space && embedder() ? `${embedder()}/spaces/${space}` : location.origin + location.pathname) + hash;
+}
+
 app.copyLink = async (button) => {
-  const leftOut = await writeAddress();
-  try {
-    await navigator.clipboard.writeText(location.href);
-    button.textContent = leftOut.length ? "Copied in part" : "Copied";
-  } catch {
-    button.textContent = "Copy the address bar";
-  }
+  const { hash, leftOut } = await writeAddress();
   app.say("link", leftOut.length ? `The link leaves out ${leftOut.join("; ")}. Whoever opens it is told so.` : "", "warning");
-  setTimeout(() => (button.textContent = "Copy link"), 2500);
+  try {
+    await navigator.clipboard.writeText(linkTo(hash));
+    button.textContent = leftOut.length ? "Copied in part" : "Copied";
+    setTimeout(() => (button.textContent = "Copy link"), 2500);
+  } catch {
+    const box = app.make("input", { value: linkTo(hash), readOnly: true });
+    app.say("copy", app.make("label", {}, "This browser lets the page copy nothing. Here is the link:", box));
+    box.focus({ preventScroll: true });
+    box.select();
+  }
 };
 
-// Another link was pasted over this one.
+// Another link was pasted over this one, or the visitor went back to one.
 addEventListener("hashchange", () => {
-  started = false;
-  clearTimeout(writing);
+  app.stopWritingAddress();
   location.reload();
 });

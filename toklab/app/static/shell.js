@@ -13,9 +13,24 @@ app.say = (topic, text, tone = "info") => {
   if (!tray.isConnected) document.body.append(tray);
   messages.get(topic)?.remove();
   if (!text) return;
+  followScrolling();
   const close = make("button", { type: "button", ariaLabel: "Close this message", onclick: () => app.say(topic, "") }, "×");
   messages.set(topic, tray.appendChild(make("div", { className: `tl-note tl-${tone}` }, make("span", {}, text), close)));
 };
+
+// On the Hub the frame is as tall as its content, and the page around it scrolls.
+let seenTo = Infinity; // how far down the frame the visitor can see
+function placeTray() {
+  tray.style.marginBottom = `${Math.max(0, innerHeight - seenTo)}px`;
+}
+function followScrolling() {
+  window.parentIFrame?.getPageInfo(({ scrollTop, clientHeight, offsetTop }) => {
+    seenTo = scrollTop + clientHeight - offsetTop;
+    placeTray();
+  });
+}
+addEventListener(app.gradio.frameReady, followScrolling);
+addEventListener("resize", placeTray);
 
 function applyTheme() {
   const chosen = app.recall("theme", "localStorage");
@@ -69,8 +84,10 @@ app.allMounted = Promise.all(Object.values(parts).map(({ promise }) => promise))
 
 async function clearData() {
   if (!(await app.send("clear_data"))) return;
+  app.stopWritingAddress();
   app.forgetPage();
-  location.replace(location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
+  location.reload();
 }
 
 app.footer = (element) => {

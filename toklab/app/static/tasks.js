@@ -39,7 +39,13 @@ function outdate(affected, pause = 0) {
   app.wake();
 }
 
-app.inputChanged = ({ key, typed }) => outdate((task) => task.inputs.includes(key), typed ? TYPING_PAUSE : 0);
+app.inputChanged = ({ key, typed }) => {
+  for (const task of ofKind("job").filter(({ run, writes }) => run && writes.includes(key))) {
+    task.run.touched = [...new Set([...(task.run.touched ?? []), key])];
+    remember(task, {});
+  }
+  outdate((task) => task.inputs.includes(key), typed ? TYPING_PAUSE : 0);
+};
 app.picksChanged = () => outdate((task) => task.usesPicked);
 
 // A task reruns if other tokenizers were loading, or had failed, when it last ran.
@@ -60,8 +66,16 @@ async function keepUp(task) {
   app.wake();
 }
 
+// An error is shown for as long as all that might have caused it stays the same.
+let secretEdits = 0; // the page keeps no value of a password box
+addEventListener("input", ({ target }) => target.type === "password" && (secretEdits++, paint()));
+const causes = (task) => JSON.stringify([snapshot(task), app.workspace.loading, app.user, secretEdits]);
+
 async function ask(task, data) {
-  const news = await app.send(task.name, data);
+  // A job that ends does not overwrite a control that the visitor has changed since it began.
+  const touched = task.writes.filter((key) => task.run?.touched?.includes(key) || app.isDraft(key));
+  const news = await app.send(task.name, { ...data, touched: touched.map((key) => app.inputs.get(key).element) });
+  task.errorFor = news?.error && causes(task);
   task.failed = !news;
   task.news = news;
   return news ?? {};
@@ -126,6 +140,7 @@ async function follow(task, command) {
 async function act(task) {
   const { said = [] } = await ask(task, { event: app.action ?? {} });
   app.say(task.name, said.join("\n"), "warning");
+  paint();
 }
 
 // One of the events that start a task has happened.
@@ -164,6 +179,13 @@ function staleness(task) {
 
 const current = (result) => result.ok && !unsettled(result) && !drafted(result) && !result.news.loading.length;
 
+function paintError(task, status) {
+  const mended = Boolean(task.errorFor) && task.errorFor !== causes(task);
+  if (!task.status) return mended && app.say(task.name, "");
+  const redrawn = ofKind("live").some(({ views }) => views.includes(task.status));
+  if (!redrawn) status?.classList.toggle("tl-mended", mended);
+}
+
 function paint() {
   for (const task of tasks.values()) {
     const stale = staleness(task);
@@ -173,8 +195,10 @@ function paint() {
       view.inert = stale === "old" && task.needs.length > 0; // its tables can be copied and saved
     }
     const status = task.status && document.getElementById(task.status); // it may hold a preview
-    if (status && task.news?.running && drafted(task)) status.dataset.stale = "old";
-    else if (status) delete status.dataset.stale;
+    if (status && task.kind === "result") {
+      if (task.news?.running && drafted(task)) status.dataset.stale = "old";
+      else delete status.dataset.stale;
+    } else paintError(task, status);
     for (const button of task.buttons.map((id) => document.getElementById(id)).filter(Boolean)) {
       button.disabled = !needed(task).every(current);
       button.ariaDisabled = button.disabled || task.busy ? "true" : null; // a busy one keeps the focus

@@ -88,10 +88,7 @@ app.picks = {
   },
 };
 
-const GUEST = "You are a guest here, with a public visitor's limits: no paths and no stored token. " +
-  "If you started this server, open the link that it printed.";
 let revision;
-let guest = false;
 let polling;
 
 app.workspace = {
@@ -115,8 +112,7 @@ app.workspace = {
     const { own, files, loading, failures } = news;
     Object.assign(this, { own, files, loading, failures });
     revision = news.revision;
-    if (news.guest !== guest) app.say("guest", news.guest ? GUEST : "");
-    guest = news.guest;
+    app.accountIs(news);
     const unknown = own.filter((name) => !app.picks.isOwn(name));
     app.picks.own = [...app.picks.own, ...unknown];
     if (unknown.length) app.announce("picks_changed");

@@ -14,9 +14,10 @@ from typing import Any
 import gradio as gr
 from pydantic import ValidationError
 
-from toklab.app.gradio_internals import component_id, event_data
+from toklab.app.gradio_internals import add_sign_in_routes, component_id, event_data
+from toklab.app.server import sign_in
 from toklab.app.server.visitors.visitor import Visitor
-from toklab.app.server.visitors.workspace import Workspaces
+from toklab.app.server.visitors.workspace import Workspace, Workspaces
 from toklab.app.ui.outputs import is_view
 from toklab.app.ui.tasks import Reply, Task, TaskCall
 
@@ -67,6 +68,9 @@ class Site:
 
     def connect(self, blocks: gr.Blocks) -> None:
         """Call this last, when every tab has been built."""
+        if sign_in.is_offered():
+            add_sign_in_routes()
+            self.add_request("sign_out", _sign_out)
         # Gradio accepts a custom event only if its name stands in `js_on_load`.
         events = json.dumps([*self._answers, "picks_changed", "assigned"])
         relay = gr.HTML(
@@ -95,17 +99,14 @@ class Site:
         answer, read, written = self._answers[name]
         news = gr.JSON(visible=False)
 
-        def call(
-            http: gr.Request, event: gr.EventData, login: gr.OAuthToken | None, *raw: Any
-        ) -> Any:
+        def call(http: gr.Request, event: gr.EventData, *raw: Any) -> Any:
             request = _request_for(name, event)
             workspace = self.workspaces.get(request.visitor)
             workspace.sessions.add(http.session_hash or "")
-            visitor = Visitor(workspace, request.picks, login.token if login else None)
+            visitor = Visitor(workspace, request.picks)
             reply = answer(visitor, request, raw)
             loads = {"loading": visitor.loading, "failed": list(visitor.failures)}
-            state = {"revision": workspace.revision, "guest": workspace.limits != self.limits}
-            values = [*reply.values, state | loads | reply.news]
+            values = [*reply.values, self._standing(workspace) | loads | reply.news]
             return values if written else values[0]
 
         sent = getattr(relay, name)(
@@ -120,6 +121,14 @@ class Site:
         )
         sent.success(None, news, js=f"(news) => toklabApp.replied('{name}', news)")
         sent.failure(None, js=f"() => toklabApp.replied('{name}', null)")
+
+    def _standing(self, workspace: Workspace) -> dict[str, Any]:
+        """What every reply says of the visitor."""
+        news = {"revision": workspace.revision, "guest": workspace.limits != self.limits}
+        if sign_in.is_offered():
+            user = workspace.sign_in and workspace.sign_in.user
+            news |= {"user": user, "signInAt": f"{sign_in.START}?ticket={workspace.ticket}"}
+        return news
 
     def _describe_input(self, tab: str, component: Any) -> dict[str, Any]:
         is_dropdown = isinstance(component, gr.Dropdown)
@@ -143,12 +152,18 @@ class Site:
             "kind": task.kind,
             "tab": task.tab,
             "inputs": list(self.keys_of(task.inputs.components)),
+            "writes": list(self.keys_of(task.outputs)),
             "usesPicked": task.inputs.uses_picked,
             "needs": task.inputs.results,
             "views": [_element_id(output) for output in task.outputs if is_view(output)],
-            "status": _element_id(task.status) if task.kind == "result" else None,
+            "status": None if task.status is None else _element_id(task.status),
             "buttons": [_element_id(button) for button in task.buttons],
         }
+
+
+def _sign_out(visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Reply:
+    visitor.workspace.sign(None)
+    return Reply([])
 
 
 def _request_for(name: str, event: gr.EventData) -> TaskCall:

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import gradio as gr
 from pydantic import BaseModel, Field
 
+from toklab.app.gradio_internals import DOWNLOAD
 from toklab.app.server.receiving import SHORTEST_SECRET
 from toklab.app.server.visitors.visitor import Picks, Visitor
 from toklab.app.server.work.jobs import Job
@@ -45,6 +46,7 @@ class TaskCall(BaseModel):
     id: str = ""  # the same when a request is sent again
     job: str = ""  # the job that the page is watching
     command: Literal["", "start", "cancel", "redraw", "clear"] = ""
+    touched: list[str] = []  # the elements of the controls that were changed while the job ran
     event: dict[str, Any] = {}  # such as the `data-*` attributes of what was clicked
 
 
@@ -93,7 +95,9 @@ class Task:
             yield
 
     def _control_for(self, option: Option) -> str | None:
-        return f"“{self.controls[option.name]}”" if option.name in self.controls else None
+        """A control's label in quotes. A phrase that has its own quotes stays as it is."""
+        label = self.controls.get(option.name)
+        return label if label is None or "“" in label else f"“{label}”"
 
     def _worded(self, visitor: Visitor, text: str) -> str:
         return reword(visitor.without_paths(text), self._control_for)
@@ -141,17 +145,17 @@ class Action(Task):
 
         outcome = visitor.workspace.call_once((self.name, request.id), act).future.result()
         value, kept = (gr.skip(), []) if outcome.error else outcome.value
-        values = out.filled(self.outputs, value)
+        values, news = out.filled(self.outputs, value), {"kept": kept, "error": bool(outcome.error)}
         if self.status is None:
             said = [
                 self._worded(visitor, text)
                 for text in filter(None, [outcome.error, *outcome.notices])
             ]
-            return Reply(values, {"kept": kept, "said": said})
+            return Reply(values, news | {"said": said})
         if self.status not in self.outputs:
             values.append(Markup())
         notes = self._notes(visitor, outcome)
-        return Reply(out.with_notes(self.written, values, self.status, notes), {"kept": kept})
+        return Reply(out.with_notes(self.written, values, self.status, notes), news)
 
 
 class Result(Task):
@@ -235,8 +239,8 @@ class ButtonJob(Task):
         if is_new and request.command == "start":  # which may be sent twice
             started = attempt(lambda: self._start(visitor, request, raw))
             if started.error:
-                missing = started.error == _NO_RESULT
-                return Reply([*same, self._notes(visitor, started)], {"missing": missing})
+                news = {"error": True, "missing": started.error == _NO_RESULT}
+                return Reply([*same, self._notes(visitor, started)], news)
             job = started.value
         if job is None:
             gone = f"{self.label} was started here, but the server no longer has its result."
@@ -250,7 +254,7 @@ class ButtonJob(Task):
             return Reply([*same, out.status_line(f"{self.label} was cancelled.")])
         notes = self._notes(visitor, outcome)
         if outcome.error:
-            return Reply([*same, notes], {"kept": job.kept})
+            return Reply([*same, notes], {"kept": job.kept, "error": True})
         return self._finished(job, outcome.value, notes, request)
 
     def _start(self, visitor: Visitor, request: TaskCall, raw: Sequence[Any]) -> Job:
@@ -271,15 +275,17 @@ class ButtonJob(Task):
             notes += note(
                 f"It was too late to cancel: {self.label.lower()} had finished.", "warning"
             )
-        values = out.filled(self.outputs, value)
-        if request.command != "redraw":
-            return Reply([*values, notes], {"ok": True, "kept": job.kept})
-        # After a reload the controls hold what the visitor last chose, which must stay.
-        views = [
-            each if out.is_view(output) else gr.skip()
-            for output, each in zip(self.outputs, values, strict=True)
+        is_redraw = request.command == "redraw"
+
+        def keeps_its_value(output: Any) -> bool:
+            """What the visitor chose while the job ran, or before a reload, must stay."""
+            return not out.is_view(output) and (is_redraw or output.elem_id in request.touched)
+
+        values = [
+            gr.skip() if keeps_its_value(output) else each
+            for output, each in zip(self.outputs, out.filled(self.outputs, value), strict=True)
         ]
-        return Reply([*views, notes], {"ok": True})
+        return Reply([*values, notes], {"ok": True, "kept": [] if is_redraw else job.kept})
 
 
 class Download(ButtonJob):
@@ -290,7 +296,7 @@ class Download(ButtonJob):
     def _finished(self, job: Job, value: Any, notes: Markup, request: TaskCall) -> Reply:
         if job.cancelled or request.command == "cancel":
             return Reply([out.status_line(f"{self.label} was cancelled.")])
-        return Reply([notes], {"ok": True, "file": "gradio_api/file=" + quote(value.as_posix())})
+        return Reply([notes], {"ok": True, "file": DOWNLOAD.lstrip("/") + quote(value.as_posix())})
 
 
 class _NoResultError(ToklabError):

@@ -1,11 +1,13 @@
 """Gradio's components in toklab's colours and type, with nothing fetched from elsewhere."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from toklab.app.gradio_internals import FOR_SCRIPTS
 from toklab.display import page
 
 STATIC = Path(__file__).parents[1] / "static"
@@ -139,8 +141,8 @@ def head() -> str:
     Each script has a scope of its own. They share only `app`, which events call `toklabApp`.
     """
     css = "\n".join([page.styles(), *_read(".css")])
-    own = (f"((app) => {{\n{js}}})(window.toklabApp ??= {{}});" for js in _read(".js"))
-    scripts = [page.scripts(), *own]
+    own = (f"((app) => {{\n{js}}})(window.toklabApp);" for js in _read(".js"))
+    scripts = [page.scripts(), f"window.toklabApp = {json.dumps({'gradio': FOR_SCRIPTS})};", *own]
     return f"<style>{css}</style>" + "".join(f"<script>{source}</script>" for source in scripts)
 
 

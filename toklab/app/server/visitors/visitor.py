@@ -42,12 +42,10 @@ class Picks(BaseModel):
 class Visitor:
     """Made anew for each request."""
 
-    def __init__(
-        self, workspace: Workspace, picks: Picks | None = None, sign_in: str | None = None
-    ) -> None:
+    def __init__(self, workspace: Workspace, picks: Picks | None = None) -> None:
         self.workspace, self.limits = workspace, workspace.limits
         self.picks = picks or Picks()
-        self.sign_in = sign_in
+        self.sign_in = signed_in.token if (signed_in := workspace.sign_in) else None
         self.job: Job | None = None
         self.kept: list[str] = []
         self.loading: list[str] = []
@@ -115,8 +113,9 @@ class Visitor:
         """The rights for reading a Hub data set. A public visitor has only their own sign-in."""
         if not self.limits.public:
             return Access()
-        cache = self.workspace.home(self.workspace.storage.private) / "hub"
-        return Access(False, self.sign_in or False, cache, self.limits.in_bytes("download_mb"))
+        self.workspace.check_disk(0)
+        most = self.limits.in_bytes("download_mb")
+        return Access(False, self.sign_in or False, self.workspace.hub_cache, most)
 
     def hub_token(self, typed: str | None = None) -> str | None:
         """The token to push with. None, the stored one, is returned only to the owner."""
@@ -236,7 +235,7 @@ class Visitor:
             return store.by_name(source, workspace.load_rate)
         except ToklabError:
             workspace.load_rate.charge()
-            return store.from_hub(source, token, workspace.home(workspace.storage.private) / "hub")
+            return store.from_hub(source, token, workspace.hub_cache)
 
     def _gone(self, name: str) -> str:
         idle = f", lay idle for {self.limits.idle_minutes:g} minutes," if self.limits.public else ""

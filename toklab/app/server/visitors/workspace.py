@@ -10,7 +10,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,19 @@ class Upload:
     is_corpus: bool  # otherwise it is a tokenizer's file, kept only until that has loaded
 
 
+@dataclass(frozen=True)
+class SignIn:
+    user: str
+    token: str = field(repr=False)
+    expires: float  # in seconds since 1970
+
+
 class Workspace:
     def __init__(self, store: TokenizerStore, storage: Storage, slots: Slots) -> None:
         self.store, self.storage, self.slots = store, storage, slots
         self.limits = store.limits
         self.name = secrets.token_hex(16)  # of its folders; the visitor's secret is in no path
+        self.ticket = secrets.token_hex(16)  # by which a sign-in finds this workspace
         self.seen = time.monotonic()
         self.jobs = Jobs()
         self.job_rate = Rate("long jobs", self.limits.jobs_per_minute)
@@ -48,9 +56,10 @@ class Workspace:
         self.sessions: set[str] = set()  # Gradio's, one for each time that the page was opened
         self.tokenizers: dict[str, Path] = {}
         self.uploads: dict[str, Upload] = {}
-        self._calls: LRUCache[Hashable, Background] = LRUCache(100)
+        self._calls: LRUCache[tuple[str, str], Background] = LRUCache(100)
         self._cache_keys: set[Hashable] = set()
         self._downloads: list[Path] = []
+        self._sign_in: SignIn | None = None
         self._changes = 0
         self._deleted = False
         self._lock = threading.RLock()
@@ -59,6 +68,26 @@ class Workspace:
     def revision(self) -> str:
         """Another whenever the tokenizers or the uploads change, so that the page asks again."""
         return f"{self.name[:8]}-{self._changes}"
+
+    @property
+    def sign_in(self) -> SignIn | None:
+        return self._sign_in if self._sign_in and self._sign_in.expires > time.time() else None
+
+    def sign(self, sign_in: SignIn | None) -> None:
+        """Sign in, or with None sign out. Every tokenizer is loaded again, with the new rights."""
+        with self._lock:
+            self._sign_in = sign_in
+            for key in list(self._cache_keys):
+                self.store.cache.forget(key)
+            for key in [key for key in self._calls if key[0] == "load"]:
+                del self._calls[key]
+            shutil.rmtree(self.hub_cache, ignore_errors=True)
+            self._changes += 1
+
+    @property
+    def hub_cache(self) -> Path:
+        """For downloads that only this visitor may see."""
+        return self.home(self.storage.private) / "hub"
 
     def new_folder(self, *, private: bool = False) -> Path:
         """An empty folder, for a download unless it is `private`."""
@@ -137,14 +166,14 @@ class Workspace:
     def uncache(self, key: Hashable) -> None:
         self.store.cache.forget((self.name, key))
 
-    def call_once(self, key: Hashable, work: Callable[[], Any]) -> Background:
+    def call_once(self, key: tuple[str, str], work: Callable[[], Any]) -> Background:
         """Start `work`, unless it has been started under this `key` already."""
         with self._lock:
             if key not in self._calls:
                 self._calls[key] = Background(work)
             return self._calls[key]
 
-    def forget_failure(self, key: Hashable) -> bool:
+    def forget_failure(self, key: tuple[str, str]) -> bool:
         """Let the call under `key` start again if it has failed, and say whether it had."""
         with self._lock:
             call = self._calls.get(key)
@@ -186,6 +215,10 @@ class Workspaces:
             workspace = self._by_secret[secret]
             workspace.seen = time.monotonic()
         return workspace
+
+    def with_ticket(self, ticket: str) -> Workspace | None:
+        with self._lock:
+            return next((each for each in self._by_secret.values() if each.ticket == ticket), None)
 
     def clear(self, secret: str) -> None:
         """Give the visitor an empty workspace. What they have used of their rates still counts."""

@@ -28,7 +28,7 @@ _OPTIONS = {
 
 def build(tab: Tab) -> Any:
     """Returns the control that names the tokenizer to save."""
-    tab.controls |= _OPTIONS
+    tab.controls |= _OPTIONS | {"public": "“Private” unticked"}
     tab.heading("Take it with you", "A folder that AutoTokenizer opens with the same ids.")
     with tab.panel(elem_id="tl-workshop-take"):
         with gr.Row(elem_classes="tl-workshop-go"):
@@ -94,21 +94,19 @@ def _receipt(pushed: Pushed) -> Markup:
     visibility = "private" if pushed.private else "public"
     repo = f"the {visibility} repo" if pushed.repo_seen else "the repo"
     files = ", ".join(f"{n} (replaced)" if n in pushed.replaced else n for n in pushed.files)
+    what = ["the tokenizer ", tag("b", pushed.tokenizer), f", as {files}."]
     if pushed.url is None:
-        notes = [note(f"A push would put in {repo} {pushed.repo_id}: {files}.", title="Dry run.")]
+        would = [f"A push would put in {repo} {pushed.repo_id}: ", what]
+        notes = [note(would, title="Dry run.")]
         deletes = "It would delete"
     else:
         is_request = "/discussions/" in pushed.url
         done = "Opened a pull request on" if is_request else "Pushed to"
         link = tag("a", pushed.repo_id, href=pushed.url, target="_blank", rel="noopener")
-        notes = [note([f"{done} {repo} ", link, f": {files}."], "good")]
+        notes = [note([f"{done} {repo} ", link, ": ", what], "good")]
         deletes = "Once merged, it deletes" if is_request else "It deleted"
     if pushed.removed:
         notes.append(note(f"{deletes} {', '.join(pushed.removed)}.", "warning"))
     if not pushed.repo_seen:
-        unseen = (
-            f"The repo was not looked at. A new one would be {visibility}; one that exists keeps "
-            "its visibility and loses its old tokenizer files. Give a token to see which."
-        )
-        notes.append(note(unseen, "warning"))
+        notes.append(note(f"{pushed.unseen_note} Give a token to see which.", "warning"))
     return join([*notes, folded("The model card", tag("pre", pushed.card))])

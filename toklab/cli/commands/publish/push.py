@@ -15,7 +15,11 @@ def command(
     lab: LabFile = None,
     pattern: Pattern = None,
     private: Annotated[
-        bool, typer.Option("--private/--public", help="Who can see a repo that is created.")
+        bool,
+        typer.Option(
+            "--private/--public",
+            help="Who can see a new repo. A push to one that is public needs --public.",
+        ),
     ] = True,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the tokenizer of a repo that has one.")

@@ -17,7 +17,11 @@ def command(
     ] = None,
     push: Annotated[bool, typer.Option("--push", help="Upload the Space to the Hub.")] = False,
     private: Annotated[
-        bool, typer.Option("--private/--public", help="Who can see a Space that is created.")
+        bool,
+        typer.Option(
+            "--private/--public",
+            help="Who can see a new Space. A push to one that is public needs --public.",
+        ),
     ] = True,
     overwrite: Annotated[
         bool,
