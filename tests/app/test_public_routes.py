@@ -269,8 +269,12 @@ def test_messages_speak_of_the_tabs_own_controls_and_not_of_code(visitor):
     said += visitor.pick("./folder", "nobody/nothing", "tiktoken:none")["failures"].values()
     visitor.pick("bytes")
     table = visitor.upload("rows.csv", "a,b\n1,2\n")
-    audited = {"Chat data set": [table], "Chat template": "plain"}
-    said.append(visitor.finish("special_audit", audited).text)
+    audited = {
+        "Chat data set": [table],
+        "Chat template": "plain",
+        "Tokenizer to fine-tune": "bytes",
+    }
+    said.append(visitor.finish("finetune_audit", audited).text)
     assert "Text column" not in said[-1]
     said.append(visitor.finish("compare_count", {"Corpus": "upload", "Corpus files": [table]}).text)
     assert "“Text column”" in said[-1]

@@ -142,7 +142,7 @@ def test_clearing_does_not_reset_a_visitors_rates(workspaces):
     everyone = workspaces(loads_per_minute=1)
     everyone.get("a").load_rate.charge()
     everyone.clear("a")
-    with pytest.raises(toklab.ToklabError, match="1 tokenizer loads a minute"):
+    with pytest.raises(toklab.ToklabError, match="1 loads a minute"):
         Visitor(everyone.get("a")).tokenizer("someone/unheard-of")
     assert Visitor(everyone.get("a")).tokenizer("bytes").vocab_size == 256  # in the catalogue
 
@@ -210,13 +210,11 @@ def test_only_the_whole_key_gives_the_owners_rights(workspaces, words, tmp_path)
     owner = Visitor(everyone.get(everyone.key + "a"))
     assert [owner.tokenizer(name).encode("tea") for name in (str(file), "mine")] == [[1], [1]]
     owner.require_owner("This")
-    assert owner.hub_access().token is None
 
     earlier = workspaces(public=False).key
     for secret in ("a" * 64, everyone.key[:-1], f"api {everyone.key}", earlier, "喝\ud800" * 20):
         guest = Visitor(everyone.get(secret))
         assert guest.limits == Limits()
-        assert (guest.hub_access().token, guest.hub_access().local_files) == (False, False)
         assert guest.tokenizer("raw").encode("a") == [97]
         for refused in (guest.tokenizer, guest.require_owner):
             with pytest.raises(toklab.ToklabError, match="mine is for this server's owner"):
@@ -224,3 +222,30 @@ def test_only_the_whole_key_gives_the_owners_rights(workspaces, words, tmp_path)
         with pytest.raises(toklab.ToklabError, match="your own Hugging Face account"):
             guest.hub_token("")
     assert workspaces().key is None
+
+
+@pytest.mark.slow
+def test_a_public_visitors_data_set_is_bounded_and_read_with_their_own_rights(
+    workspaces, tmp_path, monkeypatch
+):
+    rows = {"train.jsonl": "".join(f'{{"text": "{number:099}"}}\n' for number in range(5_000))}
+    with LoopbackHub(tmp_path) as hub:
+        for name in ("alice/private", "bob/private", "bob/open"):
+            hub.seed(name, rows, kind="dataset", private="private" in name)
+        hub.connect(monkeypatch, token=ALICE)
+        workspace = workspaces(hub_corpus_mb=0.1, loads_per_minute=5).get("a")
+
+        def size(*names):
+            return sum(len(row.text) for row in Visitor(workspace).read_datasets(names))
+
+        assert 50_000 < size("bob/open") <= 100_000
+        for refused in ("alice/private", "bob/private"):
+            with pytest.raises(toklab.ToklabError, match="is private"):
+                size(refused)
+        with pytest.raises(toklab.ToklabError, match="not the id of a data set"):
+            size(str(tmp_path))
+        workspace.sign(SignIn("bob", BOB, math.inf))
+        assert 50_000 < size("bob/open", "bob/private") <= 100_000
+        with pytest.raises(toklab.ToklabError, match="5 loads a minute"):
+            size("bob/open")
+        assert {request.token for request in hub.requests} == {None, BOB}

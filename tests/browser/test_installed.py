@@ -64,7 +64,7 @@ def drive(visit, server):
     page = visit(server, text="start")
     page.locator("#tl-text textarea").fill("naïve")
     expect(page.locator("#tl-tokens .tl-card .tl-stat b")).to_have_text(["6"])
-    page = visit(server, tab="compare", language=["English", "Thai"])
+    page = visit(server, tab="compare", corpus_language=["English", "Thai"])
     expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups, 60 documents")
     expect(page.locator("#tl-compare-bars .tl-bars-line")).to_have_count(1)
     return page

@@ -9,6 +9,7 @@ from tests.browser.driving import (
     card_names,
     chips,
     downloaded,
+    hold_requests,
     messages,
     open_tab,
     text_file,
@@ -25,7 +26,7 @@ LONG = "".join(f"{number * 7919 % 100_003:x} " for number in range(9_000))
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    env = {"TOKLAB_TOKENIZERS": "bytes", "TOKLAB_MAX_IDLE_MINUTES": 30}
+    env = {"TOKLAB_TOKENIZERS": "bytes", "TOKLAB_MAX_IDLE_MINUTES": 30, "HF_HUB_OFFLINE": 1}
     with serving(tmp_path_factory.mktemp("keeping"), env=env) as running:
         yield running
 
@@ -162,5 +163,91 @@ def test_a_result_that_was_dropped_for_room_is_computed_again(visit, start_app):
     expect(tab).to_contain_text("Press the button again")
     expect(tab).to_contain_text("dropped this result to make room")
     expect(tab.get_by_role("checkbox", name="pets.txt").first).to_be_checked()
-    expect(page.locator("#tl-compare-answer")).to_contain_text("bytes needs")
+    expect(page.locator("#tl-compare-verdict")).to_contain_text("bytes needs")
     expect(export).to_be_enabled()
+
+
+def test_a_reload_just_after_an_edit_and_going_back_from_a_link_keep_the_work(visit, server):
+    page = visit(server)
+    text = page.locator("#tl-text textarea")
+    make_precious(page)
+    expect(chips(page)).to_have_count(2)
+    open_tab(page, "Playground")
+    text.fill(LONG)
+    page.wait_for_url("**#*too*long*")
+
+    def slowly(route):
+        page.wait_for_timeout(1000)
+        route.continue_()
+
+    page.route(server.url, slowly, times=1)
+    with page.expect_navigation(url=lambda url: page.evaluate("!window.isOld")):
+        page.evaluate("""() => {
+            window.isOld = true;
+            document.querySelector("[data-tab=special]").click();
+            location.reload();
+        }""")
+    expect(page.locator("#tl-tab-special")).to_be_visible()
+    open_tab(page, "Playground")
+    expect(text).to_have_value(LONG)
+    expect(card_names(page)).to_have_text(["bytes", "precious"])
+
+    for link in (f"{server.url}#text=theirs", f"{server.url}?text=theirs"):
+        page.goto(link)
+        expect(text).to_have_value("theirs")
+        expect(card_names(page)).to_have_text(["bytes"])
+        page.go_back()
+        expect(text).to_have_value(LONG)
+        expect(card_names(page)).to_have_text(["bytes", "precious"])
+        expect(messages(page).get_by_text("the sender saw")).to_have_count(0)
+    page.go_forward()
+    expect(text).to_have_value("theirs")
+
+
+def test_a_reload_during_an_upload_says_what_was_lost(visit, server):
+    page = visit(server, tab="compare", corpus="upload")
+    tab = page.locator("#tl-tab-compare")
+    page.route("**/toklab/upload*", lambda route: None, times=1)
+    with page.expect_request("**/toklab/upload*"):
+        tab.locator(".tl-files input[type=file]").first.set_input_files(CORPUS)
+    page.reload()
+    expect(messages(page)).to_contain_text("The reload stopped the upload of pets.txt")
+    upload(tab, CORPUS)
+    expect(messages(page)).to_be_empty()
+    page.reload()
+    expect(tab.get_by_role("checkbox", name="pets.txt").first).to_be_checked()
+    expect(page.get_by_text("The reload stopped")).to_have_count(0)
+
+
+def test_a_job_that_ends_leaves_alone_what_was_chosen_meanwhile(visit, server):
+    page = visit(server)
+    make_precious(page)
+    take = page.locator("#tl-workshop-take")
+    to_save = take.get_by_label("Tokenizer to save")
+    expect(to_save).to_have_value("precious")
+    page.locator("#tl-workshop-step").get_by_label("Train").check()
+    form = page.locator("#tl-workshop-train")
+    upload(form, CORPUS)
+    release = hold_requests(page)
+    form.get_by_role("button", name="Train").click()
+    to_save.fill("bytes")
+    to_save.press("Enter")
+    take.get_by_label("Hub repository").fill("alice/chosen")
+    take.get_by_label("Dry run").check()
+    release()
+    expect(chips(page)).to_have_count(3)
+    take.get_by_role("button", name="Push to the Hub").click()
+    expect(take).to_contain_text("the tokenizer bytes,")
+
+
+def test_an_error_goes_when_its_cause_is_mended(visit, server):
+    page = visit(server, owner=False, tab="workshop")
+    take = page.locator("#tl-workshop-take")
+    for error, field, mend in [
+        ("Name the repository", "Hub repository", "alice/tok"),
+        ("needs your own Hugging Face account", "Hugging Face token", "hf_typed"),
+    ]:
+        take.get_by_role("button", name="Push to the Hub").click()
+        expect(take.get_by_text(error)).to_be_visible()
+        take.get_by_label(field).fill(mend)
+        expect(take.get_by_text(error)).to_be_hidden()

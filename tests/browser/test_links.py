@@ -6,7 +6,8 @@ import string
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import card_names, messages, text_file, upload
+import toklab
+from tests.browser.driving import card_names, chips, messages, text_file, upload
 from tests.support.resources import GPT2, MBERT, SMOL, XLMR
 
 pytestmark = pytest.mark.slow
@@ -53,6 +54,7 @@ def test_a_link_holds_filters_and_the_corpus_of_by_use(visit, send_link):
     other = send_link(page)
     expect(other.locator("#tl-vocabulary-tokens")).to_contain_text("No token")
     expect(other.locator("#tl-tab-vocabulary").get_by_label("Code and numbers")).to_be_checked()
+    other.get_by_role("button", name="Every pair").click()
     expect(other.locator("#tl-vocabulary-pairs")).to_contain_text("samples", ignore_case=True)
 
 
@@ -88,3 +90,27 @@ def test_a_link_carries_the_conversation_but_no_program(visit, send_link):
 def test_a_damaged_link_says_so(visit):
     expect(messages(visit(z="cut-sho"))).to_contain_text("This link is damaged")
     expect(messages(visit(view="pie"))).to_contain_text("view=pie, which is not a choice")
+
+
+def test_a_filter_on_an_upload_is_left_out_and_the_rest_opens(visit, send_link, tmp_path):
+    page = visit(tab="vocabulary", t="bytes", find="a")
+    toklab.load("bytes").add_tokens(["banana"]).save(tmp_path / "mine")
+    page.get_by_label("Tokenizer files").set_input_files(list((tmp_path / "mine").iterdir()))
+    expect(chips(page)).to_have_count(2)
+    page.get_by_role("combobox", name="In all of").click()
+    page.get_by_role("option").last.click()
+    expect(page.locator("#tl-vocabulary-tokens")).to_contain_text("banana")
+    other = send_link(page)
+    for each in (page, other):
+        expect(messages(each)).to_contain_text("in “In all of”")
+    expect(other.locator("#tl-vocabulary-tokens table")).to_be_visible()
+    expect(other.locator("#tl-tab-vocabulary .tl-error")).to_have_count(0)
+
+
+def test_without_a_clipboard_the_link_is_shown_and_holds_no_query(new_page, app):
+    page = new_page()
+    page.add_init_script("navigator.clipboard.writeText = () => Promise.reject()")
+    page.goto(f"{app.url}?__sign=secret&__theme=dark#t=bytes")
+    expect(card_names(page)).to_have_text(["bytes"])
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.get_by_label("Here is the link")).to_have_value(f"{app.url}#t=bytes")

@@ -16,7 +16,7 @@ THAI = "ชาพร้อมแล้ว เชิญที่สวน"
 
 def test_an_old_comparison_is_marked_and_cannot_be_downloaded(visit):
     page = visit(tab="compare", t="bytes", corpus="upload")
-    tab, answer = page.locator("#tl-tab-compare"), page.locator("#tl-compare-answer")
+    tab, answer = page.locator("#tl-tab-compare"), page.locator("#tl-compare-verdict")
     export = page.get_by_role("button", name="Download the table")
     upload(tab, text_file("tea.txt", THAI))
     expect(export).to_be_enabled()
@@ -25,7 +25,7 @@ def test_an_old_comparison_is_marked_and_cannot_be_downloaded(visit):
         expect(tab.locator("[data-stale]")).to_have_count(0)
         release = hold_requests(page)
         change()
-        for part in (answer, page.locator("#tl-compare-meaning")):
+        for part in (answer, page.locator("#tl-compare-bars")):
             expect(part).to_have_attribute("data-stale", "old")
         expect(export).to_be_disabled()
         expect(page.get_by_role("button", name="Download the report")).to_be_disabled()
@@ -42,7 +42,7 @@ def test_an_old_comparison_is_marked_and_cannot_be_downloaded(visit):
         ("playground", "#tl-tokens", "pending"),
         ("vocabulary", "#tl-vocabulary-heat", "old"),
         ("chat", "#tl-chat-result", "pending"),
-        ("special", "#tl-special-audit", "old"),
+        ("special", "#tl-special-table", "pending"),
     ],
 )
 def test_every_tab_marks_what_another_tokenizer_outdates(visit, tab, view, mark):
@@ -85,7 +85,7 @@ def test_clicking_in_and_out_of_a_box_restarts_nothing(visit):
     page.on("request", lambda request: "predict" in request.url and requests.append(request))
     tab.get_by_label("Text column").click()
     tab.get_by_label("Group column").click()
-    tab.get_by_text("By metric").click()
+    page.locator("#tl-compare-verdict").click()
     page.wait_for_timeout(1500)
     assert not requests
     expect(tab).to_contain_text("40 bad rows")

@@ -1,6 +1,6 @@
 """The Gradio app: a shell with one tokenizer picker, and a module for each tab.
 
-A tab module has `build(tab: Tab) -> None` (see `ui/tab.py`) and a line in `TABS` (`ui/shell.py`).
+A tab module has `build(tab: Tab) -> None` (see `ui/tab.py`) and a line in `JOBS` (`ui/shell.py`).
 It lays out Gradio components, and reaches the server only through `tab`, never through a Gradio
 event with a Python function. In return its inputs and results survive a reload or a broken
 connection, what is out of date is marked and cannot be downloaded, and nothing joins the public
@@ -17,7 +17,7 @@ API. Its styles and script, if any, are `static/NAME.css` and `.js`; those of vi
         tab.share(ranked_by=metric)
 
     def _rank(visitor, progress, names, corpus):
-        text, uploaded = corpus.read(), bool(corpus.files)
+        text, uploaded = corpus.read(), corpus.is_users
         return run_on_corpus(visitor, rank, names, text, progress, uploaded=uploaded)
 
     def _draw(visitor, ranking, metric):
@@ -36,9 +36,11 @@ Tasks
         progress bar and Cancel where it is called (or at `status=tab.status()`). It only computes.
         Give what it returns as an input to `live` and `download`, which then get the value for the
         settings on the screen, or do not run. An error, Cancel or None clears their outputs.
+        With `button=` it runs only for the settings that the button was pressed with. A renamed
+        chip relabels the value and computes nothing.
     tab.job(button, fn, inputs, outputs, label=)   Longer work on a click. Jobs run side by side, so
         each has its own status and its own views. Its views are marked once its inputs change.
-    tab.download(button, fn, inputs)   A job that returns a file in `visitor.new_folder()`.
+    tab.download(button, fn, inputs)   A job that returns a file (`outputs.file_for_download`).
     tab.on(triggers, fn, inputs, outputs, errors=view)   One quick action.
     Pass `progress` on as `progress=`; it raises on Cancel or past the time limit. A job that
     returns all the same is shown as too late to cancel. Heavy or native work goes through
@@ -49,7 +51,7 @@ Inputs
     Any Gradio control. Give it a label: a reload and a link's list of omissions go by that.
     A `gr.Dropdown` has `filterable=False`, or else `allow_custom_value=True` and a function that
     answers for an unknown name. Otherwise Gradio drops what was typed without a word.
-    tab.picked            The names on the picker's chips, at most eight, once they have loaded.
+    tab.picked            The sources on the picker's chips, at most eight, once they have loaded.
     tab.choice(label, multiple=False, own=True, position=0)   A dropdown of the picked tokenizers,
         and with `own` the visitor's others. Its value is a source, named `visitor.label(source)`.
     tab.corpus_picker(default="udhr", link=key)   UDHR languages, samples or uploads. Its value's
@@ -60,6 +62,7 @@ Inputs
     InputGroup(components, combine)   Several controls as one value. A `result` reruns only if the
         `repr` of a value changes.
     tab.share(key=control)   Puts a control in links. Keys are unique across tabs.
+    with tab.fold(title, link=key) as opened   A part that is closed at first; `opened` is an input.
     tab.reveal(control, {value: part})   Shows a part while the control holds that value.
     tab.controls |= {"vocab_size": "Vocabulary size"}   The label for each option that a message may
         name. Advice about any other option is left out.
@@ -73,7 +76,7 @@ The visitor
     visitor.wait_for(future) In a job: waits for work that visitors share, and holds up nobody.
     visitor.hub_token(typed) The typed token, else their sign-in, else None (the stored token) for
         the owner; for a public visitor an error.
-    visitor.hub_access()     The rights and the cache for reading a Hub data set.
+    visitor.read_datasets(ids, **options)   In a job: Hub data sets, within their rights and limits.
     visitor.require_owner(what)   Before anything that takes a path. A server that is not public
         still has public visitors, so `tab.limits` decides only how the page looks.
     visitor.limits           `.public`, `.check("vocabulary", n)`, `.regex_seconds` and more.

@@ -26,7 +26,7 @@ OPEN_ROUTES = {
         # The page
         "",
         r"/(config|theme\.css|favicon\.ico|manifest\.json|robots\.txt)",
-        "/(assets|static)/.+",
+        "/(assets|static|svelte)/.+",
         PING,
         "/gradio_api/startup-events",
         # Signing in on a Space

@@ -23,7 +23,6 @@ from toklab.tokenizer.saving.surroundings import WEIGHT_SUFFIXES, Surroundings
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _CARD, _CARD_BESIDE_A_MODEL = "README.md", "TOKENIZER.md"
-_TRAINING_RECORD = "toklab_training_text"  # hashes of training lines, in a save of toklab 0.1
 
 
 def push(
@@ -117,15 +116,10 @@ def push(
 
 
 def _for_sharing(tok: Tokenizer) -> Parts:
-    """The tokenizer without what tells of its author's text or folders."""
+    """The tokenizer with no folder or token in its history, which tokenizer_config.json holds."""
     parts = parts_of(tok)
-    settings = {k: v for k, v in parts.settings.passed_on.items() if k != _TRAINING_RECORD}
     history = tuple(redacted(without_folders(step)) for step in parts.origin.history)
-    return replace(
-        parts,
-        settings=replace(parts.settings, passed_on=settings),
-        origin=replace(parts.origin, history=history),
-    )
+    return replace(parts, origin=replace(parts.origin, history=history))
 
 
 def _look_up(

@@ -14,6 +14,7 @@ from toklab.core.errors import ToklabError
 from toklab.core.findings import Failure
 from toklab.display.components import details, failure_notes, note
 from toklab.display.markup import Markup, tag
+from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.catalogue import DEFAULTS, default_sources, opening_names
 from toklab.tokenizer.loading.sources import load, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -47,6 +48,9 @@ def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
             "warning",
             title="The default tokenizers cannot be loaded.",
         )
+    if store.limits.public:  # so that no visitor's keystroke waits for a model to be built
+        for tok in loaded:
+            engine_of(tok).warm_up()
     store.offered |= {tok.name: tok for tok in loaded}
     return said
 

@@ -7,6 +7,7 @@ let writing;
 let started = false;
 
 const isOurs = (key) => !key.startsWith("__"); // the others are Gradio's and the Hub's
+const given = () => new URLSearchParams([...new URLSearchParams(location.hash.slice(1) || location.search)].filter(([key]) => isOurs(key)));
 const piped = (bytes, stream) => new Response(new Blob([bytes]).stream().pipeThrough(stream));
 const readable = (params) => params.toString().replaceAll("%2F", "/").replaceAll("%3A", ":");
 
@@ -83,7 +84,7 @@ async function writeAddress() {
   for (const key of [...url.searchParams.keys()]) if (isOurs(key)) url.searchParams.delete(key);
   if (started) {
     history.replaceState({ entry }, "", url.href);
-    app.store("address", location.hash + location.search);
+    app.store("address", String(given()));
   }
   if (embedder() === HUB) parent.postMessage({ hash: url.hash }, HUB);
   return { hash: url.hash, leftOut };
@@ -93,6 +94,9 @@ app.updateAddress = () => {
   clearTimeout(writing);
   if (started) writing = setTimeout(writeAddress, 250);
 };
+
+// On a slow line the old page lives on for a while, but the reload has taken its address already.
+addEventListener("beforeunload", () => clearTimeout(writing));
 
 app.stopWritingAddress = () => {
   started = false;
@@ -104,10 +108,10 @@ app.stopWritingAddress = () => {
 let entry;
 function enter() {
   const last = app.recall("entry");
-  const sameAddress = app.recall("address") === location.hash + location.search;
+  const sameAddress = app.recall("address") === String(given());
   entry = history.state?.entry ?? (sameAddress && last ? last : app.randomId());
   history.replaceState({ entry }, "");
-  app.store("address", location.hash + location.search);
+  app.store("address", String(given()));
   app.store("entry", entry);
   if (!last || entry === last) return entry === last;
 
@@ -125,8 +129,7 @@ function enter() {
 app.openedLink = async () => {
   const known = enter();
   started = true;
-  let link = new URLSearchParams(location.hash.slice(1) || location.search);
-  for (const key of [...link.keys()]) if (!isOurs(key)) link.delete(key);
+  let link = given();
   if (known || !link.size) return null;
   try {
     if (link.has("z")) link = new URLSearchParams(JSON.parse(await expanded(link.get("z"))));

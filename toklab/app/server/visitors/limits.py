@@ -9,6 +9,7 @@ from toklab.core.errors import ToklabError
 
 MB = 1_000_000
 MAX_PICKED = 8
+MAX_DATASETS = 12  # from the Hub, in one corpus
 
 Checked = Literal["text_characters", "upload_mb", "corpus_mb", "vocabulary", "own_tokenizers"]
 
@@ -29,7 +30,7 @@ class Limits:
     text_characters: float = 200_000
     upload_mb: float = 100  # one upload, also once unpacked
     corpus_mb: float = 200  # the text of a corpus, after decompression
-    hub_corpus_mb: float = 20  # the text that is sampled from a Hub data set
+    hub_corpus_mb: float = 20  # the text that is sampled from the Hub data sets of one corpus
     download_mb: float = 100  # the tokenizer files of one Hub repo
     vocabulary: float = 1_000_000
     own_tokenizers: float = 30
@@ -39,7 +40,7 @@ class Limits:
     jobs: float = 2  # processes at work at once, for all visitors together
     quick_seconds: float = 15  # while they are all busy, work this short goes ahead in one more
     jobs_per_minute: float = 6  # of one visitor's, counting those that outlast `quick_seconds`
-    loads_per_minute: float = 16  # of tokenizers that are not in memory yet, for one visitor
+    loads_per_minute: float = 16  # of data sets, and of tokenizers not in memory, for one visitor
     job_memory_mb: float = 4_000
     cache_mb: float = 4_000  # loaded tokenizers, for all visitors together
     results_mb: float = 200  # finished results in memory, for all visitors together

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from toklab.app.server.visitors.limits import MAX_PICKED
+from toklab.app.server.visitors.limits import MAX_DATASETS, MAX_PICKED
 from toklab.app.server.visitors.tokenizers import OWNERS_WAY_IN
 from toklab.app.server.visitors.workspace import Workspace
 from toklab.app.server.work.jobs import Job
@@ -20,9 +20,9 @@ from toklab.core.errors import ToklabError
 from toklab.core.messages import Message
 from toklab.core.processes import run_in_subprocess
 from toklab.core.progress import Advance
+from toklab.corpus import Corpus, read_datasets
 from toklab.display.markup import Content, join
 from toklab.features.tokenizer_cache import last_edit
-from toklab.tokenizer.settings import Access
 from toklab.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -109,13 +109,17 @@ class Visitor:
         if self.limits.public:
             raise ToklabError(f"{what} is for this server's owner. {OWNERS_WAY_IN}")
 
-    def hub_access(self) -> Access:
-        """The rights for reading a Hub data set. A public visitor has only their own sign-in."""
-        if not self.limits.public:
-            return Access()
-        self.workspace.check_disk(0)
-        most = self.limits.in_bytes("download_mb")
-        return Access(False, self.sign_in or False, self.workspace.hub_cache, most)
+    def read_datasets(self, names: Sequence[str], **options: Any) -> Corpus:
+        """Within a job: samples of Hub data sets, with the options of `toklab.read_corpus`.
+
+        A public visitor's samples share one size limit, and never use the server's token.
+        """
+        if not 0 < len(names) <= MAX_DATASETS:
+            raise ToklabError(f"That is {len(names)} data sets. Name from 1 to {MAX_DATASETS}.")
+        self.workspace.load_rate.charge()
+        token = self.sign_in or (False if self.limits.public else None)
+        most = self.limits.in_bytes("hub_corpus_mb")
+        return read_datasets(names, token=token, max_bytes=most and most // len(names), **options)
 
     def hub_token(self, typed: str | None = None) -> str | None:
         """The token to push with. None, the stored one, is returned only to the owner."""

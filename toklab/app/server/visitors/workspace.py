@@ -52,7 +52,7 @@ class Workspace:
         self.seen = time.monotonic()
         self.jobs = Jobs()
         self.job_rate = Rate("long jobs", self.limits.jobs_per_minute)
-        self.load_rate = Rate("tokenizer loads", self.limits.loads_per_minute)
+        self.load_rate = Rate("loads", self.limits.loads_per_minute)
         self.sessions: set[str] = set()  # Gradio's, one for each time that the page was opened
         self.tokenizers: dict[str, Path] = {}
         self.uploads: dict[str, Upload] = {}

@@ -42,7 +42,7 @@ def _trial(request: LoadRequest, limits: Limits, progress: Advance) -> None:
     tokenizer = load_all([request]).tokenizers[0]
     limits.check("vocabulary", tokenizer.vocab_size)
     engine = engine_of(tokenizer)
-    spec = getattr(engine, "spec", {})  # only an engine that runs on `tokenizers` has one
+    spec = getattr(engine, "outline", {})  # only an engine that runs on `tokenizers` has one
     steps = [spec.get(part) for part in ("normalizer", "pre_tokenizer", "decoder")]
     if _growth(steps) > _MAX_GROWTH:
         raise ToklabError(

@@ -32,7 +32,7 @@ def build(tab: Tab) -> Any:
     tab.heading("Take it with you", "A folder that AutoTokenizer opens with the same ids.")
     with tab.panel(elem_id="tl-workshop-take"):
         with gr.Row(elem_classes="tl-workshop-go"):
-            chosen = tab.choice("Tokenizer to save")
+            chosen = tab.choice("Tokenizer to save", follows_edits=True)
             download = gr.Button("Download zip", scale=0, min_width=170)
         tab.download(download, archive, [chosen], label="Saving")
         with parts.fields():
