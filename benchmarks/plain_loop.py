@@ -1,18 +1,20 @@
-"""The baseline: count tokens with each tokenizer's own library on every core, and nothing else.
+"""The baseline: count tokens with one library on every core, and do nothing else.
 
-python benchmarks/plain_loop.py CORPUS.jsonl[.xz] SOURCE...
+python benchmarks/plain_loop.py LIBRARY CORPUS.jsonl[.xz] SOURCE...
 
-A source is a Hub id, for `encode_batch_fast`, or tiktoken:NAME, for `encode_ordinary_batch`.
+LIBRARY is tokenizers (1.0) or gigatoken, with tokenizer.json files, or tiktoken, with the names of
+encodings. Each is called in its fastest way, and reads special-token text as text if it can.
 """
 
 import json
 import lzma
 import os
 import sys
-from collections.abc import Callable, Iterator, Sized
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+
+Counter = Callable[[list[str]], int]
 
 
 def texts(path: Path) -> Iterator[str]:
@@ -20,23 +22,35 @@ def texts(path: Path) -> Iterator[str]:
         yield from (json.loads(line)["text"] for line in file)
 
 
-def batch_encoder(source: str) -> Callable[[list[str]], list[Sized]]:
-    if source.startswith("tiktoken:"):
-        import tiktoken
-
-        encoding = tiktoken.get_encoding(source.removeprefix("tiktoken:"))
-        return partial(encoding.encode_ordinary_batch, num_threads=os.cpu_count())
+def with_tokenizers(source: str) -> Counter:
     from tokenizers import Tokenizer
 
-    return partial(Tokenizer.from_pretrained(source).encode_batch_fast, add_special_tokens=False)
+    encode = Tokenizer.from_file(source).compile().encode_batch
+    options = {"add_special_tokens": False, "encode_special_tokens": True}
+    return lambda batch: sum(map(len, encode(batch, **options)))
 
 
-def main(corpus: str, *sources: str) -> None:
-    encoders = [batch_encoder(source) for source in sources]
+def with_gigatoken(source: str) -> Counter:
+    import awkward
+    import gigatoken
+
+    encode = gigatoken.Tokenizer(source).encode_batch
+    return lambda batch: int(awkward.count(encode(batch)))
+
+
+def with_tiktoken(source: str) -> Counter:
+    import tiktoken
+
+    encode = tiktoken.get_encoding(source).encode_ordinary_batch
+    return lambda batch: sum(map(len, encode(batch, num_threads=os.cpu_count())))
+
+
+def main(library: str, corpus: str, *sources: str) -> None:
+    counters = list(map(globals()[f"with_{library}"], sources))
     totals, stream = [0] * len(sources), texts(Path(corpus))
     while batch := list(islice(stream, 1000)):
-        for index, encode in enumerate(encoders):
-            totals[index] += sum(map(len, encode(batch)))
+        for index, count in enumerate(counters):
+            totals[index] += count(batch)
     print(json.dumps({"summary": [{"tokens": total} for total in totals]}))
 
 

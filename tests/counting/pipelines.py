@@ -13,6 +13,7 @@ from tokenizers import pre_tokenizers as p
 
 import toklab
 from toklab.tokenizer.formats.tiktoken.patterns import PATTERNS
+from toklab.tokenizer.splitting.patterns import LETTERS_WITH_MARKS, THOUSANDS
 
 _WORDS = "the The cat cats re ll ve do not 42 000 12345 3.14 1,000 a_b zorb Zorb"
 _PUNCTUATION = "'s 'T n't ... -- ## ##s `` ''"
@@ -147,6 +148,18 @@ SHAPES = {
     ),
     "spanning": lambda: (_bpe(), None, _bytes(use_regex=False), d.ByteLevel()),
     "sentences": lambda: (_bpe(), None, _split(r"[^.]+|\."), d.ByteLevel()),
+    "marks": lambda: (
+        _bpe(),
+        None,
+        _split(PATTERNS["qwen"].replace(r"\p{L}+", LETTERS_WITH_MARKS)),
+        d.ByteLevel(),
+    ),
+    "thousands": lambda: (
+        _bpe(),
+        None,
+        p.Sequence([p.Split(Regex(THOUSANDS), "merged_with_previous"), _bytes()]),
+        d.ByteLevel(),
+    ),
     "unsplit": lambda: (_unigram(), None, p.Metaspace(split=False), d.Metaspace()),
 }
 UNCUTTABLE = ("spanning", "sentences", "unsplit")

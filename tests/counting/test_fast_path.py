@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import toklab
-from tests.counting.pipelines import ATOMS, SHAPES, UNCUTTABLE, awkward, punctuated, small
+from tests.counting.pipelines import ATOMS, SHAPES, awkward, punctuated, small
 from tests.counting.tuned import agreed_engine, compare, engines, fast
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
 from toklab.counting.compiled import pipeline
@@ -21,11 +21,38 @@ from toklab.tokenizer.internals import engine_of
 @pytest.mark.parametrize("added", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_of_pipeline(shape, added):
-    slower = dict.fromkeys(UNCUTTABLE, "reference") | {"punctuated": "pieces"}
+    slower = {"unsplit": "reference", "punctuated": "pieces"}
     if added:  # there a whole-word token is normalised to begin with a space, so spaces join
         slower["llama2"] = "reference"
     texts = awkward(400, seed=int(added)) + punctuated(300)
     assert agreed_engine(small(shape, added), texts) == slower.get(shape, "compiled")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"digits": "right"},
+        {"digits": "right", "model": "unigram"},
+        {"digits": "right", "model": "wordpiece"},
+        {"superwords": True},
+        {"superwords": True, "digits": "right", "normalizer": ["nfc"]},
+        {"superwords": True, "byte_fallback": True},
+    ],
+)
+def test_what_toklab_trains(options):
+    lines = [
+        document.text for document in toklab.udhr() if document.group in ("English", "Russian")
+    ]
+    numbers = [f"in {'1234567890' * 40:.{size}} and ٣{'0' * size}." for size in range(0, 330, 7)]
+    tok = toklab.train(
+        lines + numbers, vocab_size=900, progress=False, **{"model": "bpe"} | options
+    )
+    texts = [*awkward(200), *punctuated(100), *numbers, *lines, " ".join(lines)]
+    assert agreed_engine(tok, texts) == "compiled"
+    engine, plain = engine_of(tok), Texts.of([f" {line}" for line in lines], [True] * len(lines))
+    encoded = pipeline.pipeline_of(engine).encode(engine, plain, reads={"decoding"})
+    assert len(encoded.chosen) > len(lines) / 2
 
 
 @pytest.mark.slow
@@ -91,7 +118,7 @@ def test_a_huge_document_counts_like_a_whole_one(engine):
     expected = compare(shapes, texts, engine="reference")
     tuning = fast(batch_characters=1000, chunk_characters=100)
     result = compare(shapes, texts, tuning, engine=engine)
-    assert engines(result) == ["compiled" if engine == "auto" else engine] * 5 + ["reference"]
+    assert engines(result) == ["compiled" if engine == "auto" else engine] * 6
     assert (result.group_rows, result.notes) == (expected.group_rows, expected.notes)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 import xxhash
@@ -23,6 +24,7 @@ class Batch:
 
     groups: dict[str, range]  # each group's place in `strings`, in order of first appearance
     strings: list[str]
+    places: list[tuple[str, int]]  # each document's file and line
     hashes: np.ndarray
     size: int  # in UTF-8 bytes
     huge: bool
@@ -42,7 +44,7 @@ class Batch:
 
 
 def batches(documents: Iterable[Document], tuning: Tuning) -> Iterator[Batch]:
-    held: dict[str, list[str]] = {}
+    held: dict[str, list[Document]] = {}
     characters = count = 0
     for document in documents:
         text = document.text
@@ -51,14 +53,15 @@ def batches(documents: Iterable[Document], tuning: Tuning) -> Iterator[Batch]:
         if held and (characters > tuning.batch_characters or count > tuning.batch_documents):
             yield _batch(held, tuning)
             held, characters, count = {}, len(text), 1
-        held.setdefault(document.group, []).append(text)
+        held.setdefault(document.group, []).append(document)
     if held:
         yield _batch(held, tuning)
 
 
-def _batch(held: dict[str, list[str]], tuning: Tuning) -> Batch:
+def _batch(held: dict[str, list[Document]], tuning: Tuning) -> Batch:
     names = sorted(held)
-    strings = [text for name in names for text in held[name]]
+    documents = [document for name in names for document in held[name]]
+    strings = [document.text for document in documents]
     try:
         encoded = list(map(str.encode, strings))
     except UnicodeEncodeError:
@@ -69,6 +72,7 @@ def _batch(held: dict[str, list[str]], tuning: Tuning) -> Batch:
     return Batch(
         groups={name: rows[name] for name in held},
         strings=strings,
+        places=list(map(attrgetter("file", "line"), documents)),
         hashes=np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64, len(strings)),
         size=sum(map(len, encoded)),
         huge=len(strings[0]) > tuning.batch_characters,

@@ -90,6 +90,8 @@ class Candidate:
     text: str
     characters: int
     tokens: tuple[int, ...]
+    file: str
+    line: int
 
 
 def furthest_apart(tokens: np.ndarray) -> list[int]:

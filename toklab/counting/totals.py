@@ -24,7 +24,7 @@ def count_corpus(
     *,
     metrics: Sequence[str] = ("tokens",),
     id_counts: bool = False,
-    special: str | Collection[str] = "parse",
+    special: str | Collection[str] = "text",
     words: str = "icu",
     progress: Progress = False,
     label: str = "Counting",

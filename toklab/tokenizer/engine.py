@@ -230,6 +230,16 @@ class Engine(ABC):
         skipped = self.special_ids | {self.unknown_id}
         return {token_id: self.piece(token_id) for token_id in self.ids if token_id not in skipped}
 
+    @cached_property
+    def partial_ids(self) -> Sequence[int]:
+        """The ids whose bytes are not whole characters, ascending."""
+        return (
+            self.derived("partial-ids-1", self._find_partial_ids) if self.splits_characters else ()
+        )
+
+    def _find_partial_ids(self) -> list[int]:
+        return [i for i, piece in self.pieces.items() if not (piece.isascii() or is_whole(piece))]
+
     def kind(self, token_id: int) -> Kind:
         if token_id == self.unknown_id:
             return Kind.UNKNOWN

@@ -12,8 +12,10 @@ from toklab.metrics.arrays import points_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.splitting.split_points import SEPARATORS
 
-Decoding = Literal["bytes", "words", "marks", "loose marks"]
-"""Byte-level; words joined by spaces; "▁" for a space, at the start of each word or anywhere."""
+Decoding = Literal["bytes", "words", "marks", "loose marks", "spaces"]
+"""Byte-level; words joined by spaces; and three ways to write "▁" for a space: at the start of each
+word, anywhere, or anywhere with nothing put before or taken from the start of a text.
+"""
 
 _SENTENCEPIECE_DECODER = ["Replace", "ByteFallback", "Fuse", "Strip"]
 _CLOSING = points_of(".?!,")  # WordPiece's decoder puts no space before these
@@ -37,7 +39,10 @@ def decoding_of(engine: Any) -> Decoding:
         return "marks" if always and last["split"] else "loose marks"
     elif subwords and decoder in (_SENTENCEPIECE_DECODER, _SENTENCEPIECE_DECODER[:-1]):
         if (steps[0]["pattern"], steps[0]["content"]) == ({"String": "▁"}, " "):
-            return "loose marks"
+            schemes = {
+                step.get("prepend_scheme", "never") for step in engine.stages["pre_tokenizer"]
+            }
+            return "spaces" if schemes <= {"never"} and "Strip" not in decoder else "loose marks"
     elif set(splitters) & SEPARATORS and "Metaspace" not in splitters:
         if engine.model == "WordLevel" and not decoder:
             return "words"
@@ -63,11 +68,11 @@ def words_altered(symbols: Symbols, cleans_up: bool) -> np.ndarray:
     return differ(symbols.texts, decoded, offsets + np.searchsorted(places, offsets))
 
 
-def marks_altered(symbols: Symbols) -> np.ndarray:
-    """Which texts differ from their symbols with spaces for marks, but for a document's first."""
+def marks_altered(symbols: Symbols, drops_first: bool) -> np.ndarray:
+    """Which texts differ from their symbols with spaces for marks, maybe but a document's first."""
     values, offsets = symbols.values, symbols.offsets()
     opening = _document_starts(symbols, offsets)
-    places = opening[values[opening] == MARK]
+    places = opening[(values[opening] == MARK) & drops_first]
     decoded = np.delete(np.where(values == MARK, np.int32(SPACE), values), places)
     return differ(symbols.texts, decoded, offsets - np.searchsorted(places, offsets))
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from toklab.counting.compiled.kernels import NO_TOKEN, bpe, tries
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.tables import Arrays, find_words, tables_of
-from toklab.metrics.arrays import CODE_POINTS
+from toklab.counting.compiled.tables import Arrays, find_words, may_join, tables_of
+from toklab.metrics.arrays import CODE_POINTS, ranges
 
 Model = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From symbols and the offsets of their words to the `ids` that a kernel writes."""
 
 _UNKNOWN_PENALTY = 10.0
+_LONG_WORD = 64  # symbols
 
 
 def has_kernel(engine: Any) -> bool:
@@ -90,11 +91,23 @@ def _bpe(engine: Any) -> Model:
             ids = _whole_words(symbols, words, tables, otherwise=NO_TOKEN)
         else:
             ids = _no_tokens(symbols)
+        words = _cut_long_words(tables, symbols, words, ids)
         space = (np.empty(bpe.TOGETHER, np.int32), *np.empty((3, len(symbols)), np.int32))
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)
         return ids
 
     return partial(_once_a_word, model)
+
+
+def _cut_long_words(
+    tables: Arrays, symbols: np.ndarray, words: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """Merging is quadratic in a word's length, and never joins symbols that no token joins."""
+    lengths = np.diff(words)
+    long = np.flatnonzero((lengths > _LONG_WORD) & (ids[words[:-1]] == NO_TOKEN))
+    inner = ranges(words[long] + 1, lengths[long] - 1)
+    cuts = inner[~may_join(tables, symbols[inner - 1], symbols[inner])]
+    return np.insert(words, np.searchsorted(words, cuts), cuts)
 
 
 def _once_a_word(model: Model, symbols: np.ndarray, words: np.ndarray) -> np.ndarray:

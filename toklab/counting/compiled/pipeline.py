@@ -55,9 +55,10 @@ def _of_json(engine: Any) -> "CompiledPipeline":
         markers.add(engine.spelling(engine.unknown_id))
     normalizer = None
     if normalizers:
-        normalizer = Normalizer(engine.skeleton.normalizer, normalizers, engine.split_points.anchor)
+        anchor = engine.split_points.anchor if engine.split_points else ""
+        normalizer = Normalizer(engine.skeleton.normalizer, normalizers, anchor)
         markers |= {engine.skeleton.normalizer.normalize_str(marker) for marker in markers}
-    if decoding == "loose marks":
+    if decoding in ("loose marks", "spaces"):
         markers.add("<0x")  # a token spelt like a byte would be decoded as that byte
 
     isolates_punctuation = any(step["type"] == "BertPreTokenizer" for step in steps)
@@ -104,7 +105,7 @@ class CompiledPipeline:
         symbols, altered = self._symbols(texts, "decoding" in reads)
         found = self.prepare(engine)(symbols.values, symbols.words())
 
-        inserted = MARK if self.decoding in ("marks", "loose marks") else -1
+        inserted = -1 if self.decoding in ("bytes", "words") else MARK
         lengths, tokens = np.empty(len(texts), np.int64), np.empty((3, len(found)), np.int32)
         count = run(
             gather_tokens,
@@ -139,7 +140,7 @@ class CompiledPipeline:
         if decodes and self.decoding == "words":
             altered = decoders.words_altered(symbols, self.cleans_up)
         elif decodes and self.decoding != "bytes":
-            altered = decoders.marks_altered(symbols)
+            altered = decoders.marks_altered(symbols, drops_first=self.decoding != "spaces")
         return symbols, altered
 
     def _refuse_markers(self, symbols: Symbols, text: str) -> None:

@@ -5,7 +5,7 @@ that occurs. A stage refuses a piece that it is unsure of, and the reference tak
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -15,12 +15,19 @@ from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels import stages as kernels
 from toklab.counting.compiled.native import run
 from toklab.counting.compiled.symbols import MARK, SPACE, Stage, Symbols
-from toklab.metrics.arrays import ByCharacter, points_of
+from toklab.metrics.arrays import ByCharacter, points_of, ranges
 from toklab.tokenizer.formats.huggingface.spellings import spell_bytes
 from toklab.tokenizer.splitting import patterns
 from toklab.tokenizer.splitting.split_points import SEPARATORS, Step
 
 _JOINED, _REMOVED, _ISOLATED, _APART, _UNSURE = range(5)
+
+_IN_THREES = {
+    (patterns.DIGITS_FROM_THE_RIGHT, "Isolated", False),
+    (patterns.THOUSANDS, "Isolated", False),
+    (patterns.THOUSANDS, "MergedWithPrevious", False),
+}
+_LONGEST_NUMBER = 300  # past this, the look-ahead of DIGITS_FROM_THE_RIGHT gives up
 
 RAW_BYTES = np.arange(256, dtype=np.int32)
 _SPELT_BYTES = points_of(spell_bytes(bytes(range(256))))
@@ -43,6 +50,8 @@ def stages_of(step: Step) -> list[Stage]:
         return [_refuse_spaces]  # Gemma's: its normalizer has left no space to split at
     if kind == "Split" and "Regex" in step["pattern"]:
         manner = (step["behavior"], step["invert"])
+        if (step["pattern"]["Regex"], *manner) in _IN_THREES:
+            return [_in_threes(cuts_before=step["behavior"] == "Isolated")]
         if manner in (("Isolated", False), ("Removed", True)):
             keeps_gaps = not step["invert"]
             return [by_pattern(step["pattern"]["Regex"], oniguruma=True, keeps_gaps=keeps_gaps)]
@@ -84,6 +93,28 @@ def _metaspace(prepends: bool, splits: bool) -> Stage:
             symbols.insert(MARK, np.flatnonzero(symbols.starts & (symbols.values != MARK)))
         if splits:
             symbols.starts |= symbols.values == MARK
+
+    return stage
+
+
+def _in_threes(*, cuts_before: bool) -> Stage:
+    """Cut numbers in threes from the right, which takes more look-ahead than an automaton has."""
+
+    def are_digits(characters: str) -> Iterable[bool]:
+        return map(_matched_by_tokenizers(r"\p{N}", characters).__contains__, characters)
+
+    is_digit = ByCharacter(are_digits)
+
+    def stage(symbols: Symbols) -> None:
+        digits = is_digit(symbols.values).astype(bool)
+        goes_on = digits[:-1] & digits[1:] & ~symbols.starts[1:]
+        firsts = np.flatnonzero(digits & np.append(True, ~goes_on))
+        ends = np.flatnonzero(digits & np.append(~goes_on, True)) + 1
+        symbols.refuse(firsts[ends - firsts > _LONGEST_NUMBER])
+        groups = (ends - firsts + 2) // 3
+        cuts = np.repeat(ends, groups) - 3 * ranges(np.zeros_like(groups), groups)
+        symbols.starts[cuts[cuts < len(digits)]] = True
+        symbols.starts[firsts] |= cuts_before
 
     return stage
 

@@ -13,12 +13,14 @@ from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
 
 Arrays = dict[str, np.ndarray]
 
+_PAIR_SLOTS = 1 << 20
+
 
 def tables_of(engine: Engine) -> Arrays:
     """Those of a `tokenizer.json` are filled from its arrays as fast as the cache is read."""
     if (ranks := engine.ranks) is None:
         return _BUILDERS[engine.model](engine.arrays, engine.skeleton.model)  # type: ignore[attr-defined]
-    kind = f"rank-tables-1-{native.source_hash()}"
+    kind = f"rank-tables-2-{native.source_hash()}"
     return engine.derived(kind, lambda: _of_ranks(ranks), of_model=True)
 
 
@@ -30,6 +32,23 @@ def find_words(
     vocabulary = (words, len(words), tables["entries"])
     native.run(bpe.find_words, symbols, starts, stops, len(starts), *vocabulary, ids)
     return ids
+
+
+def may_join(tables: Arrays, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For pairs of symbols, whether some token may hold them side by side."""
+    return tables["neighbours"][_pair_hashes(left, right)]
+
+
+def _pair_hashes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return (left * np.int32(2053) + right) & (_PAIR_SLOTS - 1)
+
+
+def _neighbours(symbols: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    inside = np.ones(len(symbols) + 1, bool)
+    inside[offsets] = False
+    table = np.zeros(_PAIR_SLOTS, bool)
+    table[_pair_hashes(symbols[:-1], symbols[1:])[inside[1:-1]]] = True
+    return table
 
 
 def _of_ranks(ranks: Mapping[bytes, int]) -> Arrays:
@@ -47,6 +66,7 @@ def _of_ranks(ranks: Mapping[bytes, int]) -> Arrays:
     merges = np.column_stack((left, right, ids[entries]))
     return tables | {
         "merges": _merge_table(merges[(left != NO_TOKEN) & (right != NO_TOKEN)]),
+        "neighbours": _neighbours(spelt, offsets),
         "joined": np.arange(ids.max() + 1, dtype=np.int32),
         "alphabet": np.array([(byte, ranks[bytes([byte])]) for byte in range(256)], np.int32),
     }
@@ -56,11 +76,13 @@ def _of_bpe(vocabulary: VocabularyArrays, model: Any) -> Arrays:
     left, right, joined = vocabulary.merges.T
     _check_fits(len(joined), vocabulary.ids.max())
     singles = np.flatnonzero(np.diff(vocabulary.offsets) == 1)
-    symbols = vocabulary.points[vocabulary.offsets[singles]]
+    points = vocabulary.points
+    symbols = points[vocabulary.offsets[singles]]
     tables = {
         "merges": _merge_table(
             np.column_stack((left, right, np.arange(len(joined), dtype=np.int32)))
         ),
+        "neighbours": _neighbours(points, vocabulary.offsets),
         "joined": np.ascontiguousarray(joined),
         "alphabet": np.column_stack((symbols, vocabulary.ids[singles])),
     }

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 
 from toklab.corpus import Corpus
 from toklab.counting.compiled import native
-from toklab.counting.fast.segmenters import CachingSegmenter, Segmenter
+from toklab.counting.fast.segmenters import CachingSegmenter, CompiledSegmenter, Segmenter
 from toklab.counting.job import Job, Tuning
 from toklab.counting.measuring import Measurer
 from toklab.tokenizer.splitting.split_points import SplitPoints
@@ -26,13 +26,14 @@ def plan(
     """Segmenters that between them serve each tokenizer once. `distrusted` ones are not fast."""
     indices = range(len(job.engines))
     segmenters: list[Segmenter] = []
-    if fast and job.engine == "auto":
-        cuttable = {i: found for i in indices if i not in distrusted if (found := _cuts(job, i))}
-        if cuttable and native.prepare():
-            _release_freed_memory()
-            segmenters = [_caching_segmenter(job, members, pool) for members in _alike(cuttable)]
-            if not native.available():
-                segmenters = []
+    if fast and job.engine == "auto" and job.is_local and native.prepare():
+        trusted = [index for index in indices if index not in distrusted]
+        cuttable = {index: found for index in trusted if (found := _cuts(job, index))}
+        segmenters = [_caching_segmenter(job, members, pool) for members in _alike(cuttable)]
+        segmenters += _compiled_segmenters(job, [i for i in trusted if i not in cuttable])
+        _release_freed_memory()
+        if segmenters and not native.available():
+            segmenters = []
     served = {measurer.index for each in segmenters for measurer in each.measurers}
     return segmenters + [Segmenter(job, [Measurer(job, i)]) for i in indices if i not in served]
 
@@ -56,9 +57,19 @@ def _alike(cuttable: dict[int, SplitPoints]) -> list[dict[int, SplitPoints]]:
     alike: dict[object, dict[int, SplitPoints]] = {}
     for index, found in cuttable.items():
         cuts_lines = "\n" in found.spaces + found.stops
-        common_fragile = found.fragile.intersection(string.printable)
+        common_fragile = found.fragile.intersection(string.ascii_letters + string.digits + ".,")
         alike.setdefault((cuts_lines, common_fragile, found.anchor), {})[index] = found
     return list(alike.values())
+
+
+def _compiled_segmenters(job: Job, tokenizers: list[int]) -> list[Segmenter]:
+    from toklab.counting.compiled.pipeline import pipeline_of
+
+    return [
+        CompiledSegmenter(job, [Measurer(job, index, pipeline)])
+        for index in tokenizers
+        if (pipeline := pipeline_of(job.engines[index])) and not pipeline.refuses_first_pieces
+    ]
 
 
 def _caching_segmenter(job: Job, members: dict[int, SplitPoints], pool: Executor) -> Segmenter:

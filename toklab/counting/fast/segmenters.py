@@ -5,6 +5,7 @@ A segmenter serves all the tokenizers that can be cut in the same places.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -114,6 +115,18 @@ class Segmenter:
             else:
                 counters.append(np.zeros((len(self.job.token_counters), len(texts)), np.int32))
         return _TaskResult(np.concatenate(counters).T.copy(), measured)
+
+
+class CompiledSegmenter(Segmenter):
+    """The fast path for tokens that span spaces: the kernels take whole documents."""
+
+    spot_checked = True
+
+    def engine_name(self, measurer: Measurer) -> str:
+        return "compiled" if measurer.pipeline else "reference"
+
+    def segment(self, texts: Texts, pool: Executor) -> Segmented:
+        return super().segment(replace(texts, word_shortcut=True), pool)
 
 
 class CachingSegmenter(Segmenter):

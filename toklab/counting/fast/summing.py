@@ -129,11 +129,13 @@ class BatchCount:
 
     def _candidate(self, row: int, tokens: np.ndarray) -> Candidate:
         group, rows = next(item for item in self._batch.groups.items() if row in item[1])
-        text = self._batch.strings[row]
+        text, (file, line) = self._batch.strings[row], self._batch.places[row]
         return Candidate(
             group=group,
             position=row - rows.start,
             text=text[:_EXAMPLE_CHARACTERS],
             characters=len(text),
             tokens=tuple(tokens.tolist()),
+            file=file,
+            line=line,
         )

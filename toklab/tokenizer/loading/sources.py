@@ -125,7 +125,8 @@ def load_all(sources: Any) -> Loaded:
     if sum(not isinstance(source, Tokenizer) for _, source in named) > 1:
         # Threads that import a package and its submodule at once can each see the other's half.
         import_module("toklab.tokenizer.formats.tiktoken.openai")
-        if any("/" in _label(getattr(source, "source", source)) for _, source in named):
+        labels = [_label(getattr(source, "source", source)) for _, source in named]
+        if any("/" in label and not places.is_path(label, Access()) for label in labels):
             import_module("toklab.tokenizer.loading.repos")  # slow, so only where it is likely
         pool = ThreadPoolExecutor(8)  # downloads overlap
         try:

@@ -34,6 +34,9 @@ ASIAN_SCRIPTS = (
 )
 LINES = r"[^\n]+|[\n]+"
 THOUSANDS = r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))"
+DIGITS_FROM_THE_RIGHT = r"\p{N}{1,3}(?=(?:\p{N}{3}){0,100}(?!\p{N}))|\p{N}{3}"
+"""As THOUSANDS, with a bounded look-ahead, so that an endless number takes linear time."""
+LETTERS_WITH_MARKS = r"\p{L}[\p{L}\p{M}]*"
 # The classes of the first DeepSeek models.
 CJK = r"[一-龥ࠀ-一가-\x{D7FF}&&\S]+"
 WIDE_PUNCTUATION = "[!-/:-~！-／：-～‘-‟、-。]"
@@ -88,6 +91,7 @@ _STOP_AT_WHITESPACE = {
     r"[\p{P}$+<=>^~|]+",
     r"[\p{P}$+<=>^~|`]+",
     THOUSANDS,
+    *DIGITS_FROM_THE_RIGHT.split("|"),
     "[0-9]{3}(?=(?:[0-9]{3})*(?![0-9]))",
     *[r"[가-힣ㄱ-ㆎ]+", r"[！…“”‘’—：；，、-〿︰-﹏]+", r"[ㄅ-ㄯ]+"],
     ASIAN_SCRIPTS,
@@ -135,6 +139,8 @@ class Pattern(NamedTuple):
 
 def understand(pattern: str) -> Pattern | None:
     """How a pattern treats whitespace, or None unless each of its alternatives is known."""
+    # Marks after a letter change nothing about whitespace or punctuation.
+    pattern = pattern.replace(LETTERS_WITH_MARKS, r"\p{L}+")
     alternatives = set(_alternatives(pattern.replace("\r", r"\r").replace("\n", r"\n")))
     if not alternatives <= _STOP_AT_WHITESPACE | _STOP_AT_SPACE:
         return None

@@ -10,7 +10,8 @@ MAX_CLASSES = 64
 DEAD, START = 0, 1  # two states of an automaton
 END_OF_TEXT = 0  # its class
 
-_LONGEST_MATCH = 2000  # scanning is quadratic where long attempts fail
+_LONGEST_LOOK = 2000  # scanning is quadratic where long attempts fail
+_LONGEST_MATCH = 50_000  # the libraries give up on some much longer ones, and so must a count
 
 
 def replace_characters(
@@ -53,7 +54,8 @@ def split_by_automaton(
                     end = place
                 state = step >> 1
                 place += 1
-            if place - start > _LONGEST_MATCH or (end == start and not keeps_gaps):
+            too_long = place - end > _LONGEST_LOOK or end - start > _LONGEST_MATCH
+            if too_long or (end == start and not keeps_gaps):
                 refused[start] = True
                 refusals += 1
                 break

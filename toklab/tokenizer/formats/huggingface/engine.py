@@ -11,7 +11,7 @@ import tokenizers
 
 from toklab.core.errors import ToklabError, native_failures
 from toklab.core.findings import Finding
-from toklab.core.tokens import Span
+from toklab.core.tokens import Span, is_whole
 from toklab.tokenizer.engine import Alignment, Allowed, Engine, compact
 from toklab.tokenizer.formats.huggingface import offsets, specs
 from toklab.tokenizer.formats.huggingface.diagnosis import why_invalid
@@ -128,7 +128,7 @@ class HuggingFaceEngine(Engine):
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
-        return self.derived("split-points-1", lambda: (find_split_points(self),))[0]
+        return self.derived("split-points-3", lambda: (find_split_points(self),))[0]
 
     @property
     def decodes_by_piece(self) -> bool:
@@ -189,6 +189,13 @@ class HuggingFaceEngine(Engine):
         for token_id in (*self.special_ids, self.unknown_id):
             found.pop(token_id, None)  # type: ignore[arg-type]
         return found
+
+    def _find_partial_ids(self) -> list[int]:
+        if self.notation.byte_level:
+            return super()._find_partial_ids()
+        spellings = (f"<0x{byte:02X}>" for byte in range(0x80, 0x100))
+        ids = (token_id for token_id in map(self.token_id, spellings) if token_id is not None)
+        return sorted(token_id for token_id in ids if not is_whole(self.piece(token_id)))
 
     def piece(self, token_id: int) -> bytes:
         spelling = self.spelling(token_id)

@@ -69,6 +69,8 @@ def find_split_points(engine: Any) -> SplitPoints | None:
         if not split and spelt and character in " \n" and _merges_locally(engine, spelt):
             endings.update(_merged_before(engine, spelt))
             split = True
+        elif not split and spelt == character and character in never_merged:
+            split = True
         if split:
             images[character] = image
         return split
@@ -77,7 +79,9 @@ def find_split_points(engine: Any) -> SplitPoints | None:
     added = engine.added.values()
     markers = [form for token in added for form in (token.content, normalize(token.content))]
     # A replacement could turn the letter before the punctuation into more punctuation.
-    punctuation = "" if "Replace" in kinds else punctuation_outside(markers)
+    replaced = {step["pattern"].get("String") for step in normalizers if step["type"] == "Replace"}
+    punctuation = punctuation_outside(markers) if replaced <= {" "} else ""
+    never_merged = _never_merged(engine, punctuation) if kinds <= {"Replace", "Prepend"} else ""
     spaces = "".join(c for c in SPACES if splits(c, after_letter=False))
     stops = "".join(c for c in STOPS + punctuation if splits(c, after_letter=True))
     if not images:
@@ -168,6 +172,17 @@ def _merged_before(engine: Any, spelt: str) -> set[str]:
         return symbols
     last_bytes = {read_bytes(symbol)[-1] for symbol in symbols}
     return {character for character in solid() if character.encode()[-1] in last_bytes}
+
+
+def _never_merged(engine: Any, marks: str) -> str:
+    """Those marks that a model with no pre-tokens joins to no letter or digit before them."""
+    splitters = engine.stages["pre_tokenizer"]
+    marks = "".join(mark for mark in marks if _follow(splitters, mark, True) == (False, mark))
+    if not marks or engine.notation.byte_level or not engine.notation.byte_fallback:
+        return ""
+    after_a_letter = re.compile(f"(?<=[0-9A-Za-z一-鿿])[{re.escape(marks)}]")
+    merged = set(after_a_letter.findall("\0".join(engine.arrays.spellings())))
+    return "".join(set(marks) - merged) if _merges_locally(engine, marks[0]) else ""
 
 
 def _merges_locally(engine: Any, character: str) -> bool:

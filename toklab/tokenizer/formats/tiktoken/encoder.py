@@ -10,7 +10,7 @@ from typing import Any
 
 from toklab.tokenizer.formats.huggingface.specs import disguise
 
-_SHORT_TEXT = 100  # characters
+_SHORT_TEXT, _LONG_TEXT = 100, 1000  # characters
 _SHORT_CALLS = 3  # each compiles the pattern anew
 # With no special token at all, tiktoken would search for the empty string at every byte.
 _NEVER = {disguise(0, 16): 2**32 - 1}
@@ -28,8 +28,13 @@ class Encoder:
         return self._build(self._ranks)
 
     def encode(self, text: str) -> list[int]:
-        if self._calls >= _SHORT_CALLS or not 0 < len(text) <= _SHORT_TEXT:
+        size = len(text)
+        if size > _LONG_TEXT:  # where its pattern gives up, `encode_ordinary` would print a panic
             return self.whole.encode(text, disallowed_special=())
+        if self._calls >= _SHORT_CALLS or size > _SHORT_TEXT:
+            return self.whole.encode_ordinary(text)
+        if not size:
+            return []
         self._calls += 1
         data = text.encode()
         parts = {data[start:end] for start, end in combinations(range(len(data) + 1), 2)}

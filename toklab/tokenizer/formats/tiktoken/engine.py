@@ -12,7 +12,7 @@ from typing import Any
 
 from toklab.core.cache import WORTH_CACHING, cached
 from toklab.core.errors import ToklabError, native_failures
-from toklab.tokenizer.engine import Alignment, compact
+from toklab.tokenizer.engine import Alignment, Allowed, compact
 from toklab.tokenizer.formats.huggingface import specs
 from toklab.tokenizer.formats.huggingface.spellings import Notation, spell_bytes
 from toklab.tokenizer.formats.tiktoken import files as rank_files
@@ -31,6 +31,10 @@ from toklab.tokenizer.splitting.split_points import (
     split_before,
 )
 
+_GAVE_UP = (
+    "tiktoken could not encode the text. Its pattern gives up on a very long run of one kind of "
+    "character, such as a million spaces; shorten the run. tiktoken says"
+)
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
 
 
@@ -122,15 +126,17 @@ class RankEngine(LayeredEngine):
     def encode_ordinary(self, text: str) -> list[int]:
         return self._encoder.whole.encode_ordinary(text)
 
+    def encode(self, text: str, allowed: Allowed = None) -> list[int]:
+        if self._every_marker.search(text):
+            return super().encode(text, allowed)
+        return self.encode_plain(text)
+
     def encode_plain(self, text: str) -> list[int]:
         try:
-            with native_failures("tiktoken could not encode the text"):
-                return self._encoder.encode(text)
-        except ToklabError as error:
-            raise ToklabError(
-                f"{error}. Its pattern gives up on a very long run of one kind of character, such "
-                "as a million spaces; shorten the run."
-            ) from error
+            return self._encoder.encode(text)
+        except BaseException:  # entering the context first would double the time of a short text
+            with native_failures(_GAVE_UP):
+                raise
 
     def align_plain(self, text: str) -> Alignment:
         ids = self.encode_plain(text)
