@@ -9,6 +9,7 @@ import gradio as gr
 
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.counting import run_on_corpus
+from toklab.app.ui import corpora
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.app.ui.numbers import count_box
@@ -31,18 +32,16 @@ class _Setup(NamedTuple):
 
     source: str
     template: str
-    files: tuple[Path, ...]
+    data: CorpusChoice
     max_length: int | None
 
-    def corpus(self, visitor: Visitor) -> Corpus | None:
-        return (
-            CorpusChoice(visitor.limits, "upload", files=self.files).read() if self.files else None
-        )
+    def corpus(self) -> Corpus | None:
+        return None if self.data.is_pending else self.data.read()
 
     def options(self) -> dict[str, Any]:
         return {
             "template": self.template if self.template in SHIPPED else None,
-            "max_length": self.max_length if self.files else None,
+            "max_length": None if self.data.is_pending else self.max_length,
         }
 
 
@@ -69,10 +68,10 @@ def _build_setup(tab: Tab) -> InputGroup:
             length = count_box(
                 "Maximum length in tokens", placeholder="None: Repair keeps long rows"
             )
-        files = tab.files("Chat data set", hint="Optional: JSON Lines, JSON, CSV or Parquet.")
+        data = corpora.build_for_chats(tab, link="chats")
     tab.controls |= {"template": "Chat template", "max_length": "Maximum length in tokens"}
     tab.share(tuned=chosen, audited=template, length=length.components[0])
-    inputs = Inputs([chosen, template, files, length])
+    inputs = Inputs([chosen, template, data, length])
     return InputGroup(inputs.components, lambda visitor, *raw: _Setup(*inputs.values(visitor, raw)))
 
 
@@ -97,7 +96,7 @@ def _build_repair(tab: Tab, setup: InputGroup) -> None:
 
 def _audit(visitor: Visitor, progress: Advance, setup: _Setup) -> Audit:
     visitor.tokenizer(setup.source)  # says so if none is chosen
-    corpus = setup.corpus(visitor)
+    corpus = setup.corpus()
     return run_on_corpus(
         visitor, audit, [setup.source], corpus, progress, uploaded=True, **setup.options()
     )
@@ -111,7 +110,7 @@ def _findings(visitor: Visitor, result: Audit, _picked: list[str]) -> Markup:
 def _repair(
     visitor: Visitor, progress: Advance, setup: _Setup, history: bool, labels: bool
 ) -> _Repaired:
-    tokenizer, corpus = visitor.tokenizer(setup.source), setup.corpus(visitor)
+    tokenizer, corpus = visitor.tokenizer(setup.source), setup.corpus()
     archive = visitor.new_folder(private=True) / "repaired.zip"
     options = setup.options() | {"archive": archive, "keep_history": history, "labels": labels}
     if corpus is None:

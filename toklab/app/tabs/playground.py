@@ -85,15 +85,16 @@ def _build_encoding(tab: Tab) -> None:
             container=False,
         )
     offered = tab.site.workspaces.store.offered
-    cards, places = markup({name: offered[name] for name in tab.site.opening}, _FIRST)
+    cards, _ = markup({name: offered[name] for name in tab.site.opening}, _FIRST)
     result = tab.view(cards, elem_id="tl-tokens")
     why = tab.view(explanation.invitation(), elem_id="tl-why")
-    below = tab.view(places, elem_id="tl-differences")
+    with tab.fold("Where they disagree", link="disagree") as opened:
+        below = tab.view(elem_id="tl-differences")
     bookmark = gr.Textbox(visible=False, elem_id="tl-bookmark")
 
     examples.click(None, None, text, js="() => JSON.parse(toklabApp.action.example)")
     result.click(None, bookmark, bookmark, js="(old) => toklabApp.action.bookmark ?? old")
-    tab.live(_update, [tab.picked, text, view, special, bookmark], [result, below])
+    tab.live(_update, [tab.picked, text, view, special, bookmark, opened], [result, below])
     tab.live(_explain, [tab.picked, text, special], why, also=result.click)
     why.change(None, js=_SCROLL_TO_STEPS)
     tab.share(text=text, view=view, special=special, page=bookmark)
@@ -114,24 +115,36 @@ def _build_decoding(tab: Tab) -> None:
 
 
 def markup(
-    sources: Mapping[str, Any], text: str, view: Any = "tokens", parse: bool = True, start: int = 0
+    sources: Mapping[str, Any],
+    text: str,
+    view: Any = "tokens",
+    parse: bool = True,
+    start: int = 0,
+    *,
+    places: bool = False,
 ) -> tuple[Markup, Markup]:
-    """The cards of one page of the text, and the places on it where they disagree."""
+    """The cards of one page of the text, and if asked the `places` on it where they disagree."""
     result = show(sources, text, special="parse" if parse else "text")
     window = (start, min(start + PAGE, len(text)))
     pager = _pager(text, *window) if len(text) > PAGE else None
     cards = boundaries.cards(result, view=view, window=window)
-    return tag("div", pager) + cards, differences(result, *window)
+    return tag("div", pager) + cards, differences(result, *window) if places else Markup()
 
 
 def _update(
-    visitor: Visitor, names: list[str], text: str, view: str, parse: bool, bookmark: str
+    visitor: Visitor,
+    names: list[str],
+    text: str,
+    view: str,
+    parse: bool,
+    bookmark: str,
+    places: bool,
 ) -> tuple[Markup, Markup]:
     if not names:
         return empty(_NO_TOKENIZER), Markup()
     marked = (start for start in range(0, len(text), PAGE) if bookmark.startswith(f"{start}-"))
     start = next((start for start in marked if _bookmark(text, start) == bookmark), 0)
-    return markup(visitor.sources(names), text, view, parse, start)
+    return markup(visitor.sources(names), text, view, parse, start, places=places)
 
 
 def _explain(

@@ -1,16 +1,30 @@
-"""The controls that choose a corpus: bundled languages, the samples, or uploaded files."""
+"""The controls that choose a corpus: bundled texts, a data set on the Hub, or uploaded files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from toklab.app.server.visitors.limits import MB, Limits
+from toklab.app.server.visitors.limits import MB
 from toklab.app.server.visitors.visitor import Visitor
-from toklab.app.ui.inputs import InputGroup
+from toklab.app.ui.buttons import action_button
+from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.core.errors import ToklabError
-from toklab.corpus import DEFAULT_LANGUAGES, Corpus, read_files, samples, translations, udhr
+from toklab.core.messages import shortened
+from toklab.core.progress import Advance
+from toklab.corpus import (
+    DEFAULT_LANGUAGES,
+    Corpus,
+    columns_of,
+    read_datasets,
+    read_files,
+    samples,
+    translations,
+    udhr,
+)
+from toklab.display.markup import Markup, join, tag
+from toklab.display.text import one_line
 
 if TYPE_CHECKING:
     from toklab.app.ui.tab import Tab
@@ -27,6 +41,7 @@ _KINDS = {
     "none": "None",
     "udhr": "Languages",
     "samples": "Code and numbers",
+    "hub": "Hub data set",
     "upload": "Your files",
 }
 _UNITS = [
@@ -37,103 +52,136 @@ _UNITS = [
 ]
 _ENCODINGS = [
     *("utf-8", "utf-16", "koi8-r", "mac-roman", "tis-620"),
-    *(f"windows-{page}" for page in range(1250, 1257)),
+    *(f"windows-{page}" for page in range(1250, 1259)),
     *("shift_jis", "euc-jp", "euc-kr", "gb18030", "big5"),
 ]
+_MOST_CONFIGS = 12
+_MOST_COLUMNS = 30
+_USE_COLUMN = """(text, group) =>
+    [toklabApp.action.text ?? text, toklabApp.action.group ?? group]"""
 
 
 @dataclass(frozen=True)
 class CorpusChoice:
-    """What the controls say. Two choices are equal if they name the same corpus."""
+    """What the controls say. Two choices with the same `repr` name the same corpus."""
 
-    limits: Limits
+    visitor: Visitor = field(repr=False)
     kind: str
     languages: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
-    text_column: str = ""
-    group_column: str = ""
-    unit: str = ""
-    encoding: str = ""
-    parallel: bool = False
-    skip_bad_rows: bool = False
+    datasets: tuple[str, ...] = ()  # each as org/name:config:split
+    reading: dict[str, Any] = field(default_factory=dict)  # options of `read_corpus`
 
     @property
     def is_users(self) -> bool:
         """Whether the visitor brought the text, so that nothing is known of its size or content."""
-        return self.kind == "upload"
+        return self.kind in ("upload", "hub")
 
     @property
     def is_pending(self) -> bool:
         """Whether the visitor has yet to say which text."""
-        return self.kind == "upload" and not self.files
+        return self.is_users and not self.files and not self.datasets
 
     def read(self) -> Corpus | None:
-        if self.kind == "none":
-            return None
-        if self.kind != "upload":
-            return samples() if self.kind == "samples" else udhr(self.languages)
+        match self.kind:
+            case "none":
+                return None
+            case "samples":
+                return samples()
+            case "hub":
+                return self._from_hub()
+            case "upload":
+                return self._from_files()
+        return udhr(self.languages)
+
+    def _from_hub(self) -> Corpus:
+        if not self.datasets:
+            raise ToklabError("No data set is named. Type its id under “Data set”, as in org/name.")
+        visitor = self.visitor
+        visitor.workspace.load_rate.charge()
+        token, most = visitor.hub_access().token, visitor.limits.in_bytes("hub_corpus_mb")
+        return read_datasets(self.datasets, token=token, max_bytes=most, **self.reading)
+
+    def _from_files(self) -> Corpus:
         if not self.files:
             raise ToklabError(
                 "No file is chosen. Upload one under “Your files”, or tick one there."
             )
-        self.limits.check("corpus_mb", sum(file.stat().st_size for file in self.files) / MB)
-        return read_files(
-            self.files,
-            literal=True,
-            text_column=self.text_column.strip() or None,
-            group_column=self.group_column.strip() or None,
-            unit=self.unit or None,
-            encoding=self.encoding or None,
-            parallel=self.parallel,
-            skip_bad_rows=self.skip_bad_rows,
-            max_bytes=self.limits.in_bytes("corpus_mb"),
-        )
+        limits = self.visitor.limits
+        limits.check("corpus_mb", sum(file.stat().st_size for file in self.files) / MB)
+        most = limits.in_bytes("corpus_mb")
+        return read_files(self.files, literal=True, max_bytes=most, **self.reading)
 
 
 def build(tab: "Tab", default: str, label: str, link: str | None) -> InputGroup:
     kinds = [(text, kind) for kind, text in _KINDS.items() if kind != "none" or default == "none"]
     kind = gr.Radio(kinds, value=default, label=label)
     with gr.Column(visible=default == "udhr") as bundled:
-        languages = gr.Dropdown(
-            [found.name for found in translations()],
-            value=list(DEFAULT_LANGUAGES),
-            multiselect=True,
-            allow_custom_value=True,
-            label="Languages",
-            elem_classes="tl-languages",
-            info=f"The Universal Declaration of Human Rights, in {len(translations())} "
-            "translations. Type a name or a code, or “all”.",
-        )
+        languages = _languages(tab)
+    with gr.Column(visible=False) as on_hub:
+        datasets = _datasets(tab, link, "wikimedia/wikipedia", "20231101.de, 20231101.th")
     with gr.Column(visible=default == "upload") as uploaded:
         files = tab.files("Corpus files")
-        settings = _file_settings()
-    tab.reveal(kind, {"udhr": bundled, "upload": uploaded})
-    tab.on(languages.change, _name_languages, languages, languages)
+        status, offer = tab.status(), tab.view()
+    with gr.Column(visible=default == "upload") as own_text:
+        settings = _reading_controls()
+    tab.reveal(kind, {"udhr": bundled, "hub": on_hub, "upload": uploaded})
+    show = "(kind) => ({__type__: 'update', visible: ['hub', 'upload'].includes(kind)})"
+    kind.change(None, kind, own_text, js=show)
+    _offer_columns(tab, kind, files, settings, status, offer)
     if link:
         tab.share(**{link: kind, f"{link}_language": languages})
+        tab.share(**{f"{link}_{name}": control for name, control in settings.items()})
 
-    def combine(visitor: Visitor, chosen: str, names: Any, ticked: Any, *rest: Any) -> CorpusChoice:
+    def choose(visitor: Visitor, chosen: str, names: Any, ticked: Any, *rest: Any) -> CorpusChoice:
+        """Only the controls on show count."""
+        address, values = rest[:3], Inputs(list(settings.values())).values(visitor, rest[3:])
+        typed = [value.strip() if isinstance(value, str) else value for value in values]
+        reading = {name: value for name, value in zip(settings, typed, strict=True) if value}
         if chosen == "upload":
-            return CorpusChoice(visitor.limits, chosen, (), files.combine(visitor, ticked), *rest)
-        return CorpusChoice(
-            visitor.limits, chosen, tuple(_completed(names) if chosen == "udhr" else ())
-        )
+            paths = files.combine(visitor, ticked)
+            return CorpusChoice(visitor, chosen, files=paths, reading=reading)
+        if chosen == "hub":
+            ids = datasets.combine(visitor, *address)
+            return CorpusChoice(visitor, chosen, datasets=ids, reading=reading)
+        return CorpusChoice(visitor, chosen, tuple(_completed(names) if chosen == "udhr" else ()))
 
-    return InputGroup([kind, languages, *files.components, *settings], combine)
+    controls = [kind, languages, *files.components, *datasets.components, *settings.values()]
+    return InputGroup(controls, choose)
 
 
-def _file_settings() -> list[Any]:
-    """In the order of CorpusChoice's fields."""
-    encodings = [("Detect", ""), *((name, name) for name in _ENCODINGS)]
-    with gr.Row():
-        text = gr.Textbox(label="Text column", placeholder="text, or several: en, de", max_lines=1)
-        group = gr.Textbox(label="Group column", placeholder="each file is a group", max_lines=1)
-        unit = gr.Dropdown(_UNITS, value="", label="A document is", filterable=False)
-        encoding = gr.Dropdown(encodings, value="", label="Encoding", filterable=False)
-    with gr.Row(elem_classes="tl-switches"):
-        parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
-        skip = gr.Checkbox(label="Skip bad rows")
-    return [text, group, unit, encoding, parallel, skip]
+def build_for_chats(tab: "Tab", link: str) -> InputGroup:
+    """A chat data set has no text column and no groups, so it needs fewer controls."""
+    kinds = [(_KINDS[kind], kind) for kind in ("upload", "hub")]
+    kind = gr.Radio(kinds, value="upload", label="Conversations to train on (optional)")
+    with gr.Column() as uploaded:
+        files = tab.files("Chat data set")
+    with gr.Column(visible=False) as on_hub:
+        datasets = _datasets(tab, link, "HuggingFaceTB/smoltalk", "everyday-conversations")
+    tab.reveal(kind, {"upload": uploaded, "hub": on_hub})
+    tab.share(**{link: kind})
+
+    def choose(visitor: Visitor, chosen: str, ticked: Any, *address: Any) -> CorpusChoice:
+        if chosen == "hub":
+            return CorpusChoice(visitor, chosen, datasets=datasets.combine(visitor, *address))
+        return CorpusChoice(visitor, chosen, files=files.combine(visitor, ticked))
+
+    return InputGroup([kind, *files.components, *datasets.components], choose)
+
+
+def _languages(tab: "Tab") -> Any:
+    languages = gr.Dropdown(
+        [found.name for found in translations()],
+        value=list(DEFAULT_LANGUAGES),
+        multiselect=True,
+        allow_custom_value=True,
+        label="Languages",
+        elem_classes="tl-languages",
+        info=f"The Universal Declaration of Human Rights, in {len(translations())} "
+        "translations. Type a name or a code, or “all”.",
+    )
+    tab.on(languages.change, _name_languages, languages, languages)
+    return languages
 
 
 def _name_languages(visitor: Visitor, typed: Any) -> Any:
@@ -152,3 +200,89 @@ def _completed(typed: Any) -> list[str]:
                 name = next((n for n in known if n.lower().startswith(name.lower())), name)
         names.append(name)
     return list(dict.fromkeys(names))
+
+
+def _datasets(tab: "Tab", link: str | None, example: str, config: str) -> InputGroup:
+    with gr.Row():
+        boxes = {
+            "dataset": gr.Textbox(label="Data set", placeholder=example, max_lines=1, scale=2),
+            "config": gr.Textbox(label="Config", placeholder=config, max_lines=1, scale=2),
+            "split": gr.Textbox(label="Split", placeholder="train", max_lines=1),
+        }
+    if link:
+        tab.share(**{f"{link}_{name}": box for name, box in boxes.items()})
+    return InputGroup(list(boxes.values()), _dataset_ids)
+
+
+def _dataset_ids(visitor: Visitor, name: str, configs: str, split: str) -> tuple[str, ...]:
+    """An id for each of the configs, which commas separate."""
+    name, split = name.strip(), split.strip()
+    wanted = [config.strip() for config in configs.split(",") if config.strip()] or [""]
+    if len(wanted) > _MOST_CONFIGS:
+        raise ToklabError(f"That is {len(wanted)} configs. Name up to {_MOST_CONFIGS}.")
+    return tuple(f"{name}:{config}:{split}".rstrip(":") for config in wanted) if name else ()
+
+
+def _reading_controls() -> dict[str, Any]:
+    """By the options of `read_corpus` that they set."""
+    encodings = [("Detect", ""), *((name, name) for name in _ENCODINGS)]
+    with gr.Row():
+        text = gr.Textbox(label="Text column", placeholder="text, or several: en, de", max_lines=1)
+        group = gr.Textbox(label="Group column", placeholder="each file is a group", max_lines=1)
+        unit = gr.Dropdown(_UNITS, value="", label="A document is", filterable=False)
+        encoding = gr.Dropdown(encodings, value="", label="Encoding", filterable=False)
+    with gr.Row(elem_classes="tl-switches"):
+        parallel = gr.Checkbox(label="The groups are translations, aligned line by line")
+        skip = gr.Checkbox(label="Skip bad rows")
+    return dict(zip(CONTROLS, [text, group, unit, encoding, parallel, skip], strict=True))
+
+
+def _offer_columns(
+    tab: "Tab", kind: Any, files: InputGroup, settings: dict[str, Any], status: Any, offer: Any
+) -> None:
+    def tables(visitor: Visitor, chosen: str, ticked: Any, encoding: str) -> CorpusChoice | None:
+        uploads = [visitor.workspace.uploads.get(str(reference)) for reference in ticked or ()]
+        paths = tuple(each.path for each in uploads if each and ".txt" not in each.path.suffixes)
+        if chosen != "upload" or not paths:
+            return None
+        return CorpusChoice(visitor, chosen, files=paths, reading={"encoding": encoding or None})
+
+    uploaded = InputGroup([kind, *files.components, settings["encoding"]], tables)
+    columns = tab.result(_find_columns, uploaded, label="Reading the columns", status=status)
+    boxes = [settings["text_column"], settings["group_column"]]
+    tab.live(_draw_columns, [columns, *boxes], offer)
+    offer.click(None, boxes, boxes, js=_USE_COLUMN)
+
+
+def _find_columns(visitor: Visitor, progress: Advance, choice: CorpusChoice | None) -> Any:
+    if choice is None:
+        return None
+    try:
+        corpus = choice.read()
+        if visitor.limits.public:  # a stranger's file may unpack to any size
+            found = visitor.in_subprocess(first_columns, corpus, progress=progress)
+        else:
+            found = first_columns(corpus)
+    except ToklabError:  # the work on the corpus reports it
+        return None
+    return found if found.names else None
+
+
+def first_columns(corpus: Any, progress: Advance | None = None) -> Any:
+    """`columns_of`, with the argument that a child process is given."""
+    return columns_of(corpus)
+
+
+def _draw_columns(visitor: Visitor, columns: Any, text: str, group: str) -> Markup:
+    """The columns' names, and a button for each likely one while its box is empty."""
+    names = [tag("code", shortened(one_line(name), 40)) for name in columns.names[:_MOST_COLUMNS]]
+    more = f"and {len(columns.names) - len(names):,} more" if columns.names[len(names) :] else None
+    buttons = []
+    if columns.text not in (None, "text") and not text.strip():
+        label = f"Take the text from “{shortened(columns.text, 40)}”"
+        buttons.append(action_button(label, "column", data_text=columns.text))
+    if columns.group and not group.strip():
+        label = f"Group by “{shortened(columns.group, 40)}”"
+        buttons.append(action_button(label, "column", data_group=columns.group))
+    listed = tag("span", tag("b", "Columns"), " ", join([*names, more], " "))
+    return tag("div", listed, buttons, class_="tl-column-offer")

@@ -17,7 +17,7 @@ from toklab.app.ui.site import Site
 from toklab.app.ui.tasks import Action, ButtonJob, Download, Live, Result, Task
 from toklab.core.progress import Advance
 from toklab.display.components import section
-from toklab.display.markup import Content, join, tag
+from toklab.display.markup import Content, join
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 
@@ -80,10 +80,7 @@ class Tab:
             info="Used for this push and not kept." if self.limits.public else optional,
         )
 
-    def files(self, label: str, *, hint: str = "", **options: Any) -> InputGroup:
-        """With a `hint`, the label is shown too."""
-        if hint:
-            self.view(tag("div", tag("b", label), " ", tag("span", hint), class_="tl-files-label"))
+    def files(self, label: str, **options: Any) -> InputGroup:
         box = gr.HTML(
             [],
             label=label,

@@ -9,6 +9,7 @@ from rich.console import Console
 
 import toklab
 from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR
+from toklab.display.outline.as_terminal import terminal
 from toklab.features.look.boundaries import view as boundaries
 
 AWKWARD = st.text(st.sampled_from("ab 1\n\t<>&\"'éकि्مر喝½🦒\u0301"), max_size=30)
@@ -42,9 +43,9 @@ def drawn(tokenizer, text, **options):
     return Rows(boundaries.html(toklab.show(tokenizer, text), **options)).rows[0]
 
 
-def printed(result, **options):
+def printed(result, everything=False, **options):
     console = Console(file=io.StringIO(), width=100, **options)
-    console.print(boundaries.terminal(result))
+    console.print(terminal(boundaries.outline(result), everything=everything))
     return console.file.getvalue()
 
 
@@ -116,3 +117,14 @@ def test_a_stored_result_draws_the_same():
     result = toklab.show({"a": "bytes", "b": toklab.load("bytes").add_tokens(["tea"])}, "a teapot")
     assert "1 place" in result.to_html()
     assert toklab.load_result(result.to_json()).to_html() == result.to_html()
+
+
+@pytest.mark.parametrize("count", [1, 4, 8])
+@pytest.mark.parametrize("text", ["tea time " * 300, "茶\n" * 300, "a pot of tea for two, please"])
+def test_the_terminal_fits_a_screen_and_all_gives_the_rest(count, text):
+    result = toklab.show({f"t{n}": "bytes" for n in range(count)}, text + "END")
+    brief, whole = printed(result), printed(result, everything=True)
+    assert len(brief.splitlines()) <= 40
+    assert "--all" in brief
+    assert "E│N│D" in whole.replace("\n", "")
+    assert str(result[0].ids) in " ".join(whole.split())

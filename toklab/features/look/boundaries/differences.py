@@ -3,14 +3,13 @@
 import re
 from itertools import islice
 
+from toklab.core.messages import shortened
 from toklab.display import components, tables
 from toklab.display.chips import colour_class
 from toklab.display.markup import Markup, join, tag
+from toklab.display.outline import Blocks
 from toklab.display.tables import Cell, Column, Table
-from toklab.display.text import (
-    counted,
-    short_names,
-)
+from toklab.display.text import counted, short_names, visible_text
 from toklab.features.look.boundaries.result import Boundaries, Disagreement
 from toklab.features.look.boundaries.runs import inside_clusters, running
 
@@ -23,14 +22,14 @@ _WORD_END, _WORD_START = re.compile(r"\S*\Z"), re.compile(r"\S*")
 def differences(result: Boundaries, start: int, end: int) -> Markup:
     """The places that begin between `start` and `end`, beside the agreement on the whole text."""
     if len(result.rows) < 2 or not result.text.strip():
-        return Markup()
+        return components.empty("It takes two tokenizers and some text to disagree.")
     places = result._disputed
     if not places:
-        return components.section("Agreement", "", lead="These tokenizers cut at the same places.")
+        return components.empty("These tokenizers cut at the same places.")
     near = list(islice((place for place in places if start <= place[0] < end), _MOST_PLACES))
     names = short_names([row.tokenizer for row in result.rows])
     rows = [_row(result.text, result._disagreement(place)) for place in near]
-    listed = Table("Where they disagree", [Column(name) for name in names.values()], rows, keys=0)
+    listed = Table("Places", [Column(name) for name in names.values()], rows, keys=0)
     count = counted(len(places), "place")
     leads = [
         f"{count}; {len(near)} are listed." if len(near) < len(places) else f"{count}.",
@@ -41,6 +40,21 @@ def differences(result: Boundaries, start: int, end: int) -> Markup:
         for table, lead in zip((listed, agreement_table(result)), leads, strict=True)
     )
     return tag("div", sections, class_="tl-boundaries tl-boundaries-differences")
+
+
+def as_text(result: Boundaries) -> Blocks:
+    """The same for a terminal."""
+    names = short_names([row.tokenizer for row in result.rows])
+    rows: list[list[tables.Value]] = [
+        [place.start, *(_cut(place.pieces[name]) for name in names)]
+        for place in result.disagreements
+    ]
+    places = Table("", [Column("At", ","), *map(Column, names.values())], rows)
+    return [places if rows else None, agreement_table(result)]
+
+
+def _cut(pieces: tuple[str, ...]) -> str:
+    return shortened("│".join(map(visible_text, pieces)), 40)
 
 
 def agreement_table(result: Boundaries) -> Table:
@@ -65,19 +79,21 @@ def _row(text: str, place: Disagreement) -> list[Cell]:
     after = _WORD_START.findall(text, place.end, place.end + _CONTEXT)[0]
     if len(place.text) > _LONGEST_PLACE:
         after = "…"
-    left, right = (tag("span", running(side), class_="tl-skipped") for side in (before, after))
+    # As in `view._text`, all that is formatted is a constant or markup.
+    left, right = (f'<span class="tl-skipped">{running(side)}</span>' for side in (before, after))
     return [
-        Cell(len(pieces), html=tag("div", left, _pieces(pieces, inside), right, class_="tl-text"))
+        Cell(len(pieces), html=Markup(f'<div class="tl-text">{left}{drawn}{right}</div>'))
         for pieces in place.pieces.values()
+        for drawn in [_pieces(pieces, inside)]
     ]
 
 
-def _pieces(pieces: tuple[str, ...], inside: set[int]) -> Markup:
+def _pieces(pieces: tuple[str, ...], inside: set[int]) -> str:
     spans, at = [], 0
     for number, piece in enumerate(pieces):
         if at >= _LONGEST_PLACE:
             break
-        classes = [colour_class(number), "tl-torn" if at in inside else None]
-        spans.append(tag("span", running(piece[: _LONGEST_PLACE - at]), class_=classes))
+        look = colour_class(number) + " tl-torn" * (at in inside)
+        spans.append(f'<span class="{look}">{running(piece[: _LONGEST_PLACE - at])}</span>')
         at += len(piece)
-    return join(spans, tag("i", "│", class_="tl-unstyled"))
+    return '<i class="tl-unstyled">│</i>'.join(spans)

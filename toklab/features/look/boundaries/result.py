@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from itertools import combinations, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import WITH_NAMES, DataFrame, Result, also_stored, frame
 from toklab.core.tokens import Span, Token
 from toklab.display.figures import Drawing, HasFigures
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _SPACES = re.compile(r"\s+")
 
@@ -44,8 +41,8 @@ class TokenRow:
     """One tokenizer's tokens. Its cells are in order and cover the text exactly once."""
 
     tokenizer: str
-    tokens: tuple[Token, ...]
-    cells: tuple[Cell, ...]
+    tokens: tuple[Token, ...] = field(metadata=WITH_NAMES)
+    cells: tuple[Cell, ...] = field(metadata=WITH_NAMES)
     spellings: dict[int, str]  # how the family writes each id that occurs
     decoded: str | None = None  # what the ids decode to, if that is not the text
     rewritten: tuple[Span, ...] = ()  # the parts of the text that are changed or stripped in it
@@ -103,14 +100,12 @@ class Boundaries(Result, HasFigures):
         return self.rows[key]
 
     @property
-    def agreement(self) -> "pd.DataFrame":
+    def agreement(self) -> DataFrame:
         """A row for each pair: a, b, shared, either, agreement."""
-        import pandas as pd
-
-        columns = ["a", "b", "shared", "either", "agreement"]
-        return pd.DataFrame(map(vars, self._pairs), columns=columns)
+        return frame(self._pairs, Agreement)
 
     @cached_property
+    @also_stored("disagreements")
     def disagreements(self) -> tuple[Disagreement, ...]:
         """The places where the tokenizers cut differently, in order."""
         return tuple(map(self._disagreement, self._disputed))
@@ -142,6 +137,7 @@ class Boundaries(Result, HasFigures):
         return tuple([self.text[start:end] for start, end in pairwise(edges)])
 
     @cached_property
+    @also_stored("agreement")
     def _pairs(self) -> tuple[Agreement, ...]:
         pairs = []
         for (a, ours), (b, theirs) in combinations(zip(self.rows, self._cuts, strict=True), 2):
@@ -167,15 +163,3 @@ class Boundaries(Result, HasFigures):
         from toklab.features.look.boundaries.figures import drawings
 
         return drawings(self)
-
-    def _payload(self) -> dict[str, Any]:
-        payload = super()._payload()
-        for row in payload["rows"]:
-            row["tokens"] = [
-                dict(zip(Token._fields, token, strict=True)) for token in row["tokens"]
-            ]
-            row["cells"] = [dict(zip(Cell._fields, cell, strict=True)) for cell in row["cells"]]
-        return payload | {
-            "agreement": list(map(vars, self._pairs)),
-            "disagreements": list(map(vars, self.disagreements)),
-        }

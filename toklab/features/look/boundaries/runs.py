@@ -1,14 +1,13 @@
 """A row's cells, joined where drawing them apart would tear a character."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import regex
 
 from toklab.core.messages import shortened
 from toklab.display.chips import visible
-from toklab.display.markup import Markup
 from toklab.features.look.boundaries.result import Cell, CellKind, TokenRow
 from toklab.features.look.boundaries.rewriting import first_difference
 
@@ -30,30 +29,24 @@ def inside_clusters(text: str, start: int, end: int) -> set[int]:
     return {at for a, b in spans if b - a > 1 and text[a] not in "\r " for at in range(a + 1, b)}
 
 
-def runs(text: str, row: TokenRow, cells: Iterable[Cell], inside: set[int]) -> Iterator[Cell]:
+def runs(text: str, row: TokenRow, cells: Iterable[Cell], inside: set[int]) -> list[Cell]:
     """The cells, with those that share what a reader sees as one character joined.
 
     A space that no token covers goes with the token that stands for it, as in `▁cat`.
     """
-    pending = None
+    found: list[Cell] = []
+    after_gap = False
     for cell in cells:
-        if pending and (
-            cell.start in inside or (pending.kind is _SKIPPED and _owns(text, row, pending, cell))
-        ):
-            pending = Cell(
-                pending.start, cell.end, pending.first, cell.last, _joined_kind(pending, cell)
-            )
-            continue
-        if pending:
-            yield pending
-        pending = cell
-    if pending:
-        yield pending
+        if (cell.start in inside and found) or (after_gap and _owns(text, row, found[-1], cell)):
+            cell = _joined(found.pop(), cell)
+        found.append(cell)
+        after_gap = cell.kind is _SKIPPED
+    return found
 
 
 def rewritten_starts(row: TokenRow, cells: Sequence[Cell]) -> set[int]:
     """The start of each cell that holds rewritten text, and has no graver mark of its own."""
-    starts = [cell.start for cell in cells]
+    starts = [cell.start for cell in cells] if row.rewritten else []
     found = set()
     for start, end in row.rewritten:
         for cell in cells[max(bisect_right(starts, start) - 1, 0) : bisect_left(starts, end)]:
@@ -68,14 +61,14 @@ def decoded_excerpt(text: str, decoded: str) -> str:
     return ("…" if start else "") + shortened(decoded[start:], _EXCERPT)
 
 
-def running(text: str) -> Markup:
-    """Running text as HTML. Short texts are cached, as they come back at every keystroke."""
-    return _short(text) if len(text) < 32 else visible(text, breaks=True)
+def running(text: str) -> str:
+    """Running text as HTML, in a plain string. Short texts come back at every keystroke."""
+    return _short(text) if len(text) < 32 else str(visible(text, breaks=True))
 
 
 @lru_cache(maxsize=50_000)
-def _short(text: str) -> Markup:
-    return visible(text, breaks=True)
+def _short(text: str) -> str:
+    return str(visible(text, breaks=True))
 
 
 def _owns(text: str, row: TokenRow, gap: Cell, cell: Cell) -> bool:
@@ -87,8 +80,9 @@ def _owns(text: str, row: TokenRow, gap: Cell, cell: Cell) -> bool:
     )
 
 
-def _joined_kind(left: Cell, right: Cell) -> CellKind:
-    kinds = (left.kind, right.kind)
-    if not _MARKED.isdisjoint(kinds):
-        return next(kind for kind in _BY_PRIORITY if kind in kinds)
-    return _BY_COUNT[min(right.last - left.first, 2)]
+def _joined(left: Cell, right: Cell) -> Cell:
+    if left.kind in _MARKED or right.kind in _MARKED:
+        kind = next(kind for kind in _BY_PRIORITY if kind in (left.kind, right.kind))
+    else:
+        kind = _BY_COUNT[min(right.last - left.first, 2)]
+    return tuple.__new__(Cell, (left.start, right.end, left.first, right.last, kind))

@@ -1,7 +1,6 @@
 """Where several tokenizers cut one text."""
 
 from dataclasses import replace
-from typing import Any
 
 from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
@@ -11,12 +10,18 @@ from toklab.features.look.boundaries.result import Boundaries, TokenRow
 from toklab.features.look.boundaries.rewriting import rewritten_spans
 from toklab.tokenizer.engine import Allowed
 from toklab.tokenizer.internals import align, allowed_special, engine_of, tokens_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Special, Tokenizer
 
 
-def show(tokenizers: Any, text: str, *, special: Special = "parse") -> Boundaries:
+def show(tokenizers: TokenizerSources, text: str, *, special: Special = "parse") -> Boundaries:
     """The token boundaries of `text` in each tokenizer, side by side.
+
+    Args:
+        tokenizers: One source or several. One that fails is listed in the result's `failures`.
+        text: The text to cut.
+        special: "parse" reads `<|endoftext|>` and its like as special tokens, and "text" as
+            ordinary text. A collection names the only ones to parse.
 
     >>> show("bytes", "né")[0].ids
     [110, 195, 169]
@@ -39,7 +44,7 @@ def _row(tok: Tokenizer, text: str, allowed: Allowed) -> TokenRow:
     engine, aligned = engine_of(tok), align(tok, text, allowed)
     tokens = tokens_of(tok, aligned)
     spellings = {token_id: engine.spelling(token_id) for token_id in set(aligned.ids)}
-    row = TokenRow(tok.name, tuple(tokens), tuple(cells(text, tokens, aligned.dropped)), spellings)
+    row = TokenRow(tok.name, tuple(tokens), cells(text, tokens, aligned), spellings)
     decoded = engine.decode(aligned.ids)
     if decoded == text:
         return row

@@ -4,16 +4,18 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import cycle
+from operator import itemgetter
 from typing import Literal
 
-from rich.console import RenderableType
-
-from toklab.core.tokens import Span, Token
+from toklab.core.tokens import Span
 from toklab.display import components, plots
 from toklab.display.chips import TOKEN_COLOURS, colour_class, visible
 from toklab.display.markup import Markup, join, tag
+from toklab.display.outline import Blocks, BySurface, Details
+from toklab.display.outline import html as drawn_outline
 from toklab.display.text import counted, visible_text
-from toklab.features.look.boundaries.differences import differences
+from toklab.features.look.boundaries import terminal
+from toklab.features.look.boundaries.differences import as_text, differences
 from toklab.features.look.boundaries.result import Boundaries, Cell, CellKind, TokenRow
 from toklab.features.look.boundaries.runs import (
     decoded_excerpt,
@@ -22,11 +24,11 @@ from toklab.features.look.boundaries.runs import (
     running,
     runs,
 )
-from toklab.features.look.boundaries.terminal import rendered
 
 View = Literal["tokens", "ids", "both"]
 
 _MOST_DETAILS = 24
+_KIND = itemgetter(Cell._fields.index("kind"))
 _HUES = [colour_class(number) for number in range(TOKEN_COLOURS)]
 _WARNINGS: dict[CellKind, components.Tone] = {CellKind.UNKNOWN: "warning", CellKind.LOST: "error"}
 _NO_TOKEN = {
@@ -43,10 +45,19 @@ _KEYS = {
 }
 
 
-def html(result: Boundaries, *, view: View = "both", window: Span | None = None) -> Markup:
-    """`window` limits what is drawn to the cells that start in it; counts are for the whole."""
+def outline(result: Boundaries, *, view: View = "both", window: Span | None = None) -> Blocks:
+    """`window` limits what a page draws to the cells that start in it; counts are for the whole."""
     start, end = window or (0, len(result.text))
-    return cards(result, view=view, window=window) + differences(result, start, end)
+    tokens = BySurface(
+        lambda: cards(result, view=view, window=window), lambda: terminal.outline(result)
+    )
+    places = BySurface(lambda: differences(result, start, end), lambda: as_text(result))
+    can_differ = len(result.rows) > 1 and result.text.strip()
+    return [tokens, Details("Where they disagree", places) if can_differ else None]
+
+
+def html(result: Boundaries, *, view: View = "both", window: Span | None = None) -> Markup:
+    return drawn_outline(outline(result, view=view, window=window))
 
 
 def cards(result: Boundaries, *, view: View = "both", window: Span | None = None) -> Markup:
@@ -54,7 +65,7 @@ def cards(result: Boundaries, *, view: View = "both", window: Span | None = None
     start, end = window or (0, len(result.text))
     inside = inside_clusters(result.text, start, end)
     drawn = [
-        list(runs(result.text, row, _within(row.cells, start, end, len(result.text)), inside))
+        runs(result.text, row, _within(row.cells, start, end, len(result.text)), inside)
         for row in result.rows
     ]
     most = max(len(row.tokens) for row in result.rows) or 1
@@ -78,10 +89,6 @@ def cards(result: Boundaries, *, view: View = "both", window: Span | None = None
     return tag("div", failures, components.grid(boxes), key, class_="tl-boundaries")
 
 
-def terminal(result: Boundaries) -> RenderableType:
-    return rendered(result)
-
-
 def _within(cells: Sequence[Cell], start: int, end: int, length: int) -> Sequence[Cell]:
     first = bisect_left(cells, start, key=lambda cell: cell.start)
     last = bisect_left(cells, end, key=lambda cell: cell.start) if end < length else len(cells)
@@ -90,8 +97,10 @@ def _within(cells: Sequence[Cell], start: int, end: int, length: int) -> Sequenc
 
 def _counts(row: TokenRow) -> Markup:
     badges = []
+    kinds = set(map(_KIND, row.cells))
     for kind, tone in _WARNINGS.items():
-        if count := sum([cell.end - cell.start for cell in row.cells if cell.kind is kind]):
+        marked = [cell for cell in row.cells if cell.kind is kind] if kind in kinds else []
+        if count := sum(cell.end - cell.start for cell in marked):
             badges.append(components.badge(f"{counted(count, 'character')} {kind}", tone))
     unit = "token" if len(row.tokens) == 1 else "tokens"
     return join([*badges, components.stats([(f"{len(row.tokens):,}", unit)])], " ")
@@ -100,19 +109,20 @@ def _counts(row: TokenRow) -> Markup:
 def _text(text: str, row: TokenRow, cells: Sequence[Cell]) -> Markup:
     # This runs for every token at every keystroke, so it formats strings and does not call `tag`.
     # All that it formats is a number, a constant or markup.
-    spans, hues, ids, details = [], cycle(_HUES), row.ids, _details(row, cells)
-    rewritten = rewritten_starts(row, cells)
+    spans, hues, rewritten = [], cycle(_HUES), rewritten_starts(row, cells)
+    lines = _details(row, cells)
+    plain, split = CellKind.TEXT, CellKind.SPLIT
     for start, end, first, last, kind in cells:
-        if kind == "text":
-            look, hint = next(hues), details[ids[first]]
+        if kind is plain:
+            look, hint, several = next(hues), lines[first], ""
         else:
-            look = f"{next(hues)} tl-split" if kind == "split" else f"tl-{kind}"
-            hint = _tooltip([details[token_id] for token_id in ids[first:last]], kind)
+            look = f"{next(hues)} tl-split" if kind is split else f"tl-{kind}"
+            hint = _tooltip(lines[first:last], kind)
+            several = f' data-n="{last - first}"' if last - first > 1 else ""
         if start in rewritten and start < end:
             look, hint = f"{look} tl-rewritten", hint + _REWRITTEN
-        several = f' data-n="{last - first}"' if last - first > 1 else ""
         piece = text[start:end]
-        wrap = "<wbr>" if piece[1:] and piece[0] == " " else ""  # before its space, not after
+        wrap = "<wbr>" if end - start > 1 and piece[0] == " " else ""  # before its space, not after
         spans.append(
             f'{wrap}<span class="{look}" data-s="{start}" data-e="{end}"{several} title="{hint}">'
             f"{running(piece)}</span>"
@@ -120,22 +130,20 @@ def _text(text: str, row: TokenRow, cells: Sequence[Cell]) -> Markup:
     return _token_row("tl-text", "Tokens", row, Markup("".join(spans)))
 
 
-def _tooltip(details: list[Markup], kind: CellKind) -> Markup:
-    lines: list[str] = [*details[:_MOST_DETAILS]]
-    if len(details) > _MOST_DETAILS:
-        lines.append(f"and {len(details) - _MOST_DETAILS:,} more")
+def _tooltip(lines: list[str], kind: CellKind) -> str:
+    if len(lines) > _MOST_DETAILS:
+        lines[_MOST_DETAILS:] = [f"and {len(lines) - _MOST_DETAILS:,} more"]
     if kind in _NO_TOKEN:
         lines.append(_NO_TOKEN[kind])
-    return join(lines, "\n")
+    return "\n".join(lines)
 
 
 def _ids(row: TokenRow, cells: Sequence[Cell]) -> Markup:
-    details = _details(row, cells)
+    lines, drawn = _details(row, cells), _tokens(cells)
     spans = [
         f'<span class="tl-{token.kind if token.kind in ("special", "unknown") else "id"}" '
-        f'data-s="{token.start}" data-e="{token.end}" title="{details[token.id]}">'
-        f"{token.id}</span>"
-        for token in _tokens(row, cells)
+        f'data-s="{token.start}" data-e="{token.end}" title="{line}">{token.id}</span>'
+        for token, line in zip(row.tokens[drawn], lines[drawn], strict=True)
     ]
     return _token_row("tl-ids", "Ids", row, Markup(", ".join(spans)))
 
@@ -154,25 +162,31 @@ def _token_row(look: str, label: str, row: TokenRow, spans: Markup) -> Markup:
     )
 
 
-def _tokens(row: TokenRow, cells: Sequence[Cell]) -> Sequence[Token]:
-    return row.tokens[cells[0].first : cells[-1].last] if cells else ()
+def _tokens(cells: Sequence[Cell]) -> slice:
+    return slice(cells[0].first, cells[-1].last) if cells else slice(0, 0)
 
 
-def _details(row: TokenRow, cells: Sequence[Cell]) -> dict[int, Markup]:
-    distinct = {token.id: token for token in _tokens(row, cells)}
-    return {n: _described(n, t.kind, t.bytes, row.spellings[n]) for n, t in distinct.items()}
+def _details(row: TokenRow, cells: Sequence[Cell]) -> list[str]:
+    """A line for each token, as escaped HTML; those before the cells are left empty."""
+    drawn = _tokens(cells)
+    tokens = row.tokens[drawn]
+    ids = [token.id for token in tokens]
+    distinct = dict(zip(ids, tokens, strict=True))
+    lines = {n: _described(n, t.kind, t.bytes, row.spellings[n]) for n, t in distinct.items()}
+    return [""] * drawn.start + list(map(lines.__getitem__, ids))
 
 
 @lru_cache(maxsize=20_000)
-def _described(token_id: int, kind: str, piece: bytes, spelling: str) -> Markup:
+def _described(token_id: int, kind: str, piece: bytes, spelling: str) -> str:
     """A line of the tooltip, which the script splits at the separators."""
     data = piece[:32].hex(" ").upper() + " …" * (len(piece) > 32) or "none"
-    return Markup.escape(f"id {token_id} | {kind} | bytes {data} | {visible_text(spelling[:60])}")
+    line = f"id {token_id} | {kind} | bytes {data} | {visible_text(spelling[:60])}"
+    return str(Markup.escape(line))
 
 
 def _key(cells: Sequence[Cell], rewritten: bool) -> Markup:
     """A legend of the kinds that occur, and the figures drawn under shared characters."""
-    kinds = {cell.kind for cell in cells}
+    kinds = set(map(_KIND, cells))
     counts = sorted({cell.last - cell.first for cell in cells} - {0, 1})
     entries = []
     for kind, (sample, meaning) in _KEYS.items():
