@@ -12,6 +12,7 @@ from toklab.app.ui.tab import Tab
 from toklab.display.components import empty, failure_notes, grid
 from toklab.display.markup import Markup, tag
 from toklab.features import render
+from toklab.features.look.boundaries import keystrokes
 from toklab.features.look.boundaries import view as boundaries
 from toklab.features.look.boundaries.differences import differences
 from toklab.features.look.boundaries.show import show
@@ -19,6 +20,7 @@ from toklab.features.look.decode.decode import decode
 from toklab.features.look.explain import view as explanation
 from toklab.features.look.explain.explain import explain_word
 from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.tokenizer import Special
 
 PAGE = 5_000
 """Characters drawn at a time. A longer text is still tokenized and counted whole."""
@@ -122,9 +124,14 @@ def markup(
     start: int = 0,
     *,
     places: bool = False,
+    typist: str = "",
 ) -> tuple[Markup, Markup]:
     """The cards of one page of the text, and if asked the `places` on it where they disagree."""
-    result = show(sources, text, special="parse" if parse else "text")
+    special: Special = "parse" if parse else "text"
+    if len(text) <= PAGE and not places:
+        cards = keystrokes.cards(sources, text, special=special, view=view, typist=typist)
+        return cards, Markup()
+    result = show(sources, text, special=special)
     window = (start, min(start + PAGE, len(text)))
     pager = _pager(text, *window) if len(text) > PAGE else None
     cards = boundaries.cards(result, view=view, window=window)
@@ -144,7 +151,8 @@ def _update(
         return empty(_NO_TOKENIZER), Markup()
     marked = (start for start in range(0, len(text), PAGE) if bookmark.startswith(f"{start}-"))
     start = next((start for start in marked if _bookmark(text, start) == bookmark), 0)
-    return markup(visitor.sources(names), text, view, parse, start, places=places)
+    sources, typist = visitor.sources(names), visitor.workspace.name
+    return markup(sources, text, view, parse, start, places=places, typist=typist)
 
 
 def _explain(

@@ -32,14 +32,14 @@ def cells(text: str, tokens: list[Token], aligned: Alignment) -> tuple[Cell, ...
             found[-1] = (begun, position, first, index + 1, look)
         else:
             if position < start:
-                found += _gap(position, start, index, lost)
+                found += _gap(text, position, start, index, lost)
             if start == end and look is plain:
                 look = CellKind.INSERTED
             found.append((start, end, index, index + 1, look))
             position = end
         index += 1  # noqa: SIM113 - quicker than `enumerate` around `zip`
     if position < len(text):
-        found += _gap(position, len(text), len(tokens), lost)
+        found += _gap(text, position, len(text), len(tokens), lost)
     if lost:
         found = [
             c if lost.isdisjoint(range(c[0], c[1])) else (*c[:4], CellKind.LOST) for c in found
@@ -47,9 +47,13 @@ def cells(text: str, tokens: list[Token], aligned: Alignment) -> tuple[Cell, ...
     return tuple(named(Cell, found))
 
 
-def _gap(start: int, end: int, index: int, lost: set[int]) -> list[PlainCell]:
-    """Characters in no token, cut where lost ones meet others."""
-    if not lost:
+def _gap(text: str, start: int, end: int, index: int, lost: set[int]) -> list[PlainCell]:
+    """Characters in no token, cut where lost ones or white space meet others."""
+    if end - start == 1:
         return [(start, end, index, index, _SKIPPED)]
-    edges = [at for at in range(start + 1, end) if (at in lost) != (at - 1 in lost)]
+
+    def nature(at: int) -> str:
+        return "lost" if at in lost else "space" if text[at].isspace() else "removed"
+
+    edges = [at for at in range(start + 1, end) if nature(at) != nature(at - 1)]
     return [(a, b, index, index, _SKIPPED) for a, b in pairwise([start, *edges, end])]

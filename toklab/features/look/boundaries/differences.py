@@ -79,7 +79,7 @@ def _row(text: str, place: Disagreement) -> list[Cell]:
     after = _WORD_START.findall(text, place.end, place.end + _CONTEXT)[0]
     if len(place.text) > _LONGEST_PLACE:
         after = "…"
-    # As in `view._text`, all that is formatted is a constant or markup.
+    # As in `spans.py`, all that is formatted is a constant or markup.
     left, right = (f'<span class="tl-skipped">{running(side)}</span>' for side in (before, after))
     return [
         Cell(len(pieces), html=Markup(f'<div class="tl-text">{left}{drawn}{right}</div>'))
