@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import lzma
+import re
 import zipfile
 
 import pytest
@@ -50,6 +51,20 @@ def test_a_rank_file_takes_the_pattern_and_special_tokens_given(upload):
     ranks = "".join(f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256))
     tok = upload({"small.tiktoken": ranks}, "gpt2", "<|end|> <|c:{i}|>*2")
     assert tok.encode("a<|end|><|c:1|>") == [97, 256, 258]
+
+
+@pytest.mark.slow
+def test_files_that_are_all_called_alike_are_named_after_what_they_hold(workspaces, words):
+    visitor = Visitor(workspaces().get("a"))
+
+    def name_of(file_name, *vocabulary):
+        file = visitor.new_folder(private=True) / file_name
+        file.write_text(words(*vocabulary))
+        return add_upload(visitor, [file])
+
+    assert name_of("tokenizer.json", "tea") == "WordLevel 2"
+    assert re.fullmatch("WordLevel 2 [0-9a-f]{4}", name_of("tokenizer.json", "pot"))
+    assert name_of("gpt2.json", "tea") == "gpt2.json"
 
 
 @pytest.mark.slow

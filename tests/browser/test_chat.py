@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.driving import chips, open_tab
 from tests.support.resources import GPT2, SMOL
 
 pytestmark = pytest.mark.slow
@@ -104,5 +105,10 @@ def test_the_ids_can_be_copied_and_an_edited_template_kept(visit):
     page.locator(".tl-chat-ids").click()
     assert page.evaluate("getSelection().toString()").startswith("[83, 121, 115")
     page.locator("#tl-chat-templates").get_by_label("Editor").check()
-    page.get_by_role("button", name="Keep this template").click()
+    page.get_by_role("button", name="Keep this template").dblclick()
     expect(page.locator("#tl-chat-kept")).to_contain_text("Kept as “bytes + template”")
+    open_tab(page, "Workshop")
+    expect(page.get_by_role("combobox", name="Tokenizer to save")).to_have_value("bytes + template")
+    open_tab(page, "Fine-tune")
+    expect(page.locator("#tl-finetune-findings")).to_contain_text("bytes + template")
+    expect(chips(page)).to_have_count(2)

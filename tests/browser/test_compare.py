@@ -1,3 +1,4 @@
+import codecs
 import csv
 import io
 import json
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 
 import toklab
 from tests.browser import driving
+from tests.support.loopback_hub import LoopbackHub
 from tests.support.resources import GPT2, T5, XLMR
 
 pytestmark = pytest.mark.slow
@@ -28,7 +30,7 @@ def downloaded(page, button):
 def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
     sources = [GPT2, XLMR, T5]
     expected = toklab.compare([real(source) for source in sources], toklab.udhr(["en", "Thai"]))
-    page = visit(tab="compare", t=sources, language=["English", "Thai"])
+    page = visit(tab="compare", t=sources, corpus_language=["English", "Thai"])
     for number, row in enumerate(expected.rows()):
         expect(page.locator(f"{TABLE} tbody tr").nth(number)).to_contain_text(f"{row.tokens:,}")
     page.locator(TABLE).get_by_role("button", name="Tokens", exact=True).click()
@@ -37,16 +39,20 @@ def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
     bars = page.locator("#tl-compare-bars .tl-bars-line")
     expect(bars).to_contain_text([f"{row.fertility:.3f}" for row in expected.rows()])
     choose(page, "Metric", "Premium")
-    expect(page.locator("#tl-compare-meaning")).to_contain_text("reference group")
+    expect(page.locator("#tl-compare-bars")).to_contain_text("reference group")
+    page.get_by_role("button", name="Every group").click()
     premium = expected.rows("Thai")[0].premium
     expect(page.locator("#tl-compare-heat")).to_contain_text(f"{premium:.2f}")
 
+    page.get_by_role("button", name="Where two differ most").click()
     choose(page, "Second tokenizer", T5)
     widest = expected.most_different(GPT2, T5)[0]
     first_row = page.locator("#tl-compare-different tbody tr").first
     expect(first_row).to_contain_text(f"{widest.tokens[GPT2] - widest.tokens[T5]:,}")
 
-    table = csv.DictReader(io.StringIO(downloaded(page, "Download the table")))
+    content = driving.downloaded(page, "Download the table").read_bytes()
+    assert content.startswith(codecs.BOM_UTF8)  # or Excel reads it in the system's code page
+    table = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
     assert [int(row["tokens"]) for row in table] == [row.tokens for row in expected.rows()]
     choose(page, "Format", "JSON")
     stored = json.loads(downloaded(page, "Download the table"))
@@ -60,7 +66,7 @@ def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
 
 
 def test_languages_are_typed_and_long_work_is_cancelled_and_started_again(visit):
-    page = visit(tab="compare", t="bytes", language="English")
+    page = visit(tab="compare", t="bytes", corpus_language="English", groups="true")
     chosen = page.locator("#tl-tab-compare .token")
     for typed, name in (("th", "Thai"), ("fren", "French"), ("all", "all")):
         page.get_by_role("combobox", name="Languages").fill(typed)
@@ -79,17 +85,90 @@ def test_an_upload_is_compared_in_public_mode(visit, start_app, tmp_path):
     server = start_app("--public", env={"TOKLAB_TOKENIZERS": "bytes"})
     file = tmp_path / "notes.csv"
     file.write_text("note;topic\n<script>alert(1)</script>;<b>a</b>\nné;b\n", encoding="utf-8")
-    page = visit(server, tab="compare", corpus="upload")
+    page = visit(server, tab="compare", corpus="upload", groups="true")
     expect(page.locator(".tl-footer")).to_contain_text("200,000 characters")
     driving.upload(page.locator("#tl-tab-compare"), file)
     expect(page.locator("#tl-tab-compare").get_by_role("alert")).to_contain_text("notes.csv")
-    page.get_by_label("Text column").fill("note")
+    expect(page.locator(".tl-column-offer code")).to_have_text(["note", "topic"])
+    page.get_by_role("button", name="Take the text from “note”").click()
     page.get_by_label("Group column").fill("topic")
-    page.keyboard.press("Enter")
     expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups, 2 documents")
     expect(page.locator(f"{TABLE} tbody")).to_contain_text("28")
     expect(page.locator("#tl-compare-heat")).to_contain_text("<b>a</b>")
     assert server.files()
+
+
+def test_it_opens_short_and_the_columns_can_be_chosen(visit):
+    page = visit(tab="compare", format="Markdown")
+    headings, box = page.locator(f"{TABLE} thead th"), page.locator(".tl-table-scroll:visible")
+    expect(page.locator(f"{TABLE} tbody tr")).to_have_count(4)
+    assert headings.count() <= 7
+    assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert page.evaluate("document.documentElement.scrollHeight") < 2000
+    page.locator("#tl-compare-columns").get_by_label("Split words").check()
+    page.locator("#tl-compare-columns").get_by_label("Fertility").uncheck()
+    expect(page.locator(f"{TABLE} thead")).not_to_contain_text("Fertility")
+    expect(page.locator(f"{TABLE} thead")).to_contain_text("Split words")
+    table = downloaded(page, "Download the table")
+    assert "Split words" in table
+    assert "Fertility" not in table
+
+
+def test_the_likely_group_is_offered_and_a_download_quotes_only_on_request(visit):
+    rows = [{"lang": ("en", "de")[n % 2], "text": f"my secretword number {n}"} for n in range(8)]
+    page = visit(tab="compare", t=["bytes", GPT2], corpus="upload", format="JSON")
+    file = driving.text_file("diary.jsonl", "\n".join(map(json.dumps, rows)))
+    driving.upload(page.locator("#tl-tab-compare"), file)
+    page.get_by_role("button", name="Group by “lang”").click()
+    expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups, 8 documents")
+
+    def quotes():
+        texts = [downloaded(page, f"Download the {what}") for what in ("table", "report")]
+        return ["secret" in text for text in texts]
+
+    assert quotes() == [False, False]
+    page.get_by_label("Quote my text").check()
+    assert quotes() == [True, True]
+
+
+def test_renaming_a_chip_counts_nothing_again(visit):
+    page = visit(tab="compare", t=["bytes", GPT2], corpus_language="Thai", widest="true")
+    save = page.get_by_role("button", name="Download the table")
+    jobs = set()
+
+    def note_job(reply):
+        if '"compare_count"' in (reply.request.post_data or ""):
+            jobs.add(reply.json()["data"][-1].get("job"))
+
+    expect(save).to_be_enabled()
+    page.on("response", note_job)
+    for old, new in ((GPT2, "first"), ("first", "second")):
+        page.get_by_role("button", name=f"Rename {old}").click()
+        page.keyboard.type(f"{new}\n")
+        for part in ("verdict", "summary", "bars", "different"):
+            expect(page.locator(f"#tl-compare-{part}")).to_contain_text(new)
+    assert len(jobs) == 1
+    assert "second," in downloaded(page, "Download the table")
+
+
+def test_a_visitor_compares_on_a_data_set_of_the_hub(visit, start_app, tmp_path):
+    files = {f"{config}/train.jsonl": '{"text": "tea"}\n' * 3 for config in ("de", "th")}
+    configs = "".join(
+        f"- config_name: {name}\n  data_files:\n  - split: train\n    path: {name}/*.jsonl\n"
+        for name in ("de", "th")
+    )
+    with LoopbackHub(tmp_path) as hub:
+        card = {"README.md": f"---\nconfigs:\n{configs}---\n"}
+        hub.seed("ann/texts", files | card, kind="dataset")
+        server = start_app("--public", env=hub.env() | {"TOKLAB_TOKENIZERS": "bytes"})
+        page = visit(server, tab="compare")
+        page.get_by_label("Hub data set").check()
+        page.get_by_label("Config").fill("de, th")
+        page.get_by_label("Split", exact=True).fill("train")
+        page.get_by_role("textbox", name="Data set").fill("ann/texts")
+        expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups, 6 documents")
+        page.get_by_label("Split", exact=True).fill("tran")
+        expect(page.locator("#tl-tab-compare").get_by_role("alert")).to_contain_text("'tran'")
 
 
 def test_several_text_columns_give_a_group_each(visit):
@@ -102,13 +181,17 @@ def test_several_text_columns_give_a_group_each(visit):
 
 
 def test_alignment_takes_uploads_and_joins_the_report_and_the_figures(visit):
-    page = visit(tab="compare", t=["bytes", GPT2], language=["English", "German"])
+    page = visit(
+        tab="compare", t=["bytes", GPT2], corpus_language=["English", "German"], alignment="true"
+    )
     alignment = page.locator("#tl-compare-alignment")
     expect(alignment).to_contain_text("single digits")
     expect(alignment).to_contain_text("9 files in Python, JavaScript")
     details = page.locator("#tl-compare-details")
     driving.upload(details, driving.text_file("english.tsv", "cats\tcat s\nunkind\tun kind\n"))
     driving.upload(details, driving.text_file("main.go", "package main\n"))
+    driving.upload(details, driving.text_file("broken.tsv", "no tab here\n"))
+    expect(details).to_contain_text("Alignment leaves out broken.tsv")
     expect(alignment).to_contain_text("Morphemes: 2 words in english")
     expect(alignment).to_contain_text("1 file in Go")
     assert "Morphemes: 2 words in english" in downloaded(page, "Download the report")
@@ -120,7 +203,15 @@ def test_alignment_takes_uploads_and_joins_the_report_and_the_figures(visit):
 def test_eight_tokenizers_fit_a_dark_phone(visit, start_app):
     names = [f"a-tokenizer-with-a-long-name-{number}=bytes" for number in range(8)]
     server = start_app(env={"TOKLAB_TOKENIZERS": ",".join(names)})
-    page = visit(server, tab="compare", language=["English", "Thai"], width=390, dark=True)
+    page = visit(
+        server,
+        tab="compare",
+        corpus_language=["English", "Thai"],
+        groups="true",
+        alignment="true",
+        width=390,
+        dark=True,
+    )
     expect(page.locator("#tl-compare-bars .tl-bars-line")).to_have_count(8)
     expect(page.locator("#tl-compare-alignment table").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -30,7 +30,7 @@ def test_nothing_lies_over_the_picker_s_menu(visit):
 
 
 def test_focus_outlives_a_chip_and_a_list_closes_when_tab_leaves_it(visit):
-    page = visit(tab="compare", t=[GPT2, SMOL], language=["English", "Thai"])
+    page = visit(tab="compare", t=[GPT2, SMOL], corpus_language=["English", "Thai"], widest="true")
     expect(page.locator("#tl-compare-different table")).to_be_visible()
     page.get_by_title("Remove Thai").press("Enter")
     expect(page.get_by_title("Remove English")).to_be_focused()
@@ -87,8 +87,8 @@ def test_a_dropdown_that_can_be_typed_in_takes_any_text(app):
 
 
 def test_typing_in_a_dropdown_outdates_what_depends_on_it(visit):
-    page = visit(tab="compare", t=[GPT2, SMOL], language=["English"])
-    answer, different = page.locator("#tl-compare-answer"), page.locator("#tl-compare-different")
+    page = visit(tab="compare", t=[GPT2, SMOL], corpus_language=["English"], widest="true")
+    answer, different = page.locator("#tl-compare-verdict"), page.locator("#tl-compare-different")
     stale = page.locator("#tl-tab-compare [data-stale]")
     export = page.get_by_role("button", name="Download the table")
     expect(different.locator("table")).to_be_visible()
@@ -125,12 +125,12 @@ def test_an_unknown_template_to_copy_is_not_swapped_for_another(visit):
 
 
 def test_enter_in_an_empty_list_adds_nothing_unless_an_option_is_marked(visit):
-    page = visit(tab="compare", t="bytes", language=["Thai"])
+    page = visit(tab="compare", t="bytes", corpus_language=["Thai"])
     tab = page.locator("#tl-tab-compare")
     expect(page.locator("#tl-compare-answer")).to_contain_text("bytes")
     languages = tab.get_by_role("combobox", name="Languages")
     for key in ("Enter", "ArrowDown", "ArrowDown", "Enter", "Enter"):
         languages.press(key)
     second = translations()[1].name
-    expect(page.locator("#tl-compare-answer")).to_contain_text("relative to Thai")
+    expect(page.locator("#tl-compare-answer")).to_contain_text("2 groups")
     expect(tab.locator(".tl-languages .token")).to_have_text(["Thai", second])

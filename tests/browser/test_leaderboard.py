@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -28,7 +29,9 @@ def choose(page, label, option, key="Enter"):
     return menu
 
 
-def test_it_fills_in_changes_language_and_opens_the_playground(visit, cold_app, real):
+def test_it_fills_in_changes_language_and_opens_a_sentence_in_place(
+    visit, cold_app, real, tmp_path
+):
     o200k = real("tiktoken:o200k_base")
     page = visit(cold_app, tab="leaderboard")
     tab, result = page.locator("#tl-tab-leaderboard"), page.locator("#tl-leaderboard-result")
@@ -40,27 +43,39 @@ def test_it_fills_in_changes_language_and_opens_the_playground(visit, cold_app, 
     articles = [document.text for document in toklab.udhr("Thai")]
     tokens = sum(len(o200k.encode(article)) for article in articles)
     expect(result).to_contain_text(f"cheapest for Thai: {tokens:,} tokens")
-    with driving.downloaded(page, "Download the ranking").open(encoding="utf-8") as file:
+    with driving.downloaded(page, "Download the ranking").open(encoding="utf-8-sig") as file:
         assert next(csv.DictReader(file))["tokens"] == str(tokens)
 
     tab.get_by_role("radio", name="One tokenizer").check()
     choose(page, "Tokenizer", "qwen3")
-    expect(result.get_by_role("alert")).to_contain_text("qwen3")
+    expect(tab.get_by_role("alert")).to_contain_text("qwen3 could not be ranked")
+    expect(page.get_by_role("button", name="Download the ranking")).to_be_disabled()
     choose(page, "Tokenizer", "gpt-4o")
     expect(result.locator("tbody tr")).to_have_count(431)
 
     thai = result.get_by_role("row").filter(has=page.get_by_text("Thai", exact=True))
     thai.get_by_role("button", name=f"{tokens:,}").click()
-    expect(page.get_by_label("Text", exact=True)).to_have_value(articles[0])
-    card = page.locator("#tl-tokens .tl-card", has_text="gpt-4o")
-    expect(card).to_contain_text(f"{len(o200k.encode(articles[0]))} tokens")
+    sentence = thai.locator("+ .tl-sentence")
+    expect(sentence).to_contain_text(f"{len(o200k.encode(articles[0]))} tokens")
+    expect(sentence.locator(".tl-boundaries-row")).to_have_text(articles[0])
+    expect(driving.chips(page)).to_have_count(1)
+    thai.get_by_role("button", name=f"{tokens:,}").click()
+    expect(sentence).to_have_count(0)
+    driving.open_tab(page, "Playground")
+    expect(page.get_by_label("Text", exact=True)).to_have_value(re.compile("^Tokenizers disagree"))
 
-    page.get_by_role("button", name="Remove gpt-4o").click()
-    driving.add(page, "tiktoken:o200k_base")
+    thai_bpe = toklab.train(toklab.udhr("Thai"), model="bpe", vocab_size=2000, progress=False)
+    file = thai_bpe.save(tmp_path / "trained").folder / "tokenizer.json"
+    page.get_by_label("Tokenizer files").set_input_files(file.rename(tmp_path / "mine.json"))
     driving.open_tab(page, "Leaderboard")
-    thai.get_by_role("button", name=f"{tokens:,}").click()  # the same tokenizer, by another name
-    expect(driving.chips(page)).to_contain_text(["bytes", "o200k_base"])
-    expect(driving.chips(page)).to_have_count(2)
+    tab.get_by_role("radio", name="One language").check()
+    tokens = sum(len(thai_bpe.encode(article)) for article in articles)
+    first = result.locator("tbody tr").first
+    expect(first).to_contain_text("mine")
+    expect(first.locator("[data-chosen]")).to_have_text(f"{tokens:,}")
+    tab.get_by_role("radio", name="One tokenizer").check()
+    choose(page, "Tokenizer", "mine")
+    expect(result).to_contain_text("mine keeps the text")
 
 
 def test_what_is_typed_is_ranked_or_refused_and_never_dropped(visit, cold_app):

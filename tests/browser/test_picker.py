@@ -66,7 +66,7 @@ def test_a_chip_is_renamed_everywhere_but_not_to_a_name_in_use(visit):
 
 def test_an_upload_is_its_visitors_alone_and_can_be_deleted(visit, data, tmp_path):
     page, other = visit(t="bytes"), visit(t="bytes")
-    chooser, dialog = page.get_by_label("Tokenizer files"), page.get_by_role("dialog")
+    chooser, dialog = page.get_by_label("Tokenizer files"), page.locator(".tl-ranks")
     (tmp_path / "broken.json").write_text("{")
     chooser.set_input_files(tmp_path / "broken.json")
     expect(page.locator(".tl-said .tl-error")).to_contain_text("broken.json")
@@ -75,12 +75,17 @@ def test_an_upload_is_its_visitors_alone_and_can_be_deleted(visit, data, tmp_pat
     with zipfile.ZipFile(tmp_path / "ranks.zip", "w") as archive:
         archive.writestr("original/tokenizer.model", ranks)
     chooser.set_input_files(tmp_path / "ranks.zip")
+    expect(dialog).to_contain_text("ranks.zip is a rank file")
+    page.locator("#tl-text textarea").click()
+    expect(dialog).to_be_visible()
+    page.reload()
     dialog.get_by_label("Pattern").fill("qwenn")
     page.keyboard.press("Enter")
     expect(dialog.get_by_role("alert")).to_contain_text("Did you mean 'qwen'")
     dialog.get_by_label("Pattern").fill("qwen")
     page.keyboard.press("Enter")
     expect(card_names(page)).to_have_text(["bytes", "ranks"])
+    expect(dialog).to_be_hidden()
 
     for visitor, count in ((other, 0), (page, 1)):
         visitor.get_by_role("button", name="Add tokenizer").click()
@@ -89,6 +94,15 @@ def test_an_upload_is_its_visitors_alone_and_can_be_deleted(visit, data, tmp_pat
         page.keyboard.press("Shift+Delete")
     expect(page.get_by_role("group", name="Yours")).to_have_count(0)
     expect(card_names(page)).to_have_text(["bytes"])
+
+
+def test_an_upload_is_not_taken_for_the_catalogue_s_tokenizer_of_that_name(visit, start_app, data):
+    page = visit(start_app(env={"TOKLAB_TOKENIZERS": "bytes", "HF_HUB_OFFLINE": 1}))
+    page.get_by_label("Tokenizer files").set_input_files(data / "vocabularies/qwen.tiktoken")
+    expect(chips(page)).to_contain_text(["bytes", "qwen.tiktoken"])
+    add(page, "Qwen/Qwen3-8B")
+    expect(chips(page)).to_contain_text(["bytes", "qwen.tiktoken", "Qwen3-8B"])
+    expect(chips(page).nth(1)).to_have_attribute("title", "qwen.tiktoken\nClick to rename it.")
 
 
 class SlowRequests(list):

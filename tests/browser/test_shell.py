@@ -8,7 +8,16 @@ from tests.support.resources import GPT2
 
 pytestmark = pytest.mark.slow
 
-TABS = ["Playground", "Compare", "Leaderboard", "Vocabulary", "Chat", "Special tokens", "Workshop"]
+TABS = [
+    "Playground",
+    "Compare",
+    "Leaderboard",
+    "Vocabulary",
+    "Chat",
+    "Special tokens",
+    "Fine-tune",
+    "Workshop",
+]
 
 
 def test_only_the_visible_tab_computes(visit):
@@ -21,6 +30,13 @@ def test_only_the_visible_tab_computes(visit):
     assert card_names(page).count() == 1
     page.get_by_role("tab", name="Compare").press("Home")
     expect(card_names(page)).to_have_text(["bytes", GPT2])
+
+
+def test_the_tabs_stand_under_the_jobs_of_the_command_line(visit, cli):
+    page = visit(t="bytes")
+    jobs, printed = page.locator(".tl-job-tabs > span").all_inner_texts(), cli("--help").out
+    assert len(jobs) == 4
+    assert sorted(jobs, key=printed.index) == jobs
 
 
 def test_every_tab_fits_a_phone_in_the_dark(visit):

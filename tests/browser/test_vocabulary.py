@@ -36,6 +36,8 @@ def choose(tab, label):
 
 
 def test_overlap_and_its_measures(tab):
+    for fold in ("Every pair", "Scripts and token lengths"):
+        tab.get_by_role("button", name=fold).click()
     heat = tab.locator("#tl-vocabulary-heat td", has_text="%")
     expect(heat).to_have_text(["3.9%", "3.9%"])
     expect(tab.locator("#tl-vocabulary-pairs td").first).to_have_text("2")
@@ -65,6 +67,8 @@ def test_browsing(tab):
     expect(tokens.get_by_role("alert")).to_contain_text("'BIRD' is not an id")
     search.fill("2")
     expect(listed).to_have_text(["dog", "bird"])
+    search.fill("tensor([1, 3])")
+    expect(listed).to_have_text(["cat", "猫"])
     choose(tab, "Regex")
     search.fill("(a|aa)+$")
     expect(tokens.get_by_role("alert")).to_contain_text("took more than 0.2 s")
@@ -75,6 +79,7 @@ def test_browsing(tab):
 def test_a_bar_of_the_upset_plot_lists_its_tokens(tab):
     listed = tab.locator("#tl-vocabulary-tokens tbody th")
     tab.get_by_label("Search").fill("nothing")
+    tab.get_by_role("button", name="Who has what").click()
     tab.locator("#tl-vocabulary-upset button", has_text="bird").click()
     expect(listed).to_have_text(["bird"])
     tab.locator("#tl-vocabulary-upset button", has_text="猫").click()
@@ -94,9 +99,21 @@ def test_two_tokenizers_get_a_verdict(tab):
     expect(verdict).to_contain_text("different", ignore_case=True)
     tab.get_by_role("combobox", name="Against").fill("left.json")
     tab.page.keyboard.press("Enter")
-    expect(verdict).to_have_attribute("data-stale", "old")
+    expect(verdict).to_have_text("")
     tab.get_by_role("button", name="Find the difference").click()
     expect(verdict).to_contain_text("identical", ignore_case=True)
+
+
+def test_a_link_holds_the_verdict_the_page_and_the_open_folds(tab, new_page):
+    tab.get_by_role("button", name="Find the difference").click()
+    tab.get_by_role("button", name="Who has what").click()
+    tab.get_by_role("button", name="Next").click()
+    tab.page.wait_for_url("**/*found_page=*")
+    other = new_page()
+    other.goto(tab.page.url)
+    expect(other.locator("#tl-vocabulary-diff")).to_contain_text("different", ignore_case=True)
+    expect(other.locator("#tl-vocabulary-tokens")).to_contain_text("21–40 of 52")
+    expect(other.locator("#tl-vocabulary-upset")).to_be_visible()
 
 
 def test_a_typed_filter_counts_or_is_refused(tab):

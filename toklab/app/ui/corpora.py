@@ -17,7 +17,6 @@ from toklab.corpus import (
     DEFAULT_LANGUAGES,
     Corpus,
     columns_of,
-    read_datasets,
     read_files,
     samples,
     translations,
@@ -55,7 +54,6 @@ _ENCODINGS = [
     *(f"windows-{page}" for page in range(1250, 1259)),
     *("shift_jis", "euc-jp", "euc-kr", "gb18030", "big5"),
 ]
-_MOST_CONFIGS = 12
 _MOST_COLUMNS = 30
 _USE_COLUMN = """(text, group) =>
     [toklabApp.action.text ?? text, toklabApp.action.group ?? group]"""
@@ -97,10 +95,7 @@ class CorpusChoice:
     def _from_hub(self) -> Corpus:
         if not self.datasets:
             raise ToklabError("No data set is named. Type its id under “Data set”, as in org/name.")
-        visitor = self.visitor
-        visitor.workspace.load_rate.charge()
-        token, most = visitor.hub_access().token, visitor.limits.in_bytes("hub_corpus_mb")
-        return read_datasets(self.datasets, token=token, max_bytes=most, **self.reading)
+        return self.visitor.read_datasets(self.datasets, **self.reading)
 
     def _from_files(self) -> Corpus:
         if not self.files:
@@ -218,8 +213,6 @@ def _dataset_ids(visitor: Visitor, name: str, configs: str, split: str) -> tuple
     """An id for each of the configs, which commas separate."""
     name, split = name.strip(), split.strip()
     wanted = [config.strip() for config in configs.split(",") if config.strip()] or [""]
-    if len(wanted) > _MOST_CONFIGS:
-        raise ToklabError(f"That is {len(wanted)} configs. Name up to {_MOST_CONFIGS}.")
     return tuple(f"{name}:{config}:{split}".rstrip(":") for config in wanted) if name else ()
 
 

@@ -1,6 +1,5 @@
 """The page: a header with the tabs, the shared picker, and one tab's content."""
 
-import os
 from functools import partial
 from importlib import import_module
 from math import inf
@@ -50,9 +49,6 @@ def build(workspaces: Workspaces) -> Any:
                 js_on_load="toklabApp.header(element, () => trigger('input'))",
                 apply_default_css=False,
             )
-            # Anywhere but on a Space, Gradio would sign every visitor in as the host.
-            if gradio_internals.on_a_space() and os.getenv("OAUTH_CLIENT_ID"):
-                gr.LoginButton("Sign in", size="sm", scale=0, min_width=90)
         picker.build(site)
         if trouble:
             gr.HTML(str(page.scoped(trouble)), apply_default_css=False, elem_id="tl-trouble")

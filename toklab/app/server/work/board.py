@@ -23,7 +23,7 @@ class SharedBoard:
     """Counts a batch at a time, for as long as someone asks for more."""
 
     def __init__(self, store: TokenizerStore) -> None:
-        self._limits, self._access = store.limits, store.access_for_uploads()
+        self._limits, self._access = store.limits, store.access_for_board()
         self._board: Board | None = None
         self._batch: Future[Outcome] | None = None
         self._tried = time.monotonic()
