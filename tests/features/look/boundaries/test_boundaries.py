@@ -89,6 +89,7 @@ def test_normalisation_is_not_loss(real):
     assert [kind for *_, kind in shown(toklab.show(real(BERT), "a \x04b"))] == [
         "text",
         "skipped",
+        "skipped",
         "text",
     ]
 
