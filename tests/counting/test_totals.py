@@ -25,7 +25,7 @@ def test_totals_and_id_counts_are_those_of_encode(tuning, engines):
     assert totals.groups == ("one", "two")
     for index, tok in enumerate(tokenizers()):
         for group, texts in [*CORPUS.items(), (None, CORPUS["one"] + CORPUS["two"])]:
-            expected = Counter(token_id for text in texts for token_id in tok.encode(text))
+            expected = Counter(i for text in texts for i in tok.encode(text, special="text"))
             counts = totals.id_counts(index, group)
             assert {i: n for i, n in enumerate(counts.tolist()) if n} == expected
             assert totals.tokens(index, group) == expected.total()
@@ -34,7 +34,7 @@ def test_totals_and_id_counts_are_those_of_encode(tuning, engines):
 def test_only_the_counters_of_the_metrics_asked_for_are_counted():
     totals = count_corpus(tokenizers(), toklab.read_corpus(CORPUS), metrics=["lost_share"])
     assert {counter.name for counter in totals.job.counters} == {"tokens", "lost", "visible"}
-    rows = toklab.compare(tokenizers(), CORPUS).rows("two")
+    rows = toklab.compare(tokenizers(), CORPUS, special="text").rows("two")
     assert [totals.value("lost_share", i, "two") for i in range(4)] == [r.lost_share for r in rows]
 
 

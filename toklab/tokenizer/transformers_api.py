@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from toklab.core.errors import ToklabError, native_failures
+from toklab.core.errors import ToklabError
 from toklab.tokenizer.settings import Settings
 
 _CHAT = "utils.chat_template_utils"
@@ -68,25 +68,6 @@ def class_defaults(settings: Settings) -> dict[str, Any]:
             values = {key: getattr(own, key) for key in _CLASS_DEFAULTS}
             return {key: value for key, value in values.items() if value != getattr(generic, key)}
     return {}
-
-
-def load_causal_model(folder: Path, name: str) -> Any:
-    """A language model in PyTorch, on a GPU if there is one. No code of the folder's is run."""
-    import torch
-
-    on_gpu = torch.cuda.is_available()
-    bars = transformers().utils.logging
-    had_bars = bars.is_progress_bar_enabled()
-    bars.disable_progress_bar()
-    try:
-        with native_failures(f"transformers cannot open {name} as a causal language model"):
-            model = transformers().AutoModelForCausalLM.from_pretrained(
-                folder, dtype="auto" if on_gpu else torch.float32, trust_remote_code=False
-            )
-    finally:
-        if had_bars:
-            bars.enable_progress_bar()
-    return model.to("cuda") if on_gpu else model
 
 
 def forget_copied_code(opened: Any) -> None:

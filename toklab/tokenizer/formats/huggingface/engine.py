@@ -308,7 +308,15 @@ class HuggingFaceEngine(Engine):
 
     def _disguise(self, barred: tuple[str, ...], first: int) -> tuple[Self, dict[str, str]]:
         names = {token: specs.disguise(n, len(token)) for n, token in enumerate(barred, first)}
-        return type(self)(specs.dump(specs.renamed(self._file.spec(), names))), names
+        if all(self.arrays.id_of(token) is None for token in barred):
+            added = specs.renamed_entries(self.outline.get("added_tokens") or (), names)
+            return type(self)(self._file.changed({"added_tokens": added})), names
+
+        def rename() -> bytes:
+            return specs.dump(specs.renamed(self._file.spec(), names)).encode()
+
+        which = hashlib.sha256(json.dumps(names).encode()).hexdigest()[:16]
+        return type(self)(self.derived(f"disguised-1-{which}", rename)), names
 
     @cached_property
     def _decodes_itself(self) -> bool:

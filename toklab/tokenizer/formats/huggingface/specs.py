@@ -121,10 +121,14 @@ def renamed(spec: Spec, names: Mapping[str, str]) -> Spec:
             for left, right in merge_pairs(model)
             if left not in names and right not in names and left + right[skip:] not in names
         ]
-    added = [
+    added = renamed_entries(spec.get("added_tokens") or (), names)
+    return spec | {"model": model, "added_tokens": added}
+
+
+def renamed_entries(entries: Iterable[Spec], names: Mapping[str, str]) -> list[Spec]:
+    return [
         entry | {"content": names[entry["content"]], "normalized": False}
         if entry["content"] in names
         else entry
-        for entry in spec.get("added_tokens") or ()
+        for entry in entries
     ]
-    return spec | {"model": model, "added_tokens": added}
