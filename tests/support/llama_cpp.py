@@ -1,19 +1,30 @@
-"""llama.cpp's own tokenizer, as outside truth for GGUF."""
+"""llama.cpp itself, as outside truth for GGUF. `.ci/llama-cpp` fetches and builds it."""
 
-import json
 import os
-import shutil
 import subprocess
+from pathlib import Path
 
 from tests.support.resources import unavailable
 
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+_HOME = _CACHE / "toklab-llama-cpp" / "0.3.38"
 
-def llama_tokenize(model, text, folder):
-    """The ids of `text` with special tokens parsed and no BOS. `folder` is for a scratch file."""
-    program = shutil.which(os.environ.get("TOKLAB_LLAMA_TOKENIZE", "llama-tokenize"))
-    if program is None:
-        unavailable("llama-tokenize is neither on the PATH nor named by TOKLAB_LLAMA_TOKENIZE")
-    (folder / "prompt.txt").write_bytes(text.encode())
-    options = ["--ids", "--no-bos", "--no-escape", "--log-disable"]
-    command = [program, "-m", model, "-f", folder / "prompt.txt", *options]
-    return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout)
+
+def _built(name):
+    if not (_HOME / name).exists():
+        unavailable("llama.cpp is not built. Run .ci/llama-cpp")
+    return _HOME / name
+
+
+def source():
+    """The folder with its converter, `src/` and `models/templates/`."""
+    return _built("source")
+
+
+def llama_ids(model, texts, generate=0):
+    """The ids of each text, special tokens parsed and no BOS; or the ids that the model adds."""
+    command = [_built("llama-ids"), model, str(generate)]
+    given = b"".join(text.encode() + b"\xff" for text in texts)
+    done = subprocess.run(command, input=given, capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
+    return [list(map(int, line.split())) for line in done.stdout.splitlines()]

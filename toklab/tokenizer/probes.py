@@ -1,5 +1,8 @@
 """Varied and awkward texts, for checking that two tokenizers give the same ids."""
 
+import random
+from collections.abc import Sequence
+
 LOAD_PROBE = "A test: naïve 1234 喝茶 🦒\x04\n  it's\tdone \U000e0041"
 
 PROBES = [
@@ -44,3 +47,35 @@ PROBES = [
     "a" * 150,
     "▁under Ġover ##hash <0x41>",
 ]
+
+# One of each kind of character that a pattern or a normaliser may tell apart.
+ATOMS = [
+    *[
+        "the",
+        "Cat",
+        "IT",
+        "x",
+        "Z",
+        "é",
+        "É",
+        "e\u0301",
+        "ß",
+        "Да",
+        "нет",
+        "ǅ",
+        "ａ",
+        "ʰ",
+        "م",
+        "값",
+    ],
+    *["क्षि", "ไก่", "猫", "茶", "ね", "カ", "ｶﾞ", "ㄅ", "\u0301", "\u0323", "\u17bc", "\ufe0f"],
+    *["'s", "'LL", "'re", "'d", "'", "1", "00", "4567", "４２", "½", "٣"],
+    *".,!(/-$~`|_<+…。，“€🦒\u200c\u200d\x04",
+    *[" ", " ", " ", "  ", "     ", "\n", "\n\n", "\r\n", "\t", "\u00a0", "\u3000"],
+]
+
+
+def awkward_texts(atoms: Sequence[str] = ATOMS) -> list[str]:
+    """Short texts of these atoms, in the same random order each time."""
+    generator = random.Random(0)
+    return ["".join(generator.choices(atoms, k=1 + number % 9)) for number in range(1200)]

@@ -32,7 +32,9 @@ from toklab.tokenizer.truncation import longest_start
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from transformers import PreTrainedTokenizerBase
 
+    from toklab.corpus import CorpusSource
     from toklab.publish.receipt import Pushed
     from toklab.tokenizer.saving.save import Saved
 
@@ -70,7 +72,7 @@ class Tokenizer:
 
     @property
     def family(self) -> str:
-        """Hugging Face, tiktoken, SentencePiece, TokenMonster or bytes."""
+        """Hugging Face, tiktoken, Tekken, SentencePiece, GGUF, TokenMonster or bytes."""
         return self._engine.family
 
     @property
@@ -114,6 +116,7 @@ class Tokenizer:
 
     @property
     def padding_side(self) -> str:
+        """Where transformers pads: as it was set, or else as the model's class does."""
         if self._settings.padding_side:
             return self._settings.padding_side
         return class_defaults(self._settings).get("padding_side", "right")
@@ -127,10 +130,12 @@ class Tokenizer:
         return self._settings.model_max_length
 
     def encode(self, text: str, *, special: Special = "parse") -> list[int]:
-        """The ids of `text`, with no BOS or EOS added.
+        """The ids of a text, with no BOS or EOS added.
 
-        `special` says what becomes of special-token text: "parse" gives its id, "text" encodes it
-        like any other text, and a set of special tokens parses only those.
+        Args:
+            text: Any text.
+            special: What becomes of a special token's text. "parse" gives its id, "text" encodes
+                it like any other text, and a set of special tokens parses only those.
         """
         text, allowed = well_formed(text), self._allowed(special)
         if len(text) > _CHUNK_ABOVE:
@@ -138,7 +143,12 @@ class Tokenizer:
         return self._engine.encode(text, allowed)
 
     def tokenize(self, text: str, *, special: Special = "parse") -> list[Token]:
-        """The tokens of `text`, each with its bytes, its span in `text` and its kind."""
+        """The tokens of `text`, each with its bytes, its span in `text` and its kind.
+
+        Args:
+            text: Any text.
+            special: What becomes of a special token's text, as in `encode`.
+        """
         return self._tokens(self._align(well_formed(text), self._allowed(special)))
 
     def truncate(self, text: str, max_tokens: int, *, special: Special = "parse") -> str:
@@ -153,7 +163,12 @@ class Tokenizer:
         return longest_start(text, max_tokens, encode, partial(self.tokenize, special=special))
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
-        """The text of `ids`. Bytes that are not whole characters become U+FFFD."""
+        """The text of `ids`. Bytes that are not whole characters become U+FFFD.
+
+        Args:
+            ids: A flat sequence of ids, such as a list or an array.
+            skip_special_tokens: Leave out the text of special tokens.
+        """
         try:
             numbers = list(map(operator.index, ids))
         except TypeError as error:
@@ -188,7 +203,11 @@ class Tokenizer:
         return DataFrame(rows, columns=["id", "spelling", "bytes", "kind"])
 
     def token_range(self, pattern: str | TokenRange) -> RangeIds:
-        """The first id, last id and number-to-id map of tokens like `<|semantic:{i}|>`."""
+        """The first id, last id and number-to-id map of tokens like `<|semantic:{i}|>`.
+
+        Args:
+            pattern: The tokens' text with `{i}` for the number, or the TokenRange that added them.
+        """
         numbered = (
             pattern if isinstance(pattern, TokenRange) else TokenRange(well_formed(pattern), 1)
         )
@@ -207,20 +226,32 @@ class Tokenizer:
         return RangeIds(ids[min(ids)], ids[max(ids)], dict(sorted(ids.items())))
 
     def add_tokens(self, tokens: Tokens) -> "Tokenizer":
-        """A copy with ordinary tokens, which are matched whole wherever their text occurs."""
+        """A copy with ordinary tokens, which are matched whole wherever their text occurs.
+
+        Args:
+            tokens: Texts and TokenRanges. New ones take the ids after the highest.
+        """
         return self._from(editing.with_ordinary_tokens(self._parts, tokens))
 
     def add_special_tokens(
         self, tokens: Tokens = (), *, preset: str | None = None, **roles: str
     ) -> "Tokenizer":
-        """A copy with more special tokens: texts and ranges, a preset, roles like `pad_token=`.
+        """A copy with more special tokens. Existing ids stay.
 
-        The presets are "chatml", "fim", "roles" and "fish". Existing ids stay.
+        Args:
+            tokens: Texts and TokenRanges.
+            preset: A named set to add: "chatml", "fim", "roles" or "fish".
+            **roles: A token for each job, as in `pad_token="<pad>"`. It is added if it is new.
         """
         return self._from(editing.with_special_tokens(self._parts, tokens, preset, roles))
 
     def with_chat_template(self, template: str | Path | None) -> "Tokenizer":
-        """A copy with this default template: Jinja source, a name, a Path, or None."""
+        """A copy with this default chat template.
+
+        Args:
+            template: Jinja source, the name of a built-in one such as "chatml", the Path of a
+                file, or None to remove it.
+        """
         return self._from(editing.with_chat_template(self._parts, template))
 
     def with_settings(
@@ -230,32 +261,54 @@ class Tokenizer:
         truncation_side: Side | None = None,
         model_max_length: int | None = None,
     ) -> "Tokenizer":
-        """A copy with the settings that are given changed. They take effect in transformers."""
+        """A copy with the settings that are given changed. They take effect in transformers.
+
+        Args:
+            padding_side: Where padding goes: "left" or "right".
+            truncation_side: Which end of a long text is cut: "left" or "right".
+            model_max_length: The most tokens that the model takes.
+        """
         parts = editing.with_settings(self._parts, padding_side, truncation_side, model_max_length)
         return self._from(parts)
 
     def with_name(self, name: str) -> "Tokenizer":
-        """The same tokenizer under another name in tables and plots."""
+        """The same tokenizer under another name.
+
+        Args:
+            name: What tables and plots call it.
+        """
         if not isinstance(name, str):
             raise ToklabError(f"A tokenizer's name is text, not {name!r}.")
         return Tokenizer(self._engine, self._settings, replace(self._origin, name=name))
 
-    def to_transformers(self) -> Any:
+    def to_transformers(self) -> "PreTrainedTokenizerBase":
         """A transformers tokenizer with the same ids, roles and templates."""
         from toklab.tokenizer.saving.save import to_transformers
 
         return to_transformers(self._parts)
 
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> "Saved":
-        """Write a folder that `AutoTokenizer` and `toklab.load` open.
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        format: Literal["transformers", "tiktoken", "sentencepiece", "gguf"] | None = None,
+        overwrite: bool = False,
+    ) -> "Saved":
+        """Write the tokenizer for another library. Nothing is kept unless it reopens with its ids.
 
-        Nothing is written unless the folder reloads with the same ids.
+        Args:
+            folder: Where to write. A path that ends in `.gguf` or `.model` is that one file.
+            format: "transformers" is a folder for `AutoTokenizer`, and holds any tokenizer. It is
+                the default, unless the path's ending names another. "tiktoken", "sentencepiece"
+                and "gguf" add a rank file, a `.model` or a vocabulary for llama.cpp, and refuse a
+                tokenizer that they cannot express.
+            overwrite: Replace the file, or the tokenizer's files in a folder that is not empty.
         """
-        from toklab.tokenizer.saving.save import save
+        from toklab.tokenizer.saving.export import export
 
         if not isinstance(folder, str | os.PathLike):
             raise ToklabError(f"{folder!r} is not a folder. Give a path to save into.")
-        return save(self._parts, Path(folder).expanduser(), overwrite=overwrite)
+        return export(self._parts, Path(folder).expanduser(), format, overwrite=overwrite)
 
     def push_to_hub(
         self,
@@ -267,7 +320,7 @@ class Tokenizer:
         dry_run: bool = False,
         token: str | bool | None = None,
         folder: str | os.PathLike[str] | None = None,
-        corpus: Any = None,
+        corpus: "CorpusSource | None" = None,
         license: str | None = None,
         message: str | None = None,
         progress: Progress = True,

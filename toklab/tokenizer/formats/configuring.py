@@ -20,7 +20,7 @@ def configured(
     `defaults` and `adds_bos` are the format's own, and hold where `config` is silent.
     """
     if isinstance(engine, HuggingFaceEngine):
-        has = engine.backend.token_to_id
+        has = engine.token_id
         # In an old vocabulary nothing is marked special yet, so any token may fit a convention.
         marked = engine.special_tokens
         roles = config.roles(lambda text: text in marked if marked else has(text) is not None)

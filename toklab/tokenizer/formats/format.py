@@ -1,4 +1,4 @@
-"""What a tokenizer format declares, what its reader is given, and what it gives back."""
+"""What a tokenizer format declares, and what its reader and its writer take and give."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.config import Config
+from toklab.tokenizer.parts import Parts
 from toklab.tokenizer.settings import Settings
 
 
@@ -27,14 +28,48 @@ class Opened(NamedTuple):
     template_replaced: bool = False
 
 
+class Limit(NamedTuple):
+    """Texts for which another program departs from every tokenizer of a kind, published ones too.
+
+    A save states it. Any other change of ids is refused.
+    """
+
+    reason: str
+    affects: Callable[[str], bool]
+
+
+class Written(NamedTuple):
+    """What a writer tells the check that reopens its file."""
+
+    limits: Sequence[Limit] = ()
+    texts: Sequence[str] = ()  # to compare on, besides the usual ones
+
+
+@dataclass(frozen=True, kw_only=True)
+class Writer:
+    """How a format is written. `tok.save(format=name)` and `convert --to` then accept it."""
+
+    name: str
+    write: Callable[[Parts, Path], Written]
+    """Write the file. To refuse, raise a ToklabError with a clause that can follow "because"."""
+    filename: str
+    """The file's name in a folder."""
+    stands_alone: bool = True
+    """If not, `write` puts companions beside the file, and so needs a folder."""
+    holds_templates: bool = False
+    holds_weights: Callable[[Path], bool] = lambda _: False
+    """Whether an existing file is a whole model, which a vocabulary must not replace."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Format:
     """A kind of vocabulary file. List it in `registry.py`, and every front end accepts it.
 
-    Every format is imported on every load, so `read` should import its libraries when called.
+    Every format is imported on every load, so `read` and `write` import their libraries late.
     """
 
     read: Callable[[Source], Opened]
+    writer: Writer | None = None
     filenames: Sequence[str] = ()
     """Its standard names, best first. Such a file brings its folder's configuration with it."""
     suffixes: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""The formats that toklab reads."""
+"""The formats that toklab reads, and those among them that it writes."""
 
 from toklab.tokenizer.formats.gguf.reader import GGUF
 from toklab.tokenizer.formats.huggingface.reader import BYTE_PAIRS, TOKENIZER_JSON, WORD_PIECES

@@ -28,6 +28,8 @@ _ANSWER_SECONDS = 10
 _READ_SECONDS = 30
 _RANGE_BYTES = 4 * 2**20
 _CHUNK_BYTES = 2**20
+_SIGN_IN = "sign in with `hf auth login` or set HF_TOKEN"
+_SIGN_IN_ON_PAGE = "sign in at the top of this page, or upload its files"
 
 
 class Listing(NamedTuple):
@@ -64,7 +66,7 @@ def list_files(repo: str, revision: str | None, access: Access) -> Listing:
         timeout=_ANSWER_SECONDS,
         files_metadata=access.max_bytes is not None,
     )
-    with explained(repo, revision):
+    with explained(repo, revision, access=access):
         # A cached copy answers at once. Without one, a rate limit is worth waiting for.
         cached = _cached(repo, revision, access)
         try:
@@ -84,7 +86,7 @@ def fetch_files(listing: Listing, names: Sequence[str]) -> None:
         if not all((listing.folder / name).is_file() for name in names):
             raise ToklabError(unreachable(repo))
         return
-    with explained(repo, commit):
+    with explained(repo, commit, access=access):
         _check_size(repo, commit, {name: sizes[name] for name in names}, access)
         for name in names:
             if not (listing.folder / name).is_file():
@@ -99,7 +101,10 @@ def fetch_header(
     if whole.is_file():
         return whole
     if not start.is_file():
-        with explained(listing.repo, listing.commit, name), closing(_chunks(listing, name)) as new:
+        with (
+            explained(listing.repo, listing.commit, name, listing.access),
+            closing(_chunks(listing, name)) as new,
+        ):
             write_file(start, header_of(new))
             listing.folder.mkdir(parents=True, exist_ok=True)  # `hf cache` expects it
     return start
@@ -139,7 +144,7 @@ def _chunks(listing: Listing, name: str) -> Generator[bytes, None, None]:
 
 def download(repo: str, filename: str, revision: str | None = None, *, access: Access) -> Path:
     """One file of a repo."""
-    with explained(repo, revision, filename):
+    with explained(repo, revision, filename, access):
         _check_size(repo, revision, {filename: None}, access)
         return _fetch(repo, filename, revision, access)
 
@@ -217,7 +222,12 @@ def _is_outage(error: Exception) -> bool:
 
 
 @contextmanager
-def explained(repo: str, revision: str | None, filename: str = "") -> Iterator[None]:
+def explained(
+    repo: str, revision: str | None, filename: str = "", access: Access | None = None
+) -> Iterator[None]:
+    """Turn a failure of the Hub's client into an error that says what to do."""
+    is_visitor = access is not None and not access.local_files
+    sign_in = _SIGN_IN_ON_PAGE if is_visitor else _SIGN_IN
     try:
         yield
     except ToklabError:
@@ -225,18 +235,17 @@ def explained(repo: str, revision: str | None, filename: str = "") -> Iterator[N
     except Exception as error:
         # The client reports a refusal as a missing local file, with the refusal as its cause.
         hidden = isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__
-        raise ToklabError(_reason(hidden or error, repo, revision, filename)) from error
+        raise ToklabError(_reason(hidden or error, repo, revision, filename, sign_in)) from error
 
 
-def _reason(error: BaseException, repo: str, revision: str | None, filename: str) -> str:
+def _reason(
+    error: BaseException, repo: str, revision: str | None, filename: str, sign_in: str
+) -> str:
     status = _status(error)
     if isinstance(error, errors.HFValidationError):
         return f"{repo!r} is not a file, a folder or a Hub id. Hub ids look like org/name."
     if isinstance(error, errors.GatedRepoError):
-        return (
-            f"{repo} is gated. Accept its terms at {constants.ENDPOINT}/{repo}, then sign in "
-            "with `hf auth login` or set HF_TOKEN."
-        )
+        return f"{repo} is gated. Accept its terms at {constants.ENDPOINT}/{repo}, then {sign_in}."
     unexplained = status == 404 and type(error) is errors.HfHubHTTPError
     if isinstance(error, errors.RevisionNotFoundError) or (unexplained and revision):
         return f"{repo} has no revision {revision!r}. Give a branch, tag or commit after the @."
@@ -246,7 +255,7 @@ def _reason(error: BaseException, repo: str, revision: str | None, filename: str
         if status == 401:
             return (
                 f"{repo} is private or does not exist. Check the spelling; for a private repo, "
-                "sign in with `hf auth login` or set HF_TOKEN."
+                f"{sign_in}."
             )
         return (
             f"{repo} was not found on the Hub. Check the spelling; if it is private, use a token "
@@ -257,7 +266,7 @@ def _reason(error: BaseException, repo: str, revision: str | None, filename: str
         pause = f"{wait:,} seconds" if wait else "a few minutes"
         return (
             f"The Hub is limiting requests (429), and {repo} is not cached. Wait {pause} and try "
-            "again. The limit is higher once you sign in with `hf auth login`."
+            "again."
         )
     if status in (401, 403):
         return (

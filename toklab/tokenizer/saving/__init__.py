@@ -1,1 +1,1 @@
-"""Hand a tokenizer to transformers, as a folder or a live object, and verify that no id changed."""
+"""Write a tokenizer for transformers or another library, and verify that no id changed."""

@@ -29,16 +29,16 @@ def model_class_keys(parts: Parts, model_type: str | None) -> dict[str, Any]:
         if is_model_class(found):
             # The name as the files gave it is the one that transformers 4 knows, too.
             name = settings.class_name or found.__name__
-            return {"tokenizer_class": name, **_frame_arguments(parts)}
+            return {"tokenizer_class": name, **frame_arguments(parts)}
     return {}
 
 
 def pipeline_arguments(engine: Engine) -> dict[str, Any]:
     """The arguments with which transformers overwrites steps of tokenizer.json, set to match."""
-    if engine.backend is None:
+    if engine.skeleton is None:
         return {}
     arguments = {}
-    normalizer, pre_tokenizer = engine.backend.normalizer, engine.backend.pre_tokenizer
+    normalizer, pre_tokenizer = engine.skeleton.normalizer, engine.skeleton.pre_tokenizer
     if type(pre_tokenizer).__name__ == "ByteLevel":
         arguments["add_prefix_space"] = pre_tokenizer.add_prefix_space
     if type(normalizer).__name__ == "BertNormalizer":
@@ -71,7 +71,7 @@ def rebuilt_differently(opened: Any, engine: Engine) -> str | None:
     return None
 
 
-def _frame_arguments(parts: Parts) -> dict[str, bool]:
+def frame_arguments(parts: Parts) -> dict[str, bool]:
     """In transformers 4, classes such as Llama's rebuild the post-processor from these two."""
     frame = parts.engine.frame(pair=False)
     ids = {role: parts.engine.special_tokens[text] for role, text in parts.settings.roles.items()}

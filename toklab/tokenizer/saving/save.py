@@ -1,14 +1,13 @@
 """Write a tokenizer's files, reopen them as their users will, and keep them only if they agree."""
 
-import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from toklab.core.errors import ToklabError, native_failures, notice
-from toklab.core.files import check_free, new_folder
+from toklab.core.files import check_free, new_folder, scratch_folder
 from toklab.core.findings import Finding
 from toklab.tokenizer.editing import garbling
 from toklab.tokenizer.loading.folders import open_path
@@ -25,7 +24,7 @@ from toklab.tokenizer.transformers_api import forget_copied_code, is_model_class
 class Saved:
     """Where a tokenizer went, and what checking it found. It can be used as a path."""
 
-    folder: Path
+    folder: Path  # or the file, for a format that is one
     findings: tuple[Finding, ...] = ()
 
     def __fspath__(self) -> str:
@@ -33,13 +32,20 @@ class Saved:
 
 
 def save(parts: Parts, folder: Path, *, overwrite: bool = False) -> Saved:
+    with new_save(folder, overwrite) as (draft, there):
+        findings = write_verified(parts, draft, there)
+    return Saved(folder, findings)
+
+
+@contextmanager
+def new_save(folder: Path, overwrite: bool) -> Iterator[tuple[Path, Surroundings]]:
+    """A draft that replaces the tokenizer in `folder` if the block succeeds, and what is there."""
     check_free(folder, overwrite)
     there = Surroundings.of_folder(folder)
     with new_folder(
         folder, overwrite=overwrite, stale=there.outdated, spared=there.irreplaceable
     ) as draft:
-        findings = write_verified(parts, draft, there)
-    return Saved(folder, findings)
+        yield draft, there
 
 
 def write_verified(parts: Parts, folder: Path, there: Surroundings) -> tuple[Finding, ...]:
@@ -49,6 +55,7 @@ def write_verified(parts: Parts, folder: Path, there: Surroundings) -> tuple[Fin
     """
     exported, refusal = parts.exported, f"{parts.origin.name} was not saved"
     check = IdCheck(exported.engine)
+    left_out = write_side_files(exported, folder)
     with there.imitated_in(folder):
         with native_failures(f"{refusal}, because AutoTokenizer cannot reopen it"):
             opened = _write_and_open(exported, folder, there, check, _auto_tokenizer)
@@ -58,8 +65,8 @@ def write_verified(parts: Parts, folder: Path, there: Surroundings) -> tuple[Fin
         by_toklab = open_path(folder).engine.encode_batch(check.texts)
     drift = check.require({"toklab.load": by_toklab, "AutoTokenizer": by_transformers}, refusal)
     require_roles(opened, exported, refusal)
-    findings = [*export_findings(parts), *drift, *_processor_findings(exported, there)]
-    _announce(findings)
+    findings = [*export_findings(parts), *drift, *left_out, *_processor_findings(exported, there)]
+    announce(findings)
     return *findings, *garbling(exported.engine)
 
 
@@ -73,14 +80,15 @@ def to_transformers(parts: Parts) -> Any:
         return _auto_tokenizer(folder)
 
     with (
-        tempfile.TemporaryDirectory() as scratch,
+        scratch_folder() as scratch,
         native_failures(f"transformers cannot open {name}"),
     ):
-        opened = _write_and_open(exported, Path(scratch), Surroundings(), check, open_folder)
+        write_side_files(exported, scratch)
+        opened = _write_and_open(exported, scratch, Surroundings(), check, open_folder)
         found = check.read_by(opened)
     drift = check.require({"transformers": found}, f"{name} was not converted")
     opened.name_or_path = name
-    _announce([*export_findings(parts), *drift])
+    announce([*export_findings(parts), *drift])
     return opened
 
 
@@ -93,7 +101,6 @@ def _write_and_open(
 ) -> Any:
     """Write the files for the model's class if that changes no id, or else for the generic one."""
     engine_keys = parts.engine.write(folder)
-    write_side_files(parts, folder)
     generic = engine_keys["tokenizer_class"] == GENERIC_CLASS
     if generic and (class_keys := model_class_keys(parts, there.model_type)):
         write_config(folder, parts, there, engine_keys | class_keys)
@@ -152,7 +159,9 @@ def _processor_findings(parts: Parts, there: Surroundings) -> list[Finding]:
     ]
 
 
-def _announce(findings: Iterable[Finding]) -> None:
+def announce(findings: Iterable[Finding]) -> None:
     for finding in findings:
         if finding.severity != "info":
-            notice(finding.message)
+            shows_ids = finding.code in ("format-limit", "conversion-drift")
+            example = f" For example, {finding.example}." if shows_ids and finding.example else ""
+            notice(finding.message + example)

@@ -1,31 +1,67 @@
-"""Files of the original tokenizer that other programs need, carried into a save while they hold."""
+"""Files of the original tokenizer that other programs need, carried into a save or made anew."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from toklab.core.errors import ToklabError, native_failures
 from toklab.core.files import read_bytes
+from toklab.core.findings import Finding
 from toklab.tokenizer.engine import Engine
-from toklab.tokenizer.loading.layouts import VOCABULARY_FILES
+from toklab.tokenizer.formats.format import Limit, Written
+from toklab.tokenizer.formats.sentencepiece.reader import SENTENCEPIECE
 from toklab.tokenizer.parts import Parts
+from toklab.tokenizer.saving.reopening import check_reopened
+from toklab.tokenizer.splitting.added_tokens import marker_pattern
 
-# llama.cpp's converter reads a SentencePiece vocabulary from these, not from tokenizer.json.
-_SENTENCEPIECE_FILES = [name for name in VOCABULARY_FILES if name.endswith(".model")]
+_USUAL_NAME = "tokenizer.model"
+_SHIFTED_NAME = "sentencepiece.bpe.model"  # its readers add one to every id
 _WHISPER_SPELLINGS = "normalizer.json"
 
 
-def write_side_files(parts: Parts, folder: Path) -> None:
+def write_side_files(parts: Parts, folder: Path) -> list[Finding]:
+    """llama.cpp's converter reads a SentencePiece vocabulary from its `.model` file."""
     engine, source = parts.engine, parts.origin.model_folder
     originals = {
         name: read_bytes(source / name)
-        for name in (*_SENTENCEPIECE_FILES, _WHISPER_SPELLINGS)
+        for name in (*SENTENCEPIECE.filenames, _WHISPER_SPELLINGS)
         if source and (source / name).is_file()
     }
+    if spellings := originals.pop(_WHISPER_SPELLINGS, None):
+        (folder / _WHISPER_SPELLINGS).write_bytes(spellings)
+    if engine.notation is None or engine.notation.space != "▁":
+        return []  # Llama 3 has a rank file of the same name
     if engine.sentencepiece_model and engine.sentencepiece_model not in originals.values():
-        originals["tokenizer.model"] = engine.sentencepiece_model
-    for name, content in originals.items():
-        if name == _WHISPER_SPELLINGS or _has_same_pieces(content, engine):
-            (folder / name).write_bytes(content)
+        originals[_USUAL_NAME] = engine.sentencepiece_model
+    current = [name for name, model in originals.items() if _has_same_pieces(model, engine)]
+    for name in current:
+        (folder / name).write_bytes(originals[name])
+
+    names = list(originals) or [_USUAL_NAME] * parts.origin.was_sentencepiece
+    if current or not names or _SHIFTED_NAME in names:
+        return []
+    return _write_edited_model(parts, folder / names[0])
+
+
+def _write_edited_model(parts: Parts, file: Path) -> list[Finding]:
+    from toklab.tokenizer.formats.sentencepiece.writer import write
+
+    # The converter takes added tokens from tokenizer_config.json, and matches them itself.
+    added = marker_pattern(frozenset(parts.engine.added_tokens))
+    try:
+        limits = [*write(parts, file).limits, Limit("", lambda text: bool(added.search(text)))]
+        check_reopened(parts.engine, SENTENCEPIECE, file, Written(limits))
+    except ToklabError as error:
+        file.unlink(missing_ok=True)
+        return [
+            Finding(
+                "no-sentencepiece-model",
+                "warning",
+                f"{file.name} was left out, because {str(error).rstrip('.')}. Without it, "
+                "llama.cpp's own converter gives this tokenizer wrong ids.",
+                remedy="Make a GGUF file with `toklab convert`, which checks its ids.",
+            )
+        ]
+    return []
 
 
 def _has_same_pieces(model: bytes, engine: Engine) -> bool:

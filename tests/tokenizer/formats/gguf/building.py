@@ -9,61 +9,12 @@ from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from tests.support.small import sentencepiece_model, trained
+from toklab.tokenizer.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 
 ATOMS = [
-    *[
-        "the",
-        "Cat",
-        "IT",
-        "x",
-        "Zz",
-        "é",
-        "É",
-        "é",
-        "ß",
-        "Привет",
-        "да",
-        "क्षि",
-        "ไก่",
-        "猫",
-        "茶",
-        "ね",
-        "カ",
-        "값",
-        "ㄅ",
-        "م",
-        "ǅ",
-        "ａ",
-    ],
-    *[
-        "'s",
-        "'LL",
-        "'re",
-        "'",
-        "1",
-        "23",
-        "4567",
-        "４２",
-        "½",
-        "٣",
-        ".",
-        ",",
-        "!",
-        "(",
-        "/",
-        "$",
-        "~",
-        "`",
-        "|",
-        "_",
-        "…",
-        "。",
-        "，",
-        "“",
-        "€",
-        "🦒",
-        "\u200d",
-    ],
+    *"the Cat IT x Zz é É e\u0301 ß Привет да क्षि ไก่ 猫 茶 ね カ 값 ㄅ م ǅ ａ".split(),  # noqa: SIM905
+    *["'s", "'LL", "'re", "'", "1", "23", "4567", "４２", "½", "٣"],
+    *".,!(/$~`|_…。，“€🦒\u200d[<\u200c",
     *(" ", " ", " ", "  ", "     ", "\n", "\n\n", "\r\n", "\t", "\u00a0", "\u3000", "\u2003"),
     *("\x04", "\x0b", "\x85", "<sentinel:1>", "IMGIMGABZ"),
 ]
@@ -135,11 +86,19 @@ def byte_level():
 
 
 @functools.cache
-def byte_fallback():
-    tokens, merges = _merging_everything(None, [], normalizers.Replace(" ", "▁"))
+def byte_fallback(space="▁"):
+    tokens, merges = _merging_everything(None, [], normalizers.Replace(" ", space))
     tokens = ["<unk>", "<bos>", *(f"<0x{byte:02X}>" for byte in range(256)), *tokens]
     types = [3, 3] + [6] * 256 + [1] * (len(tokens) - 258)
+    merges = [merge for merge in merges if merge.count(" ") == 1]  # a space parts the two tokens
     return _header("gemma4", tokens, types, merges=merges, unknown_token_id=0, bos_token_id=1)
+
+
+def with_pre_tokenizer(name):
+    """A file whose vocabulary is spelt as this pre-tokenizer expects."""
+    pre = PRE_TOKENIZERS[name]
+    header = byte_level() if pre.byte_level else byte_fallback(pre.space)
+    return gguf(header, model="whitespace" if name == "whitespace" else "gpt2", pre=name)
 
 
 @functools.cache

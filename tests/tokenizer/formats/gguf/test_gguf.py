@@ -1,11 +1,10 @@
 import contextlib
-import hashlib
-import json
 import pickle
 import random
 import re
 import struct
 import warnings
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -19,10 +18,10 @@ from tests.tokenizer.formats.gguf.building import (
     KINDS,
     SEPARATOR,
     awkward,
-    byte_fallback,
     byte_level,
     gguf,
     scored,
+    with_pre_tokenizer,
 )
 from toklab.tokenizer.formats.gguf.header import read_header
 from toklab.tokenizer.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
@@ -33,6 +32,8 @@ from toklab.tokenizer.splitting import chunks
 from toklab.tokenizer.splitting.split_points import PUNCTUATION
 
 TEXTS = awkward(60)
+# Their patterns join words, or their normalisers look at neighbours.
+WHOLE_TEXT = ("exaone-moe", "zonos3", "soprano", "whitespace", "mmbert", "nemotron-3.5-embed")
 DISTINCT = list({str(each): name for name, each in PRE_TOKENIZERS.items()}.values())
 
 
@@ -115,11 +116,10 @@ def test_chat_overlap_edits_and_a_save(tok, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", DISTINCT)
 def test_split_points_keep_the_ids(load, name):
-    header = byte_level() if PRE_TOKENIZERS[name].byte_level else byte_fallback()
-    engine = engine_of(load(gguf(header, model="gpt2", pre=name)))
+    engine = engine_of(load(with_pre_tokenizer(name)))
     text = "".join(awkward(400)) + "我们喝茶，他们看书。\n"
     assert chunks.encode(engine, text, size=1) == engine.encode(text)
-    assert engine.split_points or name == "exaone-moe"  # whose pattern joins words
+    assert engine.split_points or name in WHOLE_TEXT
 
     def pre_tokens(text):
         return [word for word, _ in engine.backend.pre_tokenizer.pre_tokenize_str(text)]
@@ -243,28 +243,16 @@ def test_a_header_that_takes_several_ranges(hub):
     assert len([request for request in hub.requests if "/resolve/" in request.path]) == 3
 
 
-def test_an_ollama_store(tmp_path, monkeypatch):
-    content = gguf(scored("t5"))
-    digest = hashlib.sha256(content).hexdigest()
-    layers = [{"mediaType": "application/vnd.ollama.image.model", "digest": f"sha256:{digest}"}]
-    files = {
-        f"blobs/sha256-{digest}": content,
-        "manifests/registry.ollama.ai/library/tiny/latest": json.dumps({"layers": layers}).encode(),
-        "manifests/hf.co/alice/tiny-GGUF/Q4_K_M": json.dumps({"layers": layers}).encode(),
-        "manifests/registry.ollama.ai/library/big/cloud": b'{"layers": null}',
-    }
-    for name, data in files.items():
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).write_bytes(data)
-    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path))
-    for name in ("tiny", "tiny:latest", "hf.co/alice/tiny-GGUF:q4_k_m"):
-        assert toklab.load(f"ollama:{name}").model == "Unigram"
-    refusals = {
-        "ollama:tiny:8b": "no model tiny:8b. It has .*tiny:latest",
-        "ollama:big:cloud": "cloud model",
-        "ollama:../x": "not the name",
-        LoadRequest("ollama:tiny", access=Access(local_files=False)): "server's disk",
-    }
-    for source, cause in refusals.items():
-        with pytest.raises(toklab.ToklabError, match=cause):
-            toklab.load(source)
+def test_a_rate_limit_is_waited_out(hub, monkeypatch):
+    waits = []
+    monkeypatch.setattr(
+        "toklab.tokenizer.loading.rate_limits.time", SimpleNamespace(sleep=waits.append)
+    )
+    hub.seed("alice/tiny-GGUF", {"m.gguf": gguf(scored("t5"))})
+    hub.fail(429, "/api/models", times=1, wait=280)
+    with pytest.raises(toklab.ToklabError, match="Wait 280 seconds"):
+        toklab.load("alice/tiny-GGUF")
+    hub.fail(429, "/api/models", times=2, wait=7)
+    hub.fail(429, "/resolve/", times=1, wait=3)
+    assert toklab.load("alice/tiny-GGUF").model == "Unigram"
+    assert waits == [7, 7, 3]

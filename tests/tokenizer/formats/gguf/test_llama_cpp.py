@@ -1,12 +1,13 @@
-"""GGUF ids against llama.cpp's: those it gave once, and those it gives now."""
+"""The ids of GGUF files against those of llama.cpp itself."""
 
 import json
 import lzma
+import re
 
 import pytest
 
 import toklab
-from tests.support.llama_cpp import llama_tokenize
+from tests.support.llama_cpp import llama_ids, source
 from tests.tokenizer.formats.gguf.building import (
     KINDS,
     SEPARATOR,
@@ -14,8 +15,9 @@ from tests.tokenizer.formats.gguf.building import (
     byte_fallback,
     byte_level,
     gguf,
+    with_pre_tokenizer,
 )
-from toklab.tokenizer.formats.gguf.pre_tokenizers import TESTED
+from toklab.tokenizer.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.splitting import chunks
 
@@ -26,10 +28,15 @@ REAL = """bert-bge command-r deepseek-llm gemma-4 gpt-2 llama-bpe llama-spm nomi
 TEXTS = [*awkward(600), "whole", "a" + " " * 700 + "b", "a <user> b<user>\n", "end"]
 
 
-def assert_same_ids(file, texts, separator=SEPARATOR, tok=None):
-    """A special token between the texts lets one run of llama.cpp encode them all."""
-    tok, text = tok or toklab.load(file), separator.join(texts)
-    assert tok.encode(text) == llama_tokenize(file, text, file.parent)
+def assert_same_ids(file, texts, tok=None):
+    tok = tok or toklab.load(file)
+    pairs = zip(texts, llama_ids(file, texts), strict=True)
+    assert [text for text, ids in pairs if tok.encode(text) != ids] == []
+
+
+def joined(texts):
+    """llama.cpp compiles its regexes for each text, so a long one is quicker than many."""
+    return [SEPARATOR.join(texts), *texts[:20]]
 
 
 def written(folder, content):
@@ -40,45 +47,53 @@ def written(folder, content):
 @pytest.mark.parametrize("name", REAL.split())
 def test_real_vocabularies(data, tmp_path, name):
     file = written(tmp_path, lzma.decompress((data / f"gguf/{name}.gguf.xz").read_bytes()))
-    reference = json.loads(lzma.decompress((data / "reference-ids.json.xz").read_bytes()))
+    real = json.loads(lzma.decompress((data / "reference-ids.json.xz").read_bytes()))["texts"]
     tok = toklab.load(file)
-    expected = reference["ids"][f"gguf/{name}.gguf"]
-    assert [tok.encode(text) for text in reference["texts"]] == expected
-
     markers = [*list(tok.special_tokens)[:9], *list(tok.added_tokens)[:3], "</s>"]
     texts = [f"a {marker} b{marker}\n{marker}" for marker in markers]
     texts += ["\n" * count for count in range(1, 70)]
-    assert_same_ids(file, texts + TEXTS, markers[0], tok)
+    assert_same_ids(file, real + texts + TEXTS, tok)
 
-    text = " ".join(reference["texts"] + TEXTS)
+    text = " ".join(real + TEXTS)
     assert len(list(chunks.chunks(engine_of(tok), text, size=1))) > 500
     assert chunks.encode(engine_of(tok), text, size=1) == tok.encode(text)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_of_vocabulary(tmp_path, kind):
-    assert_same_ids(written(tmp_path, gguf(KINDS[kind]())), TEXTS)
 
 
 @pytest.mark.parametrize(
     ("kind", "changes"),
     [
+        *((kind, {}) for kind in KINDS),
         ("llama", {"add_space_prefix": False}),
+        ("llama", {"metaspace.prepend_scheme": "first"}),
+        ("gemma4", {"metaspace.prepend_scheme": "first"}),
+        ("bert", {"normalizer.lowercase": False}),
+        ("bert", {"normalizer.strip_accents": False}),
         ("t5", {"add_space_prefix": False}),
         ("t5", {"precompiled_charsmap": None}),
+        ("t5", {"precompiled_charsmap": None, "normalizer.nfc": True}),
         ("t5", {"remove_extra_whitespaces": False, "add_space_prefix": False}),
     ],
 )
-def test_options(tmp_path, kind, changes):
-    assert_same_ids(written(tmp_path, gguf(KINDS[kind](), **changes)), TEXTS)
+def test_each_kind_of_vocabulary_and_its_options(tmp_path, kind, changes):
+    assert_same_ids(written(tmp_path, gguf(KINDS[kind](), **changes)), TEXTS + joined(TEXTS))
 
 
-@pytest.mark.parametrize("name", TESTED)
+@pytest.mark.parametrize("lowercase", [True, None])
+def test_a_vocabulary_that_drops_whitespace(tmp_path, lowercase):
+    options = {"model": "whitespace", "pre": "whitespace", "normalizer.lowercase": lowercase}
+    assert_same_ids(written(tmp_path, gguf(byte_fallback(" "), **options)), joined(TEXTS))
+
+
+def test_every_name_in_the_source_is_known():
+    code = (source() / "src/llama-vocab.cpp").read_text(encoding="utf-8")
+    assert set(re.findall(r'tokenizer_pre == "([^"]+)"', code)) == set(PRE_TOKENIZERS)
+
+
+@pytest.mark.parametrize("name", PRE_TOKENIZERS)
 def test_each_pre_tokenizer(tmp_path, name):
-    header = byte_level() if TESTED[name].byte_level else byte_fallback()
-    assert_same_ids(written(tmp_path, gguf(header, model="gpt2", pre=name)), TEXTS)
+    assert_same_ids(written(tmp_path, with_pre_tokenizer(name)), joined(TEXTS))
 
 
 def test_the_default_where_a_file_names_no_pre_tokenizer(tmp_path):
     with pytest.warns(toklab.ToklabWarning, match="names no pre-tokenizer"):
-        assert_same_ids(written(tmp_path, gguf(byte_level(), pre=None)), TEXTS)
+        assert_same_ids(written(tmp_path, gguf(byte_level(), pre=None)), joined(TEXTS))

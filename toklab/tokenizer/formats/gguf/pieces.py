@@ -28,11 +28,6 @@ class PieceEngine(SentencePieceEngine):
 
 
 def read_scored_bpe(vocabulary: Vocabulary) -> Engine:
-    if vocabulary.option("metaspace_prepend_scheme", "always") != "always":
-        raise ToklabError(
-            "It puts a space before the first part of a text only, which toklab does not do for "
-            "GGUF. Load the model's tokenizer.json instead."
-        )
     unknown, scores = _unknown_and_scores(vocabulary)
     has_bytes = all(token in vocabulary.ids for token in _BYTE_TOKENS)
     # Tokens that are matched whole become control pieces, which the model never gives.
@@ -56,7 +51,12 @@ def read_unigram(vocabulary: Vocabulary) -> Engine:
     rules.add_dummy_prefix = adds_space or rules.remove_extra_whitespaces
     controls = [*vocabulary.special_tokens.values(), *vocabulary.added_tokens.values()]
     engine = UnigramEngine(
-        vocabulary.tokens, scores, controls, vocabulary.ids[unknown], normalizer=_engine(proto)
+        vocabulary.tokens,
+        scores,
+        controls,
+        vocabulary.ids[unknown],
+        normalizer=_engine(proto),
+        composes=vocabulary.option("normalizer.nfc", False),
     )
     frame = vocabulary.frame(adds_bos=False, adds_eos=True)
     return _with_tokens(engine, vocabulary).with_frame(*frame)

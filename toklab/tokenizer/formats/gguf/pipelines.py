@@ -13,10 +13,17 @@ from toklab.tokenizer.formats.gguf.vocabulary import Vocabulary
 from toklab.tokenizer.formats.huggingface import specs
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.specs import Spec, replace_step
-from toklab.tokenizer.splitting.patterns import AFTER_DECOMPOSING, BEFORE_A_MARK, GPT2, THOUSANDS
+from toklab.tokenizer.splitting.patterns import (
+    AFTER_DECOMPOSING,
+    BEFORE_A_MARK,
+    GPT2,
+    LINES,
+    THOUSANDS,
+)
 
 _PLACEHOLDER = re.compile(r"\[\w+\]")  # such as [unused0], which older files leave unmarked
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+_METASPACE = {"type": "Metaspace", "replacement": "▁"}
 # llama.cpp has no limit, but the library's time grows with the cube of a word's length.
 _LONGEST_WORD = 1000
 
@@ -26,17 +33,22 @@ class PipelineEngine(HuggingFaceEngine):
 
 
 def read_bpe(vocabulary: Vocabulary) -> Engine:
-    pre = _pre_tokenizer(vocabulary)
+    name = _pre_tokenizer_name(vocabulary)
+    pre = PRE_TOKENIZERS[name]
     merges = vocabulary.array("merges", str)
     if not merges:
         raise damaged("it has a BPE vocabulary and no merges")
     model: Spec = {"type": "BPE", "ignore_merges": pre.ignore_merges}
     if pre.byte_level:
-        pipeline = _byte_level_pipeline(pre)
+        pipeline = byte_level_pipeline(pre)
     else:
-        pipeline = _byte_fallback_pipeline(pre, vocabulary.tokens)
-        model |= {"byte_fallback": True, "unk_token": vocabulary.roles.get("unk_token")}
-    pipeline["post_processor"] = _frame(vocabulary, *vocabulary.frame(pre.adds_bos))
+        is_escaped = pre.space == "▁"
+        pipeline = (_escaped_pipeline if is_escaped else _plain_pipeline)(name, vocabulary)
+        model |= {"byte_fallback": name != "soprano", "unk_token": vocabulary.token_for("unknown")}
+    bos, eos = vocabulary.frame(pre.adds_bos)
+    if pre is PRE_TOKENIZERS["gemma4"]:  # llama.cpp adds it whatever the file says
+        bos = vocabulary.roles.get("bos_token")
+    pipeline["post_processor"] = _frame(vocabulary, bos, eos)
     # Of a merge that stands twice, llama.cpp takes the first and the library the last.
     if len(set(merges)) < len(merges):
         merges = list(dict.fromkeys(merges))
@@ -48,7 +60,7 @@ def read_bpe(vocabulary: Vocabulary) -> Engine:
         return _engine(vocabulary, pipeline, model)
 
 
-def _pre_tokenizer(vocabulary: Vocabulary) -> PreTokenizer:
+def _pre_tokenizer_name(vocabulary: Vocabulary) -> str:
     name = "gemma4" if vocabulary.model == "gemma4" else vocabulary.option("pre", "")
     if not name:
         notice(
@@ -60,7 +72,11 @@ def _pre_tokenizer(vocabulary: Vocabulary) -> PreTokenizer:
             f"Its pre-tokenizer {name!r} is one that toklab does not know, and a guess would give "
             "wrong ids. Load the model's tokenizer.json instead, or upgrade toklab."
         )
-    return PRE_TOKENIZERS[name or "default"]
+    return name or "default"
+
+
+def _sequence(key: str, steps: list[Spec]) -> Spec | None:
+    return {"type": "Sequence", key: steps} if len(steps) > 1 else next(iter(steps), None)
 
 
 def _split(pattern: str) -> Spec:
@@ -69,22 +85,47 @@ def _split(pattern: str) -> Spec:
     return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": behavior, "invert": False}
 
 
-def _byte_level_pipeline(pre: PreTokenizer) -> Spec:
+def byte_level_pipeline(pre: PreTokenizer) -> Spec:
     built_in = pre.patterns[-1] == GPT2  # the ByteLevel step has that pattern in it
     patterns = pre.patterns[:-1] if built_in else pre.patterns
     steps = [*map(_split, patterns), _BYTE_LEVEL | {"use_regex": built_in}]
-    splitter = {"type": "Sequence", "pretokenizers": steps} if patterns else steps[0]
-    return {"pre_tokenizer": splitter, "decoder": _BYTE_LEVEL}
+    splitter = _sequence("pretokenizers", steps)
+    normalizer = _sequence("normalizers", [*pre.normalizers])
+    return {"normalizer": normalizer, "pre_tokenizer": splitter, "decoder": _BYTE_LEVEL}
 
 
-def _byte_fallback_pipeline(pre: PreTokenizer, tokens: list[str]) -> Spec:
-    # Splitting at line ends changes nothing, unless some token could join one to other text.
-    joins_lines = any(token.strip("\n") for token in tokens if "\n" in token)
+def _escaped_pipeline(name: str, vocabulary: Vocabulary) -> Spec:
+    """For tokens that spell a space ▁, as SentencePiece's do."""
+    steps = []
     decoders = [replace_step("String", "▁", " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if vocabulary.option("metaspace.prepend_scheme", "never") == "first":
+        steps.append(_METASPACE | {"prepend_scheme": "first", "split": False})
+        decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    # Splitting at line ends changes nothing, unless some token could join one to other text.
+    if name == "mmbert" or any(token.strip("\n") for token in vocabulary.tokens if "\n" in token):
+        steps.append(_split(LINES))
+    if name == "mmbert":  # each line starts with ▁, and each ▁ starts a word
+        steps.append(_METASPACE | {"prepend_scheme": "always", "split": True})
+        steps.append(_split(r"▁(?=\n)") | {"behavior": "Removed"})
     return {
         "normalizer": replace_step("String", " ", "▁"),
-        "pre_tokenizer": _split(pre.patterns[0]) if joins_lines else None,
+        "pre_tokenizer": _sequence("pretokenizers", steps),
         "decoder": {"type": "Sequence", "decoders": decoders},
+    }
+
+
+def _plain_pipeline(name: str, vocabulary: Vocabulary) -> Spec:
+    """For tokens that are spelt as their text."""
+    pre = PRE_TOKENIZERS[name]
+    normalizers, steps = [*pre.normalizers], list(map(_split, pre.patterns))
+    if vocabulary.model == "whitespace":
+        steps.insert(0, {"type": "WhitespaceSplit"})
+        if vocabulary.option("normalizer.lowercase", name != "whitespace"):
+            normalizers.append({"type": "Lowercase"})
+    return {
+        "normalizer": _sequence("normalizers", normalizers),
+        "pre_tokenizer": _sequence("pretokenizers", steps),
+        "decoder": {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]},
     }
 
 
@@ -150,14 +191,14 @@ def read_word_pieces(vocabulary: Vocabulary) -> Engine:
 
 
 def _bert_normalizers(vocabulary: Vocabulary) -> list[Spec]:
-    """llama.cpp keeps the first code point of each decomposed character, and drops no mark.
+    """llama.cpp keeps the first code point of each decomposed character, and drops every mark.
 
-    So é is e, as in BERT, but a vowel sign stays and a Hangul syllable is only its first letter.
+    So é is e, as in BERT, but a Hangul syllable is only its first letter.
     """
     lowercase = vocabulary.option("normalizer.lowercase", True)
     steps = [replace_step("String", space, " ") for space in "\v\f\x85"]
     if vocabulary.option("normalizer.strip_accents", lowercase):
-        # A NUL shields each mark that stands in the text itself. The last step removes it.
+        # A NUL shields each Hangul letter that stands in the text itself. BERT's step removes it.
         steps += [
             replace_step("Regex", BEFORE_A_MARK, "\0"),
             {"type": "NFD"},
@@ -184,6 +225,8 @@ def _engine(vocabulary: Vocabulary, pipeline: dict[str, Any], model: Spec) -> En
         )
         for token, number in (vocabulary.special_tokens | vocabulary.added_tokens).items()
     ]
-    spec = specs.with_added({"version": "1.0", **pipeline, "model": model}, entries)
+    spec = specs.with_added(
+        {"version": "1.0", "added_tokens": [], **pipeline, "model": model}, entries
+    )
     with native_failures("Its vocabulary cannot be used"):
-        return PipelineEngine(to_json(spec).decode())  # three times as fast as json.dumps
+        return PipelineEngine(to_json(spec))  # three times as fast as json.dumps

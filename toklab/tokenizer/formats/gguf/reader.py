@@ -3,17 +3,25 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from typing import BinaryIO
 
-from toklab.core.errors import ToklabError, notice
+import xxhash
+
+from toklab.core import cache
+from toklab.core.errors import ToklabError, capture_notices, notice
 from toklab.tokenizer.engine import Engine
-from toklab.tokenizer.formats.format import Format, Opened, Source
+from toklab.tokenizer.formats.format import Format, Opened, Source, Writer, Written
+from toklab.tokenizer.formats.gguf import ollama
 from toklab.tokenizer.formats.gguf.header import MAGIC, header_bytes, read_header
 from toklab.tokenizer.formats.gguf.vocabulary import Vocabulary
+from toklab.tokenizer.parts import Parts
 
 _PART = re.compile(r"-\d{5}(?=-of-\d{5}\.gguf$)", re.IGNORECASE)
 _NO_VOCABULARY = re.compile("mmproj|imatrix|projector|lora|adapter", re.IGNORECASE)
 _QUANTISATION = re.compile(r"[-_.](UD-)?([IT]?Q\d|B?FP?\d\d|MXFP\d).*", re.IGNORECASE)
 _CHUNK_BYTES = 2**20
+_CACHE = "gguf-1"  # change it whenever a header would be read otherwise
 
 
 def _read(source: Source) -> Opened:
@@ -24,13 +32,37 @@ def _read(source: Source) -> Opened:
             "beside it."
         )
     with file.open("rb") as stream:
-        vocabulary = Vocabulary(read_header(iter(partial(stream.read, _CHUNK_BYTES), b"")))
+        # Parsing a large header takes longer than all else in a short command.
+        key = stream.read(_CHUNK_BYTES) + bytes([ollama.is_blob(file)])
+        size, digest, opened, notices = cache.load(_CACHE, key) or (0, None, None, ())
+        if opened is None or _digest(stream, size) != digest:
+            stream.seek(0)
+            with capture_notices() as notices:
+                opened = _parse(stream, file)
+            size = stream.tell()
+            if opened.engine.size >= cache.WORTH_CACHING and opened.engine.skeleton:
+                cache.store(_CACHE, key, (size, _digest(stream, size), opened, notices))
+    for message in notices:
+        notice(message)
+    return opened
+
+
+def _digest(stream: BinaryIO, size: int) -> bytes:
+    stream.seek(0)
+    return xxhash.xxh3_128_digest(stream.read(size))
+
+
+def _parse(stream: BinaryIO, file: Path) -> Opened:
+    header = read_header(iter(partial(stream.read, _CHUNK_BYTES), b""))
+    if ollama.is_blob(file) or ollama.has_own_architecture(header):
+        header |= ollama.corrections(header)
+    vocabulary = Vocabulary(header)
     return Opened(_engine(vocabulary), vocabulary.settings(), model_rows=len(vocabulary.tokens))
 
 
 def _engine(vocabulary: Vocabulary) -> Engine:
     kind = vocabulary.model
-    if kind in ("gpt2", "gemma4", "bert"):
+    if kind in ("gpt2", "gemma4", "whitespace", "bert"):
         from toklab.tokenizer.formats.gguf.pipelines import read_bpe, read_word_pieces
 
         return read_word_pieces(vocabulary) if kind == "bert" else read_bpe(vocabulary)
@@ -39,8 +71,8 @@ def _engine(vocabulary: Vocabulary) -> Engine:
 
         return read_unigram(vocabulary) if kind == "t5" else read_scored_bpe(vocabulary)
     raise ToklabError(
-        f"Its vocabulary is of the kind {kind!r}, and toklab reads gpt2, gemma4, bert, llama and "
-        "t5. Load the model's own tokenizer files instead."
+        f"Its vocabulary is of the kind {kind!r}, and toklab reads gpt2, gemma4, whitespace, bert, "
+        "llama and t5. Load the model's own tokenizer files instead."
     )
 
 
@@ -58,10 +90,29 @@ def _choose(names: Sequence[str]) -> str:
     return chosen
 
 
+def _write(parts: Parts, file: Path) -> Written:
+    from toklab.tokenizer.formats.gguf.writer import write
+
+    return write(parts, file)
+
+
+def _has_tensors(file: Path) -> bool:
+    with file.open("rb") as stream:
+        start = stream.read(16)  # the magic, the version and the number of tensors
+    return start.startswith(MAGIC) and any(start[8:])
+
+
 GGUF = Format(
     suffixes=[".gguf"],
     sniff=lambda head: head.startswith(MAGIC) and b"\0" in head[:8],
     header=header_bytes,
     choose=_choose,
     read=_read,
+    writer=Writer(
+        name="gguf",
+        write=_write,
+        filename="tokenizer.gguf",
+        holds_templates=True,
+        holds_weights=_has_tensors,
+    ),
 )

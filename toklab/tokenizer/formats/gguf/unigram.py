@@ -26,6 +26,16 @@ from toklab.tokenizer.formats.sentencepiece.engine import (
 from toklab.tokenizer.layered import LayeredEngine
 from toklab.tokenizer.splitting.split_points import SplitPoints
 
+_NFC = tokenizers.normalizers.NFC()
+
+
+def _starts_before_composing(text: str) -> list[int]:
+    """The offset in `text` of each character of its NFC form, and of its end."""
+    traced = tokenizers.PreTokenizedString(text)
+    traced.normalize(_NFC.normalize)
+    tokenizers.pre_tokenizers.FixedLength(1).pre_tokenize(traced)
+    return [*(start for _, (start, _), _ in traced.get_splits()), len(text)]
+
 
 class UnigramEngine(LayeredEngine):
     family = "GGUF"
@@ -41,8 +51,13 @@ class UnigramEngine(LayeredEngine):
         controls: Collection[int],
         unknown_id: int,
         normalizer: SentencePieceEngine,
+        composes: bool = False,
     ) -> None:
-        """The model never gives one of `controls`. Only the rules of `normalizer` are used."""
+        """The model never gives one of `controls`. Only the rules of `normalizer` are used.
+
+        With `composes`, text is put in NFC before those rules apply.
+        """
+        self._composes = composes
         self._tokens, self._scores, self._controls = tokens, scores, frozenset(controls)
         self.unknown_id, self._normalizer = unknown_id, normalizer
         self.special_tokens, self.added_tokens = {}, {}
@@ -60,10 +75,12 @@ class UnigramEngine(LayeredEngine):
     @cached_property
     def model_fingerprint(self) -> str:
         parts = [self._tokens, self._scores, self.unknown_id, self._normalizer.model_fingerprint]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(parts + ["NFC"] * self._composes).encode()).hexdigest()
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
+        if self._composes:
+            return None
         return self._normalizer.between_words(self._tokens, self._markers)
 
     @property
@@ -85,13 +102,21 @@ class UnigramEngine(LayeredEngine):
         types = dict.fromkeys(self._controls, CONTROL) | {self.unknown_id: UNKNOWN}
         for number, (token, score) in enumerate(zip(self._tokens, self._scores, strict=True)):
             proto.pieces.add(piece=token, score=score, type=types.get(number, NORMAL))
-        return convert(proto, self.model)
+        spec = convert(proto, self.model, self.names)
+        if self._composes:
+            spec["normalizer"]["normalizers"].insert(0, {"type": "NFC"})
+        return spec
 
     def encode_plain(self, text: str) -> list[int]:
+        text = _NFC.normalize_str(text) if self._composes else text
         return self._unigram.encode(self._normalizer.processor.normalize(text)).ids
 
     def align_plain(self, text: str) -> Alignment:
-        normalised, origins = self._normalizer.processor.normalize(text, with_offsets=True)
+        composed = _NFC.normalize_str(text) if self._composes else text
+        normalised, origins = self._normalizer.processor.normalize(composed, with_offsets=True)
+        if composed != text:
+            starts = _starts_before_composing(text)
+            origins = [starts[origin] for origin in origins]
         found = self._unigram.encode(normalised)
         spans = []
         for start, end in found.offsets:

@@ -9,7 +9,7 @@ from toklab.tokenizer.settings import Settings
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED = 1, 2, 3, 4
 
-_ROLE_KEYS = {
+ROLE_KEYS = {
     "bos_token": "bos",
     "eos_token": "eos",
     "unk_token": "unknown",
@@ -27,11 +27,12 @@ _DEFAULT_IDS = {
 }
 
 # llama.cpp makes these control tokens, whatever type the file gives them.
-_ENDS_OF_TEXT = """
+ENDS_OF_TEXT = """
     <|eot_id|> <|im_end|> <|end|> <|return|> <|call|> <|flush|> <|calls|> <end_of_turn> </s>
     <|endoftext|> <|eom_id|> <EOT> _<EOT> [EOT] [EOS] <|end_of_text|> <end_of_utterance> <eos>
     <turn|> <|tool_response> <｜end▁of▁sentence｜> <|channel|> <|message|> <|start|> <|constrain|>
-"""
+    <|eot|> [e~[ <|ifm|im_end|>
+""".split()  # noqa: SIM905
 # It does the same to one token of each row, unless the file names the id for that job.
 _FILL_IN_THE_MIDDLE = {
     "fim_pre": "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> "
@@ -104,14 +105,17 @@ class Vocabulary:
             for number, kind in enumerate(self.by_token("token_type", NORMAL))
             if kind in (UNKNOWN, CONTROL, USER_DEFINED)
         }
-        controls = [token for token in _ENDS_OF_TEXT.split() if token in self.ids]
+        controls = [token for token in ENDS_OF_TEXT if token in self.ids]
+        if self.option("pre", "") == "flint":
+            controls += [token for token in ("<|user|>", "<|observation|>") if token in self.ids]
         for job, tokens in _FILL_IN_THE_MIDDLE.items():
             if self.token_for(job) is None:
                 controls += [token for token in tokens.split() if token in self.ids][:1]
         types |= dict.fromkeys(controls, CONTROL)
-        if "<|tool_response>" in self.ids:  # in Gemma 4, </s> is an HTML tag
+        # In Gemma 4 and Beam, which these tokens mark, </s> is an HTML tag.
+        if "<|tool_response>" in self.ids or '<rfl:parameter name="' in self.ids:
             types.pop("</s>", None)
-        for token in filter(types.__contains__, map(self.token_for, _ROLE_KEYS.values())):
+        for token in filter(types.__contains__, map(self.token_for, ROLE_KEYS.values())):
             types[str(token)] = CONTROL
         ordered = sorted(types, key=self.ids.__getitem__)
         special = {token: self.ids[token] for token in ordered if types[token] != USER_DEFINED}
@@ -121,7 +125,7 @@ class Vocabulary:
 
     def _roles(self) -> dict[str, str]:
         roles = {}
-        for role, job in _ROLE_KEYS.items():
+        for role, job in ROLE_KEYS.items():
             token = self.token_for(job)
             if token in self.special_tokens:
                 roles[role] = token
@@ -140,8 +144,11 @@ class Vocabulary:
         name = str(self._header.get("general.name", "")).lower()
         architecture = self._header.get("general.architecture")
         whole = frozenset([*self.special_tokens, *self.added_tokens])
-        is_jina = self.option("pre", "") in ("jina-v2-de", "jina-v2-es", "jina-v2-code")
-        if is_jina or architecture in ("nomic-bert-moe", "jina-bert-v3"):
+        pre = self.option("pre", "")
+        if pre in ("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert") or architecture in (
+            "nomic-bert-moe",
+            "jina-bert-v3",
+        ):
             return whole & {"<mask>"}, frozenset()
         if "phi-3" in name or "phi3" in name:
             return frozenset(), whole - {"<unk>", "<s>", "<|endoftext|>"}

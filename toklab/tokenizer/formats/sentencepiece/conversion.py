@@ -5,6 +5,9 @@ Like the library, the result runs its model over the whole text rather than word
 
 import base64
 import re
+import unicodedata
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from tokenizers.normalizers import Precompiled
@@ -12,12 +15,18 @@ from tokenizers.normalizers import Precompiled
 from toklab.core.errors import ToklabError
 from toklab.tokenizer.formats.huggingface.merge_rules import last_merges
 from toklab.tokenizer.formats.huggingface.specs import Spec, replace_step
+from toklab.tokenizer.formats.prefix_space import REMOVE_FLAGS, flag_step
 
 # tokenizers would match the text `<0x41>` to the byte piece; the library never does.
 _NEVER_CHOSEN = -10_000.0
+_APART = "\ufdd2"  # a noncharacter, which no table has a rule for
+_EXTENDS_GRAPHEME = r"[\p{M}\p{Cf}\p{Sk}\n\u0e33\u0eb3\uff9e\uff9f]"
+# NFC would compose or reorder after an accented letter, a ligature or a virama. The table does not.
+_TAKES_NO_MARK = r"[\u00c0-\u024f\u1e00-\u1fff\ufb00-\ufb06\u094d\u09cd]"
 
 
-def convert(proto: Any, model: str) -> Spec:
+def convert(proto: Any, model: str, markers: Mapping[int, str]) -> Spec:
+    """`markers` are the special and added tokens, by id."""
     if model not in ("BPE", "Unigram") or proto.trainer_spec.treat_whitespace_as_suffix:
         raise ToklabError(
             "tokenizer.json can hold SentencePiece BPE and Unigram models that put the space "
@@ -35,6 +44,9 @@ def convert(proto: Any, model: str) -> Spec:
     if proto.trainer_spec.byte_fallback:
         decoders.insert(1, {"type": "ByteFallback"})
     if proto.normalizer_spec.add_dummy_prefix:
+        unknown = _unknown(proto)
+        restarts = [text for number, text in markers.items() if number != unknown]
+        decoders = [flag_step(restarts), *decoders, REMOVE_FLAGS]
         decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
     return {
         "normalizer": {
@@ -63,7 +75,9 @@ def _normalizers(rules: Any, whole: list[str]) -> list[Spec]:
         normalised = Precompiled(rules.precompiled_charsmap).normalize_str
         masks = {p: f"\ufdd0{n}\ufdd1" for n, p in enumerate(whole) if normalised(p) != p}
         found += [replace_step("String", piece, mask) for piece, mask in masks.items()]
-        found.append({"type": "Precompiled", "precompiled_charsmap": table})
+        found += _table_steps(
+            table, composes=len(normalised("e\u0301")) == 1 < len(normalised("q\u0301"))
+        )
         found += [replace_step("String", mask, piece) for piece, mask in masks.items()]
     if rules.remove_extra_whitespaces:
         found += [replace_step("Regex", " {2,}", " "), replace_step("Regex", r"\A |[ ▁]+\z", "")]
@@ -72,6 +86,39 @@ def _normalizers(rules: Any, whole: list[str]) -> list[Spec]:
     if rules.escape_whitespaces:
         found.append(replace_step("String", " ", "▁"))
     return found
+
+
+def _table_steps(table: str, composes: bool) -> list[Spec]:
+    """Apply the normalisation table as the library does, to the longest match at each place.
+
+    `Precompiled` looks up a short grapheme whole, and drops its marks if only its first character
+    has a rule. It never composes a long one. So each mark is set apart and looked up alone, and
+    then NFC composes those that the table would.
+    """
+    look_up = [
+        replace_step("Regex", rf"(?<=[\s\S])(?={_EXTENDS_GRAPHEME})", _APART),
+        {"type": "Precompiled", "precompiled_charsmap": table},
+    ]
+    if not composes:
+        return [*look_up, replace_step("String", _APART, "")]
+    return [
+        replace_step("Regex", rf"(?<={_TAKES_NO_MARK})(?=\p{{M}})", _APART),  # set apart twice
+        *look_up,
+        replace_step("Regex", f"{_APART}(?=[{_composing()}])", ""),
+        {"type": "NFC"},
+        replace_step("String", _APART, ""),
+    ]
+
+
+@cache
+def _composing() -> str:
+    """The marks that NFC joins to a letter before them."""
+    marks = set()
+    for character in map(chr, range(0x12000)):
+        codes = unicodedata.decomposition(character).split()
+        if len(codes) == 2 and codes[0][0] != "<" and unicodedata.is_normalized("NFC", character):
+            marks.add(chr(int(codes[1], 16)))
+    return "".join(sorted(marks))
 
 
 def _unknown(proto: Any) -> int:

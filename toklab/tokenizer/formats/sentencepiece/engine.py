@@ -24,11 +24,11 @@ from toklab.tokenizer.splitting.split_points import (
     split_before,
 )
 
-NORMAL, UNKNOWN, CONTROL, BYTE = 1, 2, 3, 6  # types of piece
+NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)  # types of piece, in GGUF too
 _MODELS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
 
 
-def _parse(data: bytes) -> Any:
+def parse(data: bytes) -> Any:
     return sentencepiece_model_pb2.ModelProto.FromString(data)  # type: ignore[attr-defined]
 
 
@@ -55,7 +55,7 @@ class SentencePieceEngine(LayeredEngine):
         try:
             self.processor = sentencepiece.SentencePieceProcessor(model_proto=data)
             self.processor.decode(self.processor.encode(LOAD_PROBE))
-            proto = _parse(data)
+            proto = parse(data)
             self._spellings, self.special_tokens = _tokens(proto)
         except Exception as error:  # the library's message is a C++ assertion
             raise ToklabError(
@@ -94,7 +94,7 @@ class SentencePieceEngine(LayeredEngine):
     @property
     def proto(self) -> Any:
         """Parsed on each use, because the message does not pickle."""
-        return _parse(self.sentencepiece_model)
+        return parse(self.sentencepiece_model)
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
@@ -145,7 +145,7 @@ class SentencePieceEngine(LayeredEngine):
         return number if self._spellings[number] == text else None
 
     def model_spec(self) -> specs.Spec:
-        return convert(self.proto, self.model)
+        return convert(self.proto, self.model, self.names)
 
     def encode_plain(self, text: str) -> list[int]:
         return self.processor.encode(text)

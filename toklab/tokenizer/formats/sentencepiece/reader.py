@@ -1,9 +1,12 @@
-"""Read a SentencePiece model."""
+"""Read and write a SentencePiece model."""
+
+from pathlib import Path
 
 from toklab.tokenizer.formats.config import Config
 from toklab.tokenizer.formats.configuring import configured
-from toklab.tokenizer.formats.format import Format, Opened, Source
+from toklab.tokenizer.formats.format import Format, Opened, Source, Writer, Written
 from toklab.tokenizer.formats.huggingface import legacy
+from toklab.tokenizer.parts import Parts
 from toklab.tokenizer.settings import Settings
 
 
@@ -19,6 +22,12 @@ def _read(source: Source) -> Opened:
     return configured(engine, config, Settings(roles=engine.roles))
 
 
+def _write(parts: Parts, file: Path) -> Written:
+    from toklab.tokenizer.formats.sentencepiece.writer import write
+
+    return write(parts, file)
+
+
 SENTENCEPIECE = Format(
     filenames=[
         "tokenizer.model",
@@ -29,4 +38,5 @@ SENTENCEPIECE = Format(
     ],
     suffixes=[".model", ".spm"],
     read=_read,
+    writer=Writer(name="sentencepiece", write=_write, filename="tokenizer.model"),
 )

@@ -5,11 +5,12 @@ from toklab.core.files import read_json
 from toklab.core.messages import Option
 from toklab.tokenizer.formats.config import Config
 from toklab.tokenizer.formats.configuring import configured
-from toklab.tokenizer.formats.format import Format, Opened, Source
+from toklab.tokenizer.formats.format import Format, Opened, Source, Writer
 from toklab.tokenizer.formats.tiktoken import files
 from toklab.tokenizer.formats.tiktoken.engine import RankEngine
 from toklab.tokenizer.formats.tiktoken.known import KnownRanks, recognise
 from toklab.tokenizer.formats.tiktoken.patterns import PATTERNS, resolve_pattern
+from toklab.tokenizer.formats.tiktoken.writer import write
 from toklab.tokenizer.settings import Settings
 
 _FISH_HINT = ' Its special tokens are Fish Speech\'s, whose pattern is "fish".'
@@ -74,5 +75,6 @@ RANKS = Format(
     companions=[files.SPECIALS, files.PATTERN],
     is_preferred=files.is_current,
     read=_read_ranks,
+    writer=Writer(name="tiktoken", write=write, filename=files.RANKS, stands_alone=False),
 )
 NAMED_ENCODING = Format(filenames=["tiktoken_encoding.json"], read=_read_named_encoding)
