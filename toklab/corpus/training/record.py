@@ -55,9 +55,6 @@ class Record:
         if len(self.sample) > 2 * _SAMPLED_LINES:
             self._trim()
 
-    def added_to(self, settings: Settings) -> Settings:
-        return settings
-
     def kept_for(self, engine: Engine, settings: Settings) -> Settings:
         """Store this record, joined to the one that `settings` name, as that of `engine`."""
         earlier = _stored(settings) or Record()

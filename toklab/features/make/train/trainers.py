@@ -107,6 +107,3 @@ def _written_out(counts: Mapping[str, int]) -> Iterator[str]:
                 yield text
                 text = ""
     yield text
-
-
-count_words = count_by_library
