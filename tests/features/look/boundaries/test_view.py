@@ -128,3 +128,8 @@ def test_the_terminal_fits_a_screen_and_all_gives_the_rest(count, text):
     assert "--all" in brief
     assert "E│N│D" in whole.replace("\n", "")
     assert str(result[0].ids) in " ".join(whole.split())
+
+
+def test_a_sentence_is_printed_with_all_its_ids():
+    result = toklab.show(dict.fromkeys("abcd", "bytes"), "Tokenizers disagree: 1234567 is 🍵")
+    assert " ".join(printed(result).split()).count(str(result[0].ids)) == 4

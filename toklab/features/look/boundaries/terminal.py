@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import Any
 
 from rich.cells import cell_len
@@ -30,15 +31,18 @@ def outline(result: Boundaries) -> Blocks:
     inside = inside_clusters(result.text, 0, len(result.text))
     drawn = [runs(result.text, row, row.cells, inside) for row in result.rows]
     lines = max(_LINES // len(drawn) - _OTHER_LINES, 1)
-    end = min(_end_of_lines(result.text, cells, lines) for cells in drawn)
-    if end == len(result.text):
-        fit = all(len(str(row.ids)) <= _COLUMNS for row in result.rows)
-        ids = [Text(f"{visible_text(row.tokenizer)}: {row.ids}") for row in result.rows]
-        return [_rows(result, drawn, cut_ids=not fit), None if fit else Details("Every id", ids)]
+    id_lines = max(len(wrap(str(row.ids[:2000]), _COLUMNS)) for row in result.rows)
+
+    def fitting(lines: int) -> int:
+        return min(_end_of_lines(result.text, cells, lines) for cells in drawn)
+
+    if id_lines <= lines and fitting(lines + 1 - id_lines) == len(result.text):
+        return _rows(result, drawn, cut_ids=False)
+    end = fitting(lines)
     starts = [[cell for cell in cells if cell.start < end] for cells in drawn]
     extent = Text(f"The first {end:,} of {len(result.text):,} characters are shown.", "dim")
     whole = Details("The whole text, with every id", lambda: _rows(result, drawn, cut_ids=False))
-    return [_rows(result, starts, cut_ids=True), extent, whole]
+    return [_rows(result, starts, cut_ids=True), extent if end < len(result.text) else None, whole]
 
 
 def _end_of_lines(text: str, cells: list[Cell], lines: int) -> int:
