@@ -112,7 +112,8 @@ def _repair(
 ) -> _Repaired:
     tokenizer, corpus = visitor.tokenizer(setup.source), setup.corpus()
     archive = visitor.new_folder(private=True) / "repaired.zip"
-    options = setup.options() | {"archive": archive, "keep_history": history, "labels": labels}
+    options = setup.options()
+    options.update(archive=archive, keep_history=history, labels=labels)
     if corpus is None:
         result = repair_into_zip(tokenizer, None, progress=progress, **options)
     else:

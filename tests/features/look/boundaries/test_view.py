@@ -125,7 +125,7 @@ def test_the_terminal_fits_a_screen_and_all_gives_the_rest(count, text):
     result = toklab.show({f"t{n}": "bytes" for n in range(count)}, text + "END")
     brief, whole = printed(result), printed(result, everything=True)
     assert len(brief.splitlines()) <= 40
-    assert "--all" in brief
+    assert ("--all" in brief) == (brief != whole)
     assert "E│N│D" in whole.replace("\n", "")
     assert str(result[0].ids) in " ".join(whole.split())
 

@@ -9,10 +9,10 @@ import time
 from concurrent.futures import Future
 
 from toklab.app.server.visitors.tokenizers import TokenizerStore
-from toklab.app.server.work.child import run_in_subprocess
 from toklab.app.server.work.outcome import Background, Outcome
 from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
+from toklab.core.processes import run_in_subprocess
 from toklab.features.measure.leaderboard.leaderboard import Board, count_for
 
 _BATCH_SECONDS = 8  # new figures come this often, and each batch pays for starting a process

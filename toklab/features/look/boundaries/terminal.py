@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
 from toklab.display.console import paragraphs, token_style
-from toklab.display.outline import Blocks, Details
+from toklab.display.outline import Blocks, Details, Small
 from toklab.display.text import counted, visible_text
 from toklab.features.look.boundaries.result import Boundaries, Cell, CellKind, TokenRow
 from toklab.features.look.boundaries.runs import decoded_excerpt, inside_clusters, runs
@@ -40,7 +40,7 @@ def outline(result: Boundaries) -> Blocks:
         return _rows(result, drawn, cut_ids=False)
     end = fitting(lines)
     starts = [[cell for cell in cells if cell.start < end] for cells in drawn]
-    extent = Text(f"The first {end:,} of {len(result.text):,} characters are shown.", "dim")
+    extent = Small(f"The first {end:,} of {len(result.text):,} characters are shown.")
     whole = Details("The whole text, with every id", lambda: _rows(result, drawn, cut_ids=False))
     return [_rows(result, starts, cut_ids=True), extent if end < len(result.text) else None, whole]
 
