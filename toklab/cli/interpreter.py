@@ -4,17 +4,24 @@ import atexit
 import gc
 import sys
 
-# These keep their tokenizers to the end, so the collector has nothing large to free.
-_MEASURING = ("show", "count", "decode", "compare", "align", "overlap", "diff", "report")
+# These keep their tokenizers to the end, and run no model unless they are given --with-model.
+_TOKENIZERS_ONLY = (
+    *("show", "count", "cut", "encode", "decode"),
+    *("compare", "align", "overlap", "report", "chat", "audit", "repair"),
+    *("train", "add-tokens", "extend", "prune", "merge", "diff", "convert", "push"),
+)
 
 
 def tune_for(command: str | None) -> None:
     atexit.register(_leave_memory_to_the_system)
-    if command in _MEASURING:
+    if command in _TOKENIZERS_ONLY and "--with-model" not in sys.argv:
         # Vocabularies are millions of objects, and searching them for cycles wastes a second.
         gc.set_threshold(500_000)
         # A worker needs the interpreter's lock for a moment between kernels, and should not wait.
         sys.setswitchinterval(0.0005)
+        from toklab.tokenizer.transformers_api import do_without_torch
+
+        do_without_torch()
 
 
 def _leave_memory_to_the_system() -> None:

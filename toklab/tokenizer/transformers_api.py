@@ -7,6 +7,7 @@ tests/tokenizer/saving/test_transformers_api.py holds what toklab expects of eac
 import logging
 import shutil
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,29 @@ _CHAT = "utils.chat_template_utils"
 _AUTO = "models.auto.tokenization_auto"
 _CLASS_DEFAULTS = ("model_input_names", "padding_side")
 
+_importing = threading.Lock()
+_without_torch = threading.Event()
+
+
+def do_without_torch() -> None:
+    """Keep transformers from importing PyTorch, which doubles the time to open a tokenizer.
+
+    It holds for the whole process, so only a command that runs no model may ask for it.
+    """
+    _without_torch.set()
+
+
+def _import() -> None:
+    with _importing:
+        if not _without_torch.is_set() or sys.modules.keys() & {"torch", "transformers"}:
+            import_module("transformers")
+            return
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import_module("transformers").is_torch_available()  # it remembers the answer
+        finally:
+            del sys.modules["torch"]
+
 
 def transformers() -> Any:
     """The package, without its advice to install PyTorch, which toklab's main jobs never need."""
@@ -31,7 +55,7 @@ def transformers() -> Any:
     logger = logging.getLogger("transformers")
     logger.addFilter(relevant)
     try:
-        import_module("transformers")
+        _import()
     finally:
         logger.removeFilter(relevant)
     # It swaps itself for a lazy module, and a thread that waited for the import gets the old one.
