@@ -19,6 +19,7 @@ from toklab.tokenizer.probes import PROBES
 def subsets(monkeypatch):
     """Every vocabulary counts as large, and subsets cost nothing."""
     monkeypatch.setattr(library, "WORTH_CACHING", 0)
+    monkeypatch.setattr(library, "_built", {})
     for cost in ("_COST_OF_SUBSET", "_COST_OF_ENTRY", "_COST_OF_CHARACTER", "_COST_OF_DECODING"):
         monkeypatch.setattr(library, cost, 0)
 
@@ -26,6 +27,7 @@ def subsets(monkeypatch):
 def assert_same_as_whole(text, texts):
     engine, whole = HuggingFaceEngine(text), HuggingFaceEngine(text)
     whole.warm_up()
+    library._built.clear()
     plain = tokenizers.Tokenizer.from_str(text)
     assert {i: t.content for i, t in engine.added.items()} == {
         i: t.content for i, t in plain.get_added_tokens_decoder().items()
@@ -67,7 +69,8 @@ def test_a_merge_of_the_unknown_token_needs_the_whole_model(subsets):
     assert HuggingFaceEngine(tokenizers.Tokenizer(model).to_str()).encode("xb") == [2]
 
 
-def test_the_whole_model_is_built_once_it_pays(real):
+def test_the_whole_model_is_built_once_it_pays(real, monkeypatch):
+    monkeypatch.setattr(library, "_built", {})
     engine = HuggingFaceEngine(engine_of(real(GPT2)).tokenizer_json())
     assert (engine.encode("Hello world"), engine._library.is_whole) == ([15496, 995], False)
     engine.encode("Hello world" * 10_000)
@@ -114,3 +117,12 @@ def test_an_edit_keeps_the_model_wherever_the_file_has_it(order):
     assert json.loads(twice.tokenizer_json())["model"] == spec["model"]
     plain = tokenizers.Tokenizer.from_str(twice.tokenizer_json())
     assert plain.encode('zebra"model": {').ids == [engine.size + 1, engine.size]
+
+
+def test_an_edited_copy_shares_a_model_that_is_built(real):
+    engine = HuggingFaceEngine(engine_of(real(GPT2)).tokenizer_json())
+    engine.warm_up()
+    edited = engine.with_tokens(["<a>"], special=True).with_tokens(["zorb"], special=False)
+    assert edited._library._around_shared_model() is not None
+    assert edited.encode("a zorb<a>") == [64, 220, 50258, 50257]
+    assert engine.encode("zorb") == [89, 27688]

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
@@ -214,6 +214,11 @@ class Engine(ABC):
     def size(self) -> int:
         """The highest id + 1."""
         return self.ids[-1] + 1
+
+    @cached_property
+    def id_set(self) -> Collection[int]:
+        """`ids`, for quick tests of membership."""
+        return self.ids if isinstance(self.ids, range) else frozenset(self.ids)
 
     @cached_property
     def special_ids(self) -> frozenset[int]:

@@ -7,7 +7,7 @@ from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.parts import Parts
-from toklab.tokenizer.probes import PROBES
+from toklab.tokenizer.probes import PROBES, awkward_texts
 from toklab.tokenizer.saving.config import MOST_LISTED
 
 _SAMPLED_MARKERS = 200
@@ -110,6 +110,7 @@ def _test_texts(engine: Engine) -> list[str]:
     stride = len(pieces) // _TOKENS_A_TEXT + 1
     return [
         *PROBES,
+        *([] if engine.converts_exactly else awkward_texts()),  # marks and ties, where drift shows
         *(f"{marker}one {marker} two{marker}\n" for marker in markers),
         *(b"".join(pieces[start::stride]).decode(errors="ignore") for start in range(stride)),
     ]
@@ -119,9 +120,9 @@ def _drift(wrong: list[str], total: int) -> Finding:
     return Finding(
         "conversion-drift",
         "warning" if wrong else "info",
-        f"The converted Unigram model gives other ids than the original on {len(wrong):,} of "
-        f"{total:,} test texts ({len(wrong) / total:.2%}). The two libraries break score ties and "
-        "normalise combining marks differently.",
-        wrong[0] if wrong else "",
-        "Where every id must match, load the .model file itself.",
+        "A tokenizer.json cannot hold a SentencePiece Unigram model exactly: the two libraries "
+        "break score ties differently, and differ on some runs of combining marks. Ids differed "
+        f"on {len(wrong):,} of {total:,} awkward test texts.",
+        min(wrong, key=len, default=""),
+        "Where every id must match, use the .model file itself.",
     )

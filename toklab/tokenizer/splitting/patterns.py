@@ -24,7 +24,7 @@ ASCII_CASED = {
         f"{LEAD}[{letters}&&[^a-z]]*[{letters}&&[^A-Z]]+",
         f"{LEAD}[{letters}&&[^a-z]]+[{letters}&&[^A-Z]]*",
     )
-    for letters in (r"\p{L}", r"\p{L}\p{M}")
+    for letters in [r"\p{L}\p{M}"]
 }
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ebef"
 HAN += "\U0002f800-\U0002fa1f"
@@ -57,9 +57,9 @@ CASED_LETTERS = (
 )
 
 # Normalisers that look at one neighbouring character, and so act within a word.
-_MARK = r"[\p{M}\x{1160}-\x{11FF}]"
-BEFORE_A_MARK = rf"(?<=[\s\S])(?={_MARK})"
-AFTER_DECOMPOSING = rf"(?<=[^\x00]){_MARK}"
+_JAMO = r"[\x{1160}-\x{11FF}]"
+BEFORE_A_MARK = rf"(?<=[\s\S])(?={_JAMO})"
+AFTER_DECOMPOSING = rf"\p{{M}}|(?<=[^\x00]){_JAMO}"
 
 _SENTINEL = r"<sentinel:[0-9]+>"
 _UNTIL_A_STOP = r" ?[^(\s|.,!?…。，、।۔،)]+"
@@ -87,7 +87,9 @@ _STOP_AT_WHITESPACE = {
     LEAD + rf"[\p{{L}}\p{{M}}]+{CONTRACTION}?",
     rf"{LEAD}[\p{{L}}&&[^{HAN}]]+{CONTRACTION}?",
     f"[{HAN}]+",
-    r"[^\r\n\p{L}\p{P}[\p{S}&&[^~]]]?[\p{L}\p{M}]+",
+    LEAD + "[\\p{L}\\p{M}\u200c\u200d]+",
+    r" ?[\p{P}\p{S}]+",
+    r"\p{N}{1,2}",
     r"[\p{P}$+<=>^~|]+",
     r"[\p{P}$+<=>^~|`]+",
     THOUSANDS,
@@ -120,7 +122,6 @@ _STOP_AT_SPACE = {
     r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
     r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*",
     r" ?[\p{P}\p{S}]+[\r\n]*",
-    r" ?[\p{P}[\p{S}&&[^~]]]+[\r\n]*",
 }
 
 # These match all punctuation, and those below run on from a letter or digit into some.

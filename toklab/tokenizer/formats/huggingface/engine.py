@@ -19,6 +19,7 @@ from toklab.tokenizer.formats.huggingface.dropping import Drops
 from toklab.tokenizer.formats.huggingface.findings import shared_ids, stored_limits
 from toklab.tokenizer.formats.huggingface.spellings import Notation, steps
 from toklab.tokenizer.formats.huggingface.split_points import find_split_points, is_local_decoder
+from toklab.tokenizer.formats.prefix_space import flagging
 from toklab.tokenizer.probes import LOAD_PROBE
 from toklab.tokenizer.splitting.added_tokens import touches
 from toklab.tokenizer.splitting.split_points import SplitPoints
@@ -128,7 +129,7 @@ class HuggingFaceEngine(Engine):
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
-        return self.derived("split-points-3", lambda: (find_split_points(self),))[0]
+        return self.derived("split-points-4", lambda: (find_split_points(self),))[0]
 
     @property
     def decodes_by_piece(self) -> bool:
@@ -387,7 +388,7 @@ class HuggingFaceEngine(Engine):
     def _with_added(self, entries: list[specs.Spec]) -> Self:
         outside = [entry["id"] for entry in entries if self.arrays.id_of(entry["content"]) is None]
         if outside == list(range(self.base_size, self.base_size + len(outside))):
-            return self.with_outline(added_tokens=entries)
+            return self.with_outline(added_tokens=entries, **flagging(self.outline, entries))
         return self.from_json(specs.dump(specs.with_added(self.spec, entries)))
 
     def _existing_id(self, content: str) -> int | None:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import tokenizers
@@ -23,6 +24,8 @@ _COST_OF_SUBSET, _COST_OF_ENTRY, _COST_OF_CHARACTER = 1500.0, 1.0, 2.0
 _COST_OF_DECODING = 0.25  # one id
 # It knows no token, so it returns each word whole.
 _ECHO_MODEL = {"type": "Unigram", "vocab": [[specs.disguise(0, 16), 0.0]], "unk_id": 0}
+
+_built: "WeakValueDictionary[str, Library]" = WeakValueDictionary()  # by the hash of the model
 
 
 class Reader(NamedTuple):
@@ -65,9 +68,10 @@ class Library:
     def whole(self) -> Reader:
         with self._building:
             if self._whole is None:
-                built = self._build_whole()
+                built = self._around_shared_model() or self._build_whole()
                 built.post_processor = None
                 self._whole = Reader(built)
+                _built[self._file.model_hash] = self
         return self._whole
 
     def reader_of(self, texts: Sequence[str]) -> Reader:
@@ -77,7 +81,7 @@ class Library:
         """
         if self._whole is None:
             self._budget -= _COST_OF_SUBSET + _COST_OF_CHARACTER * sum(map(len, texts))
-        if self._whole is not None or self._budget < 0:
+        if self._whole is not None or self._budget < 0 or self._file.model_hash in _built:
             return self.whole()
         words = {word for each in self._echo.encode_batch(list(texts)) for word in each.tokens}
         return self._subset(self._vocabulary.rows_within(words), self._pipeline)
@@ -102,6 +106,16 @@ class Library:
         data = self._file.data
         typed = data if "type" in self._options else specs.with_model_type(data)
         return tokenizers.Tokenizer.from_buffer(typed)
+
+    def _around_shared_model(self) -> tokenizers.Tokenizer | None:
+        """This pipeline around the model of another copy, such as the one that was edited."""
+        if (other := _built.get(self._file.model_hash)) is None:
+            return None
+        built = tokenizers.Tokenizer(other.whole().tokenizer.model)
+        for stage in ("normalizer", "pre_tokenizer", "decoder"):
+            setattr(built, stage, getattr(self.skeleton, stage))
+        built.add_tokens(list(self.added.values()))
+        return built if built.get_added_tokens_decoder() == self.added else None
 
     def _allows_subsets(self) -> bool:
         vocabulary, options = self._vocabulary, self._options

@@ -6,6 +6,7 @@ from typing import Any
 
 from toklab.core.errors import ToklabError
 from toklab.tokenizer.engine import MAX_ID
+from toklab.tokenizer.formats.prefix_space import flagging
 
 Spec = dict[str, Any]
 
@@ -89,7 +90,7 @@ def with_added(spec: Spec, entries: Iterable[Spec]) -> Spec:
         outside = {e["content"]: e["id"] for e in ordered if e["content"] not in vocab}
         if list(outside.values()) != list(range(len(vocab), len(vocab) + len(outside))):
             model = model | {"vocab": vocab | outside}
-    return spec | {"added_tokens": ordered, "model": model}
+    return spec | {"added_tokens": ordered, "model": model} | flagging(spec, ordered)
 
 
 def disguise(number: int, length: int) -> str:

@@ -10,6 +10,7 @@ from toklab.tokenizer.formats.huggingface.spellings import (
     read_bytes,
     spell_bytes,
 )
+from toklab.tokenizer.formats.prefix_space import FLAG, REMOVE_FLAGS
 from toklab.tokenizer.splitting import patterns
 from toklab.tokenizer.splitting.split_points import (
     SEPARATORS,
@@ -49,7 +50,8 @@ _LOCAL_DECODERS = {"ByteLevel", "Metaspace", "WordPiece", "ByteFallback", "Fuse"
 def is_local_decoder(step: Step) -> bool:
     """Whether a decoder's output for a word is the same whatever words surround it."""
     if step["type"] == "Replace":
-        return len(step["pattern"].get("String", "")) == 1
+        is_flag = step == REMOVE_FLAGS or step["content"] == FLAG  # acts only after added tokens
+        return is_flag or len(step["pattern"].get("String", "")) == 1
     if step["type"] == "Strip":
         return not step["stop"]
     return step["type"] in _LOCAL_DECODERS

@@ -1,6 +1,7 @@
 """A `tokenizer.json` opened for editing, and which token of one vocabulary is which of another."""
 
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any
 
 from pydantic_core import from_json
@@ -95,28 +96,47 @@ def id_map(old: Engine, new: Engine, without: Collection[int] = ()) -> dict[int,
     Two tokens are the same if they stand for the same bytes. Where several do, as `A` and
     `<0x41>`, the spelling decides; a token that one side matches whole goes by spelling alone.
     """
-    spellings, old_pieces, pieces = new.spellings, _every_piece(old), _every_piece(new)
-    by_spelling = {spelling: token_id for token_id, spelling in spellings.items()}
-    by_piece = {pieces[token_id]: token_id for token_id in spellings}
-    by_piece.pop(b"", None)
     old_whole, new_whole = _matched_whole(old), _matched_whole(new)
-    mapping = {}
-    for token_id, spelling in old.spellings.items():
-        if token_id in without:
-            continue
-        piece = old_pieces[token_id]
-        found = token_id if spellings.get(token_id) == spelling else by_spelling.get(spelling)
+    mapping = dict(zip(old.ids, old.ids, strict=True))
+
+    @cache
+    def by_spelling() -> dict[str, int]:
+        return {spelling: token_id for token_id, spelling in new.spellings.items()}
+
+    @cache
+    def by_piece() -> dict[bytes, int]:
+        pieces = sorted([*new.pieces.items(), *((i, new.piece(i)) for i in _not_ordinary(new))])
+        return {piece: token_id for token_id, piece in pieces if piece}
+
+    for token_id in _maybe_moved(old, new):
+        spelling, piece = old.spelling(token_id), old.piece(token_id)
+        stays = token_id in new.id_set and new.spelling(token_id) == spelling
+        found = token_id if stays else by_spelling().get(spelling)
         whole = token_id in old_whole or found in new_whole
-        if found is None or not (whole or pieces[found] == piece):
-            found = by_piece.get(piece)
-        if found is not None:
+        if found is None or not (whole or new.piece(found) == piece):
+            found = by_piece().get(piece)
+        if found is None:
+            del mapping[token_id]
+        else:
             mapping[token_id] = found
+    for token_id in without:
+        mapping.pop(token_id, None)
     return mapping
 
 
-def _every_piece(engine: Engine) -> dict[int, bytes]:
-    others = (i for i in (*engine.special_ids, engine.unknown_id) if i is not None)
-    return {**engine.pieces, **{token_id: engine.piece(token_id) for token_id in others}}
+def _maybe_moved(old: Engine, new: Engine) -> Iterable[int]:
+    """The ids of `old`, but for those that plainly mean the same in `new`."""
+    if old.notation is None or old.notation != new.notation:
+        return old.ids
+    doubtful = _matched_whole(old) | _matched_whole(new) | _not_ordinary(old) | _not_ordinary(new)
+    if old.model_fingerprint != new.model_fingerprint:
+        spelling_of = new.spellings.get
+        doubtful |= {i for i, spelling in old.spellings.items() if spelling_of(i) != spelling}
+    return sorted(token_id for token_id in doubtful if token_id in old.id_set)
+
+
+def _not_ordinary(engine: Engine) -> frozenset[int]:
+    return engine.special_ids.union(() if engine.unknown_id is None else [engine.unknown_id])
 
 
 def _matched_whole(engine: Engine) -> frozenset[int]:
