@@ -329,7 +329,7 @@ class Tokenizer:
 
         Args:
             repo_id: `user/name`, or a name alone for the token's own account.
-            private: Who can see a repo that is created. An existing repo stays as it is.
+            private: Who can see a new repo. If true, a push to a public repo is refused.
             overwrite: Replace the tokenizer files that the repo, or `folder`, already has.
             create_pr: Propose the change as a pull request on an existing repo.
             dry_run: Save, verify and write the card, but send nothing. With a token, it also

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib.util import find_spec, module_from_spec
 from typing import Any, NamedTuple
 
+from toklab.core.cache import cached
 from toklab.core.errors import ToklabError
-from toklab.tokenizer.formats.cache import cached
 from toklab.tokenizer.formats.tiktoken.files import parse_ranks
 
 
