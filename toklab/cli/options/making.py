@@ -9,6 +9,7 @@ import typer
 from toklab.cli.options.chat import template_source
 from toklab.cli.options.corpus import CorpusArguments
 from toklab.cli.output import complain, emit
+from toklab.core.errors import ToklabError
 
 if TYPE_CHECKING:
     from toklab.corpus import Corpus
@@ -56,7 +57,7 @@ MeasureOn = Annotated[
 ]
 TextColumn = Annotated[
     list[str] | None,
-    option("Before and after", metavar="NAME", help="The column of that text to read."),
+    option("Before and after", metavar="NAME", help="The column to read, in a table."),
 ]
 Measure = Annotated[
     bool, option("Before and after", help="Measure the result, which takes a second training.")
@@ -66,7 +67,7 @@ ModelOutput = Annotated[
     option(
         "Model",
         "--with-model",
-        help="Also write the model into the folder, with embeddings for the new vocabulary.",
+        help="Also write the model into the folder. With PyTorch, its new rows are trained.",
     ),
 ]
 CheckModel = Annotated[
@@ -74,8 +75,20 @@ CheckModel = Annotated[
     option(
         "Model",
         "--check-model",
-        help="As --with-model, and give its bits per byte before and after. Needs PyTorch.",
+        help="As --with-model, and measure the model on text that even the tokenizer never saw.",
     ),
+]
+TrainMinutes = Annotated[
+    float | None,
+    option(
+        "Model",
+        metavar="MINUTES",
+        help="The longest that training the new rows may take: 10 by default, 0 for none.",
+    ),
+]
+TrainOn = Annotated[
+    list[str] | None,
+    option("Model", "--corpus", metavar="CORPUS", help="Train the new rows on this. Repeatable."),
 ]
 Multiple = Annotated[
     int, option("Model", metavar="N", help="Round the model's rows up to a multiple of N.")
@@ -133,6 +146,15 @@ def output(
         flag = "--train-minutes" if train_minutes is not None else "--pad-to-multiple-of"
         complain("note", f"{flag} has no effect without --with-model.")
     return Output(folder, overwrite)
+
+
+def rows_corpus(
+    paths: list[str] | None, text_column: list[str] | None, with_model: bool
+) -> "Corpus | None":
+    """The text of --corpus, which only a model's rows learn from."""
+    if paths and not with_model:
+        raise ToklabError("--corpus is the text that trains a model's new rows. Add --with-model.")
+    return read_paths(paths, text_column)
 
 
 def finish(outcome: "Outcome", as_json: bool, quote: bool = False) -> None:

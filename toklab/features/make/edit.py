@@ -25,9 +25,9 @@ from toklab.corpus.training.holdout import Split, hold_out, with_other_languages
 from toklab.corpus.training.passages import TooLittleText
 from toklab.features.make.diff.diff import Evaluation, describe
 from toklab.features.make.diff.result import Changes
-from toklab.features.make.embeddings.evaluation import ModelCheck
-from toklab.model.checkpoint import open_checkpoint
-from toklab.tokenizer.internals import origin_of
+from toklab.features.make.embeddings.result import ModelCheck, Resized
+from toklab.tokenizer.formats.gguf.fitting import llama_cpp_findings
+from toklab.tokenizer.internals import engine_of, origin_of
 from toklab.tokenizer.tokenizer import Tokenizer
 
 EDITS: dict[str, type["Edit"]] = {}
@@ -75,13 +75,13 @@ class Edit:
         """For `resize_embeddings`: the models whose rows the new tokenizer gets."""
         return {"models": [model_of(job.base)]}
 
-    def write_model(self, job: Job, tok: Tokenizer, folder: Path, **options: Any) -> Any:
-        """Write `tok` into `folder` with a model that fits it, and return the receipt."""
+    def write_model(self, job: Job, tok: Tokenizer, folder: Path, **options: Any) -> Resized:
+        """Write `tok` into `folder` with a model that fits it, whose new rows are trained."""
         from toklab.features.make.embeddings.resize import resize_embeddings
 
-        return resize_embeddings(
-            tokenizer=tok, output=folder, **self.model_arguments(job), **options
-        )
+        texts = {"corpus": job.corpus, "held_out": job.held_out}
+        arguments = texts | self.model_arguments(job) | options
+        return resize_embeddings(tokenizer=tok, output=folder, **arguments)
 
     def measure(self, job: Job, tok: Tokenizer) -> Result:
         """The result that is shown to the user."""
@@ -89,7 +89,9 @@ class Edit:
 
     def changes(self, job: Job, before: Tokenizer | None, after: Tokenizer) -> Changes:
         """The before and after, on text that `after` has not learnt from."""
-        changes = describe(before, after, self._evaluation(job), job.progress)
+        for_gguf = llama_cpp_findings(engine_of(after), engine_of(before) if before else None)
+        evaluation = replace(self.evaluation(job), findings=tuple(for_gguf))
+        changes = describe(before, after, evaluation, job.progress)
         return replace(changes, model_check=job.model_check)
 
     def evaluate(self, job: Job, split: Split, advance: Advance) -> Evaluation:
@@ -104,7 +106,13 @@ class Edit:
             stand_in = self.make(replace(job, corpus=split.train, progress=advance, shared={}))
         return Evaluation.on(with_other_languages(split, udhr(), advance), stand_in)
 
-    def _evaluation(self, job: Job) -> Evaluation:
+    def evaluation(self, job: Job) -> Evaluation:
+        """The text and the stand-in of this run. They are made once."""
+        if "evaluation" not in job.shared:
+            job.shared["evaluation"] = self._new_evaluation(job)
+        return job.shared["evaluation"]
+
+    def _new_evaluation(self, job: Job) -> Evaluation:
         if not job.measure:
             return Evaluation(None, "")
         if job.corpus is None or self.learns == "never":
@@ -115,6 +123,15 @@ class Edit:
                 return self.evaluate(job, hold_out(job.corpus, job.held_out, advance), advance)
             except TooLittleText as error:
                 return Evaluation(None, Message("There are no held-out figures. ", error))
+
+
+class FitModel(Edit):
+    """Writes the first input's model for the second, which earlier edits have made of it."""
+
+    inputs = 2
+
+    def make(self, job: Job) -> Tokenizer:
+        return job.inputs[1]
 
 
 def declared_edits() -> dict[str, type[Edit]]:
@@ -129,15 +146,11 @@ def is_unchanged(before: Tokenizer, after: Tokenizer) -> bool:
     return origin_of(before).history == origin_of(after).history
 
 
-def has_model(tok: Tokenizer) -> bool:
-    """Whether it is unedited, and was loaded from beside a model's config.json."""
-    origin = origin_of(tok)
-    return None not in (origin.source, origin.folder, origin.model_rows)
-
-
 def model_of(tok: Tokenizer) -> str:
     """The folder or Hub id of the model that `tok` came with. Its weights are checked."""
-    if not has_model(tok):
+    from toklab.model.checkpoint import comes_with_model, open_checkpoint
+
+    if not comes_with_model(tok):
         raise ToklabError(
             f"{tok.name} does not come with a model. Take the tokenizer from a folder or Hub id "
             "that holds config.json and safetensors weights."

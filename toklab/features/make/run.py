@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 from toklab.core.errors import ToklabError, notice
 from toklab.core.files import check_free
-from toklab.core.messages import Option
+from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
 from toklab.core.results import Result
 from toklab.corpus import Corpus, CorpusSource, is_replayable, read_corpus, replayable, udhr
 from toklab.corpus.training.arguments import corpus_to_learn
 from toklab.corpus.training.holdout import hold_out, with_other_languages
 from toklab.features.make.edit import Edit, Job
-from toklab.features.make.embeddings.evaluation import ModelCheck, check_model, require_checkable
+from toklab.features.make.embeddings.result import ModelCheck
 from toklab.tokenizer.tokenizer import Tokenizer
+
+_WITH_MODEL = Option("with_model")
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,8 @@ def run_edit(
     """
     job = Job(tuple(inputs), None, None, progress, measure)
     model = output.model if output else None
-    if output and model:
-        _check_models(edit, job, output.folder, model)
+    if output:
+        _check_output(edit, job, output)
     several_passes = (measure and report) or model is not None
     with _corpora(edit, corpus, held_out, several_passes) as (source, given):
         job = replace(job, corpus=source, held_out=given)
@@ -104,15 +106,26 @@ def run_edit(
             return Outcome(tok, edit.measure(job, tok) if report else None, receipt)
 
 
-def _check_models(edit: Edit, job: Job, folder: Path, options: ModelOptions) -> None:
-    """Refuse a missing or unsuitable model before the long work."""
-    first, *_ = edit.model_arguments(job)["models"]
-    if options.check:
-        require_checkable(first)
-        if Path(first).resolve() == folder.resolve():
-            raise ToklabError(
-                Option("check_model"), " needs the model as it was. Save into another folder."
-            )
+def _check_output(edit: Edit, job: Job, output: Output) -> None:
+    """Before the long work, refuse a model that is missing or unsuitable, or would be broken."""
+    if output.model:
+        from toklab.features.make.embeddings.evaluation import require_checkable
+
+        first, *_ = edit.model_arguments(job)["models"]
+        if output.model.check:
+            require_checkable(first)
+    elif not edit.keeps_ids and _holds_weights(output.folder):
+        with_model = Message("Add ", _WITH_MODEL, " to move its rows too. ") if edit.inputs else ""
+        raise ToklabError(
+            f"{output.folder} holds a model, which a tokenizer with other ids would break. ",
+            with_model,
+            "Another folder leaves the model as it is.",
+        )
+
+
+def _holds_weights(folder: Path) -> bool:
+    patterns = ("*.safetensors", "pytorch_model*.bin", "?_*/*.safetensors")
+    return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
 @contextmanager
@@ -154,15 +167,13 @@ def _save(edit: Edit, job: Job, tok: Tokenizer, output: Output) -> tuple[str, Mo
         job,
         tok,
         output.folder,
+        train_minutes=output.model.train_minutes,
+        check=output.model.check,
         pad_to_multiple_of=output.model.pad_to_multiple_of,
         overwrite=output.overwrite,
         progress=job.progress,
     )
-    if not output.model.check:
-        return str(written), None
-    with _reporting_on_failure(str(written)):
-        before = edit.model_arguments(job)["models"][0]
-        return str(written), check_model(before, output.folder, job.held_out, progress=job.progress)
+    return written.receipt, written.check
 
 
 @contextmanager

@@ -97,6 +97,8 @@ def test_extend_reports_other_languages_and_writes_the_model(cli, greek, tmp_pat
         "--new-tokens",
         50,
         "--with-model",
+        "--train-minutes",
+        0,
         "--json",
     )
     comparison = toklab.load_result(run.out).comparison
@@ -153,6 +155,7 @@ def test_an_impossible_destination_is_refused_before_the_corpus_is_read(cli, gre
         ("add-tokens -t bytes", "Nothing was given"),
         ("add-tokens -t bytes --role pad", "pad=<pad>"),
         ("add-tokens -t bytes x --with-model", "does not come with a model"),
+        ("add-tokens -t bytes x --corpus a.txt", "Add --with-model"),
         ("extend -l en", "one tokenizer"),
         ("extend -l en -t bytes --plan", "only measures"),
         ("extend -l en -t bytes --check-model", "does not come with a model"),
@@ -194,6 +197,14 @@ def test_a_name_too_long_for_a_folder_is_one_message(command, cli, tmp_path):
     assert (run.code, run.err.count("\n")) == (1, 1)
 
 
+def test_new_ids_are_not_saved_beside_a_model_that_keeps_its_old_rows(cli, tmp_path):
+    folder = model(small("BPE").save(tmp_path / "base").folder, small("BPE").vocab_size)
+    before = (folder / "tokenizer.json").read_bytes()
+    run = cli("prune", "-l", "en", "-t", folder, "--vocab-size", 270, "-o", folder, "--overwrite")
+    assert (run.code, (folder / "tokenizer.json").read_bytes()) == (1, before)
+    assert "Add --with-model" in run.err
+
+
 def test_padding_without_a_model_is_not_ignored_in_silence(cli, tmp_path):
     run = cli("add-tokens", "-t", "bytes", "zorb", "--pad-to-multiple-of", 64, "-o", tmp_path / "a")
     assert "no effect without --with-model" in run.err
@@ -220,7 +231,7 @@ def test_train_passes_every_control_on(cli, tmp_path):
     assert "digits in threes from the right" in " ".join(run.out.split())
 
 
-def test_extend_shows_its_curve_and_says_that_new_rows_are_untrained(cli, greek, tmp_path):
+def test_extend_shows_its_curve_and_says_that_a_model_needs_new_rows(cli, greek, tmp_path):
     run = cli("extend", greek, "-t", "bytes", "-o", tmp_path / "out", "--new-tokens", 50, "--json")
     changes = toklab.load_result(run.out)
     assert changes.plan.table.new_tokens.tolist() == [0, 32, 50, 100, 200]
@@ -228,7 +239,7 @@ def test_extend_shows_its_curve_and_says_that_new_rows_are_untrained(cli, greek,
         changes.plan.points[2].tokens
         == changes.comparison.rows(changes.comparison.groups[0])[1].tokens
     )
-    assert "untrained" in run.err
+    assert "--with-model adds and trains them" in run.err
     planned = cli("extend", greek, "-t", "bytes", "--plan", "--new-tokens", 200, "--json")
     assert toklab.load_result(planned.out).points[-1] == changes.plan.points[-1]
 

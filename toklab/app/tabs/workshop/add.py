@@ -82,7 +82,7 @@ def add(
     tokens = map(parse_range, [*edit.special_tokens, *edit.tokens])
     count = sum(len(token) if isinstance(token, TokenRange) else 1 for token in tokens)
     parts.check_room(visitor, base.vocab_size + count)
-    if count > _MANY_TOKENS or held_out.files:
+    if count > _MANY_TOKENS or held_out.is_users:
         outcome = parts.run(visitor, progress, edit, [base], None, held_out)
     else:
         outcome = run_edit(edit, [base], held_out=held_out.read(), progress=progress)

@@ -45,6 +45,8 @@ def command(
     held_out: making.MeasureOn = None,
     text_column: making.TextColumn = None,
     with_model: making.ModelOutput = False,
+    corpus: making.TrainOn = None,
+    train_minutes: making.TrainMinutes = None,
     pad_to_multiple_of: making.Multiple = 1,
     lab: options.LabFile = None,
     pattern: options.Pattern = None,
@@ -64,7 +66,9 @@ def command(
         raise ToklabError(
             "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
         )
-    destination = making.output(output, overwrite, with_model, False, None, pad_to_multiple_of)
+    destination = making.output(
+        output, overwrite, with_model, False, train_minutes, pad_to_multiple_of
+    )
     listed = lines(read_text(from_file)) if from_file else []
     edit = AddTokens(
         tokens=[*(tokens or ()), *listed],
@@ -76,9 +80,10 @@ def command(
         truncation_side=truncation_side,
         model_max_length=model_max_length,
     )
+    train_on = making.rows_corpus(corpus, text_column, with_model)
     measure_on = making.read_paths(held_out, text_column)
     base = options.chosen_one(tokenizer, lab, pattern)
-    outcome = run_edit(edit, [base], held_out=measure_on, output=destination)
+    outcome = run_edit(edit, [base], train_on, held_out=measure_on, output=destination)
     if is_unchanged(base, outcome.tokenizer):
         complain("note", f"{base.name} has all of that already, so it is saved as it is.")
     making.finish(outcome, as_json, quote)

@@ -32,6 +32,7 @@ def command(
     measure: making.Measure = True,
     with_model: making.ModelOutput = False,
     check_model: making.CheckModel = False,
+    train_minutes: making.TrainMinutes = None,
     pad_to_multiple_of: making.Multiple = 1,
     lab: options.LabFile = None,
     pattern: options.Pattern = None,
@@ -67,7 +68,7 @@ def command(
             "No folder was given. Name one with -o FOLDER, or save nothing with --plan."
         )
     destination = making.output(
-        output, overwrite, with_model, check_model, None, pad_to_multiple_of
+        output, overwrite, with_model, check_model, train_minutes, pad_to_multiple_of
     )
     edit = Extend(new_tokens, min_frequency, join_marks)
     source, measure_on = corpus.read(required=True), making.held_out_corpus(corpus, held_out)
@@ -78,7 +79,5 @@ def command(
     making.finish(outcome, as_json, quote)
     if not with_model:
         complain(
-            "note",
-            "A model needs rows for the new tokens, which --with-model writes. They are "
-            "untrained, so the model is worse on such text until it is fine-tuned.",
+            "note", "A model needs rows for the new tokens. --with-model adds and trains them."
         )

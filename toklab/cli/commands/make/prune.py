@@ -44,7 +44,7 @@ def command(
     from toklab.features.make.run import run_edit
 
     destination = making.output(
-        output, overwrite, with_model, check_model, None, pad_to_multiple_of
+        output, overwrite, with_model, check_model, pad_to_multiple_of=pad_to_multiple_of
     )
     edit = Prune(vocab_size, script)
     source = corpus.read() if corpus.given else None

@@ -1,12 +1,14 @@
 """The before and after of any operation on a tokenizer."""
 
 import zlib
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from importlib.metadata import version
+from typing import Self
 
+from toklab.core.cache import cached
 from toklab.core.errors import ToklabError
+from toklab.core.findings import Finding
 from toklab.core.progress import Progress, tracking
 from toklab.corpus import Corpus, CorpusSource, read_corpus, replayable
 from toklab.corpus.training.holdout import Split, hold_out
@@ -25,14 +27,13 @@ from toklab.features.make.diff.result import (
     BEFORE,
     Changes,
     SettingChange,
-    TokenChange,
 )
+from toklab.features.make.diff.tokens import token_changes
 from toklab.features.make.diff.verdict import judge
 from toklab.features.make.extend.result import ExtensionPlan
 from toklab.features.measure.compare.compare import compare
 from toklab.tokenizer.chat_templates import SHIPPED
 from toklab.tokenizer.engine import Engine
-from toklab.tokenizer.formats.huggingface.vocabulary import id_map
 from toklab.tokenizer.internals import engine_of, exported, origin_of, settings_of
 from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -52,6 +53,7 @@ class Evaluation:
     coverage: Coverage | None = None
     plan: ExtensionPlan | None = None
     credit: str = ""
+    findings: tuple[Finding, ...] = ()  # about the new tokenizer, beside those of its audit
 
     @classmethod
     def on(cls, split: Split, stand_in: Tokenizer | None = None) -> Self:
@@ -113,17 +115,9 @@ def describe(
         else:
             examples = first_texts(measured, corpus)
     earlier = audit(old).findings if old else ()
-    findings = audit(new).findings
+    findings = (*audit(new).findings, *evaluation.findings)
     old_codes, new_codes = ({finding.code for finding in each} for each in (earlier, findings))
-    mapping = id_map(engine_of(old), engine_of(new)) if old else {}
-    reached = set(mapping.values())
-    new_engine = engine_of(new)
-    added = [_token(new_engine, None, i) for i in new_engine.ids if i not in reached]
-    moved = [_token(new_engine, i, j) for i, j in mapping.items() if i != j]
-    removed = []
-    if old:
-        old_engine = engine_of(old)
-        removed = [_token(old_engine, i, None) for i in old_engine.ids if i not in mapping]
+    tokens = token_changes(engine_of(old) if old else None, engine_of(new))
     return Changes(
         before=old.name if old else None,
         after=new.name,
@@ -131,9 +125,9 @@ def describe(
         vocab_size_before=old.vocab_size if old else None,
         embedding_rows=exported(new).vocab_size,
         model_rows=origin_of(old).model_rows if old else None,
-        added=tuple(added),
-        removed=tuple(removed),
-        moved=tuple(moved),
+        added=tokens.added,
+        removed=tokens.removed,
+        moved=tokens.moved,
         settings=_settings(old, new),
         texts=tallies,
         examples=examples,
@@ -145,7 +139,7 @@ def describe(
         resolved_findings=tuple(f for f in earlier if f.code not in new_codes),
         coverage=evaluation.coverage,
         plan=evaluation.plan,
-        retyped=_retyped(engine_of(old), new_engine, mapping) if old else (),
+        retyped=tokens.retyped,
         credit=evaluation.credit,
     )
 
@@ -168,27 +162,11 @@ def _with_verdict(changes: Changes, old: Tokenizer, new: Tokenizer, corpus: Corp
     )
 
 
-def _retyped(old: Engine, new: Engine, mapping: Mapping[int, int]) -> tuple[TokenChange, ...]:
-    """The tokens that both have, and that are special in only one."""
-    return tuple(
-        _token(new, old_id, new_id)
-        for old_id, new_id in mapping.items()
-        if (old_id in old.special_ids) != (new_id in new.special_ids) and old_id != old.unknown_id
-    )
-
-
 def _steps(old: Tokenizer | None, new: Tokenizer) -> tuple[str, ...]:
     """The history of `new`, without the start that it shares with `old`."""
     history = origin_of(new).history
     earlier = origin_of(old).history if old else ()
     return history[len(earlier) :] if history[: len(earlier)] == earlier else history
-
-
-def _token(engine: Engine, old_id: Any, new_id: Any) -> TokenChange:
-    """`engine` is the one that has the new id, or the old id of a token that is gone."""
-    token_id = old_id if new_id is None else new_id
-    text = engine.piece(token_id).decode(errors="backslashreplace")
-    return TokenChange(text, engine.kind(token_id), old_id, new_id)
 
 
 def _settings(old: Tokenizer | None, new: Tokenizer) -> tuple[SettingChange, ...]:
@@ -218,9 +196,18 @@ def _described(tok: Tokenizer) -> dict[str, str]:
     values |= {
         _AROUND_A_TEXT: _frame(engine, pair=False),
         _AROUND_A_PAIR: _frame(engine, pair=True),
-        "padding_side": tok.padding_side,
+        "padding_side": settings.padding_side or _default_padding(tok),
         "truncation_side": tok.truncation_side,
         "model_max_length": tok.model_max_length,
         "split_special_tokens": settings.passed_on.get("split_special_tokens") or None,
     }
     return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def _default_padding(tok: Tokenizer) -> str:
+    """It comes from the model's class in transformers, whose import takes longer than a diff."""
+    settings = settings_of(tok)
+    if not (settings.class_name or settings.model_type):
+        return tok.padding_side
+    source = f"{settings.class_name} {settings.model_type} {version('transformers')}"
+    return cached("padding-side-1", source, lambda: tok.padding_side)

@@ -9,7 +9,7 @@ from toklab.core.results import PATHS, Result
 from toklab.core.tokens import Kind
 from toklab.features.make.coverage.result import Coverage
 from toklab.features.make.diff.changed_texts import Tally, TextChange
-from toklab.features.make.embeddings.evaluation import ModelCheck
+from toklab.features.make.embeddings.result import ModelCheck
 from toklab.features.make.extend.result import ExtensionPlan
 from toklab.features.measure.compare.result import Comparison
 

@@ -14,6 +14,7 @@ from toklab.core.errors import ToklabError
 from toklab.features.look.explain.pipeline import Stages
 from toklab.features.make.diff.result import RESERVED, Verdict
 from toklab.features.make.diff.search import candidate_texts, competing_merges, shrink
+from toklab.features.make.diff.tokens import is_start_of
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface import specs
 
@@ -51,7 +52,7 @@ def judge(a: Engine, b: Engine, texts: Iterable[str] = ()) -> Judgement:
     new_ids = ids_of_b.difference(a.ids)
 
     changed_ids = set()
-    for token_id in a.ids:
+    for token_id in () if is_start_of(a, b) else a.ids:
         if token_id in ids_of_b and _is_same_token(a, b, token_id):
             continue
         if not _is_marker(a, token_id):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from toklab.core.findings import Finding
 from toklab.core.tokens import Kind
 from toklab.display.components import Tone
-from toklab.display.markup import Markup
 from toklab.display.outline import (
     Answer,
     Blocks,
@@ -19,13 +18,13 @@ from toklab.display.outline import (
     Top,
 )
 from toklab.display.text import counted, visible_text
-from toklab.features import render
 from toklab.features.make.coverage import view as coverage
 from toklab.features.make.diff import tables
 from toklab.features.make.diff.changed_texts import Cut, TextChange
 from toklab.features.make.diff.consequences import consequences, headline, retyped
 from toklab.features.make.diff.result import Changes, TokenChange
 from toklab.features.make.diff.sentences import answer, sentences
+from toklab.features.make.embeddings import view as model_view
 from toklab.features.make.extend import view as extension
 
 _TONES: dict[str, Tone] = {"identical": "good", "same-ids": "info", "extends": "info"}
@@ -41,7 +40,7 @@ def outline(result: Changes) -> Blocks:
         # Pruning is a trade, and what the model pays for it matters most.
         said.insert(
             0 if result.removed else 1,
-            getattr(result.model_check, "headline", repr(result.model_check)),
+            result.model_check.headline,
         )
     return [Answer(said[0], said[1:]), of_edit(result)]
 
@@ -59,7 +58,7 @@ def of_edit(result: Changes) -> Blocks:
         settings,
         _token_chips("Tokens added", result.added) if is_edited and not result.plan else None,
         None if grave or settings else [_example(each) for each in result.examples[:1]],
-        result.model_check and Details("The model", render.outline(result.model_check)),
+        result.model_check and Details("The model", model_view.details(result.model_check)),
         _details(result),
     ]
 
@@ -185,7 +184,3 @@ def _audit(result: Changes) -> Blocks:
     }
     lead = " ".join(f"{label}: {', '.join(found)}." for label, found in codes.items() if found)
     return [lead or "No findings.", Findings(result.findings)]
-
-
-def html(result: Changes) -> Markup:
-    return render.html(result)

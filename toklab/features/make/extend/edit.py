@@ -1,6 +1,6 @@
 """The edit behind `toklab extend`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from toklab.core.messages import Option
 from toklab.core.progress import Advance
@@ -9,7 +9,7 @@ from toklab.corpus.training.arguments import MAX_VOCABULARY, check_count, check_
 from toklab.corpus.training.holdout import Split, with_other_languages
 from toklab.features.make.diff.diff import Evaluation
 from toklab.features.make.edit import Edit, Job
-from toklab.features.make.extend.extend import continue_training, extend, first_tokens
+from toklab.features.make.extend.extend import Extender
 from toklab.features.make.extend.plan import measure_extension, sizes_up_to
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -29,17 +29,19 @@ class Extend(Edit, key="extend"):
         check_min_frequency(self.min_frequency)
 
     def make(self, job: Job) -> Tokenizer:
-        return extend(job.base, job.corpus, **asdict(self), progress=job.progress)
+        assert job.corpus is not None
+        extender = job.shared["extender"] = Extender(job.base, self.min_frequency, self.join_marks)
+        return extender.extended(job.corpus, self.new_tokens, job.progress)
 
     def evaluate(self, job: Job, split: Split, advance: Advance) -> Evaluation:
         """One longer training gives the stand-in, and the saving with fewer and more tokens."""
         most = min(4 * self.new_tokens, MAX_VOCABULARY)
-        longer = asdict(replace(self, new_tokens=most))
-        largest, _ = continue_training(job.base, split.train, **longer, progress=advance)
+        extender = job.shared["extender"]
+        learnt = extender.learn(split.train, most, advance)
         sizes = [*sizes_up_to(self.new_tokens), 2 * self.new_tokens, most]
-        plan = measure_extension(job.base, largest, split, sizes, advance)
+        plan = measure_extension(extender, learnt, split, sizes, advance)
         if job.held_out is not None:
             return replace(Evaluation.on(split), plan=plan)
-        stand_in = first_tokens(largest, job.base.vocab_size + self.new_tokens)
+        stand_in = extender.tokenizer(learnt, self.new_tokens)
         split = with_other_languages(split, udhr(), advance)
         return replace(Evaluation.on(split, stand_in), plan=plan)

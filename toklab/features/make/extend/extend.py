@@ -1,5 +1,8 @@
 """Continue a BPE tokenizer's training on new text."""
 
+from collections.abc import Mapping
+from copy import copy
+from itertools import islice
 from typing import NamedTuple
 
 from toklab.core.errors import ToklabError, notice
@@ -28,11 +31,6 @@ _MORE = Message("Give more text, or lower ", Option("min_frequency"), ".")
 _AT_THE_FLOOR = "Nearly every pre-token of it is one token already, and no token can be longer."
 _ADD_TOKENS = Option("add_tokens", cli="toklab add-tokens")
 _REMEDY = Message("To give it new tokens, use ", _ADD_TOKENS, ".")
-
-
-class Extension(NamedTuple):
-    tokenizer: Tokenizer
-    advice: str  # on what limits it; empty if nothing does
 
 
 def extend(
@@ -64,75 +62,96 @@ def extend(
     >>> [token.bytes for token in tok.tokenize("slow")]
     [b's', b'low']
     """
-    base = load(tokenizer)
-    tok, advice = continue_training(
-        base,
-        corpus_to_learn(corpus),
-        new_tokens=new_tokens,
-        min_frequency=min_frequency,
-        join_marks=join_marks,
-        progress=progress,
-    )
-    if advice:
-        notice(advice)
-    return tok.with_name(name or f"{base.name}+{tok.vocab_size - base.vocab_size}")
+    extender = Extender(load(tokenizer), min_frequency, join_marks)
+    return extender.extended(corpus_to_learn(corpus), new_tokens, progress, name)
 
 
-def continue_training(
-    base: Tokenizer,
-    corpus: Corpus,
-    *,
-    new_tokens: int = 2000,
-    min_frequency: int = 2,
-    join_marks: bool = False,
-    progress: Progress,
-) -> Extension:
-    """`extend` without its notice and its new name."""
-    wanted = check_count(Option("new_tokens"), new_tokens, 1)
-    least = check_min_frequency(min_frequency)
-    original = extensible(base)
-    engine = with_marks_joined(original) if join_marks else original
-    draft = Draft(engine)
-    with tracking(progress, "Reading") as advance:
-        text = TrainingText(corpus, draft.added, advance)
-        counts = count_words(text, word_splitter(engine), engine.skeleton.normalizer)
-    with tracking(progress, "Learning", unit=" tokens") as advance:
-        tokens = grow(draft, {"": counts}, wanted, least, advance)
+class Learnt(NamedTuple):
+    """What one run of the training added to the base."""
 
-    gained = draft.size - engine.size
-    if not gained:
-        raise TooLittleText(
-            f"{base.name} has nothing to learn from {corpus.name}: no pair of its tokens occurs "
-            f"{least} times within a word there. ",
-            _MORE,
+    tokens: list[str]  # in the order of their ids
+    merges: dict[str, tuple[str, str]]  # by the token that each makes; a new character has none
+    text: TrainingText
+    counts: Mapping[str, int]  # of the text's pre-tokens
+    cost: int  # of those pre-tokens, with all the new tokens
+
+
+class Extender:
+    """Continues one tokenizer's training. Its file is parsed once for any number of runs."""
+
+    def __init__(self, base: Tokenizer, min_frequency: int, join_marks: bool) -> None:
+        self.base = base
+        self._least, self._join_marks = check_min_frequency(min_frequency), join_marks
+        self._original = extensible(base)
+        self.engine = with_marks_joined(self._original) if join_marks else self._original
+        self._draft = Draft(self.engine)
+
+    def extended(
+        self, corpus: Corpus, new_tokens: int, progress: Progress, name: str | None = None
+    ) -> Tokenizer:
+        """The extended tokenizer, with a notice of whatever limits it."""
+        learnt = self.learn(corpus, new_tokens, progress)
+        if advice := self._advice(learnt, corpus.name, new_tokens):
+            notice(advice)
+        return self.tokenizer(learnt).with_name(name or f"{self.base.name}+{len(learnt.tokens)}")
+
+    def learn(self, corpus: Corpus, new_tokens: int, progress: Progress) -> Learnt:
+        wanted = check_count(Option("new_tokens"), new_tokens, 1)
+        draft = self._new_draft()
+        with tracking(progress, "Reading") as advance:
+            text = TrainingText(corpus, draft.added, advance)
+            counts = count_words(text, word_splitter(self.engine), self.engine.skeleton.normalizer)
+        with tracking(progress, "Learning", unit=" tokens") as advance:
+            cost = grow(draft, {"": counts}, wanted, self._least, advance)
+
+        tokens = list(islice(draft.vocab, len(self._draft.vocab), None))
+        if not tokens:
+            raise TooLittleText(
+                f"{self.base.name} has nothing to learn from {corpus.name}: no pair of its tokens "
+                f"occurs {self._least} times within a word there. ",
+                _MORE,
+            )
+        merges = {draft.joined(*pair): pair for pair in draft.merges[len(self._draft.merges) :]}
+        return Learnt(tokens, merges, text, counts, cost)
+
+    def tokenizer(self, learnt: Learnt, most: int | None = None) -> Tokenizer:
+        """The base with the learnt tokens, or with the first `most`: a shorter run's result."""
+        draft, tokens = self._new_draft(), learnt.tokens[:most]
+        for token in tokens:
+            draft.add(token)
+        draft.merges += [learnt.merges[token] for token in tokens if token in learnt.merges]
+        engine = draft.engine()
+
+        step = (
+            f"Extended by {len(tokens):,} tokens, by continuing its BPE training on {learnt.text}."
         )
-    advice: list[str] = []
-    if gained < wanted:
-        advice.append(f"{corpus.name} yields only {gained:,} of the {wanted:,} new tokens.")
-    near_the_floor = NEAR_THE_FLOOR * sum(counts.values())
-    if marks_would_help(engine, counts):
-        # Other text has about as many unseen pre-tokens as this has single ones (Good–Turing).
-        unseen = sum(count == 1 for count in counts.values())
-        advice.append(_about_marks(base.name, tokens + unseen <= near_the_floor))
-    elif gained < wanted:
-        advice.append(_AT_THE_FLOOR if tokens <= near_the_floor else _MORE)
-    if join_marks and engine is original:
-        advice.append(Message(JOIN_MARKS, f" changes nothing in the pattern of {base.name}."))
+        if self.engine is not self._original:
+            step += " Its pattern now keeps combining marks with their letters."
+        settings = learnt.text.record.kept_for(engine, settings_of(self.base))
+        return edited(self.base, step, engine=engine, settings=settings)
 
-    step = f"Extended by {gained:,} tokens, by continuing its BPE training on {text}."
-    if engine is not original:
-        step += " Its pattern now keeps combining marks with their letters."
-    extended = draft.engine()
-    settings = text.record.kept_for(extended, settings_of(base))
-    tok = edited(base, step, engine=extended, settings=settings)
-    return Extension(tok, _joined(advice))
+    def _new_draft(self) -> Draft:
+        draft = copy(self._draft)
+        draft.vocab, draft.merges = dict(draft.vocab), list(draft.merges)
+        draft.model = draft.model | {"vocab": draft.vocab}
+        return draft
 
-
-def first_tokens(tok: Tokenizer, vocab_size: int) -> Tokenizer:
-    """An extension as it stood when its vocabulary had this size."""
-    draft = Draft(extensible(tok))
-    draft.cut_at(vocab_size)
-    return edited(tok, f"Cut back to {vocab_size:,} tokens.", engine=draft.engine())
+    def _advice(self, learnt: Learnt, corpus: str, wanted: int) -> str:
+        """On what limits the extension; empty if nothing does."""
+        advice: list[str] = []
+        name, gained = self.base.name, len(learnt.tokens)
+        if gained < wanted:
+            advice.append(f"{corpus} yields only {gained:,} of the {wanted:,} new tokens.")
+        near_the_floor = NEAR_THE_FLOOR * sum(learnt.counts.values())
+        if marks_would_help(self.engine, learnt.counts):
+            # Other text has about as many unseen pre-tokens as this has single ones (Good–Turing).
+            unseen = sum(count == 1 for count in learnt.counts.values())
+            advice.append(_about_marks(name, learnt.cost + unseen <= near_the_floor))
+        elif gained < wanted:
+            advice.append(_AT_THE_FLOOR if learnt.cost <= near_the_floor else _MORE)
+        if self._join_marks and self.engine is self._original:
+            advice.append(Message(JOIN_MARKS, f" changes nothing in the pattern of {name}."))
+        return _joined(advice)
 
 
 def extensible(tok: Tokenizer) -> HuggingFaceEngine:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Option
@@ -11,14 +12,14 @@ from toklab.corpus.training.arguments import check_count, check_sizes
 from toklab.corpus.training.holdout import Split, hold_out, rereadable
 from toklab.corpus.training.passages import TrainingText
 from toklab.counting.totals import count_corpus
-from toklab.features.make.extend.extend import continue_training, extensible
+from toklab.features.make.extend.extend import Extender, Learnt
 from toklab.features.make.extend.languages import learnt_groups
 from toklab.features.make.extend.pretokens import marks_would_help, with_marks_joined, word_splitter
 from toklab.features.make.extend.result import ExtensionPlan, PlanPoint
 from toklab.features.make.train.words import count_words
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
-from toklab.tokenizer.formats.huggingface.vocabulary import Draft
-from toklab.tokenizer.internals import origin_of
+from toklab.tokenizer.formats.huggingface.vocabulary import as_hugging_face
+from toklab.tokenizer.internals import engine_of, origin_of
 from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -56,21 +57,14 @@ def plan_extension(
     >>> [point.tokens for point in plan.points], plan.floor
     ([4, 3, 2], 1)
     """
-    base = load(tokenizer)
+    extender = Extender(load(tokenizer), min_frequency, join_marks)
     wanted = check_sizes(SIZES if sizes is None else sizes)
     if width is not None:
         width = check_count(Option("width"), width, 1)
     with rereadable(corpus, held_out) as (source, given), tracking(progress, "Planning") as advance:
         split = hold_out(source, given, advance)
-        largest, _ = continue_training(
-            base,
-            split.train,
-            new_tokens=wanted[-1],
-            min_frequency=min_frequency,
-            join_marks=join_marks,
-            progress=advance,
-        )
-        return measure_extension(base, largest, split, wanted, advance, width)
+        learnt = extender.learn(split.train, wanted[-1], advance)
+        return measure_extension(extender, learnt, split, wanted, advance, width)
 
 
 def sizes_up_to(new_tokens: int) -> list[int]:
@@ -78,14 +72,15 @@ def sizes_up_to(new_tokens: int) -> list[int]:
 
 
 def measure_extension(
-    base: Tokenizer,
-    largest: Tokenizer,
+    extender: Extender,
+    learnt: Learnt,
     split: Split,
     sizes: Sequence[int],
     advance: Advance,
     width: int | None = None,
 ) -> ExtensionPlan:
-    """`largest` is `base` extended on `split.train`. A smaller extension is the start of it."""
+    """`learnt` comes from `split.train`. A smaller extension is the start of it."""
+    base, largest = extender.base, extender.tokenizer(learnt)
     groups, others = learnt_groups(split.train, split.test)
     corpus, description = split.test, split.description
     if others:  # they would dilute the saving
@@ -94,8 +89,9 @@ def measure_extension(
     totals = count_corpus([base, largest], corpus, id_counts=True, progress=advance)
     for index, message in totals.failures.items():
         raise ToklabError(f"{[base, largest][index].name}: ", message)
-    engine = extensible(largest)
-    tokens = _tokens_at_each_size(engine, base.vocab_size, totals.id_counts(1).tolist())
+    tokens = _tokens_at_each_size(
+        as_hugging_face(engine_of(largest)), learnt, totals.id_counts(1).tolist()
+    )
     tokens[0] = totals.tokens(0)  # the base's own pattern may differ
     gained = len(tokens) - 1
     width = width or _model_width(base)
@@ -108,7 +104,7 @@ def measure_extension(
         )
         for size in sorted({0, *(min(size, gained) for size in sizes)})
     )
-    floor, lower_floor = _floors(engine, corpus)
+    floor, lower_floor = _floors(extender.engine, corpus)
     best = max(point.saved for point in points)
     return ExtensionPlan(
         tokenizer=base.name,
@@ -136,22 +132,21 @@ def _model_width(tok: Tokenizer) -> int | None:
         return None
 
 
-def _tokens_at_each_size(engine: HuggingFaceEngine, first_new: int, uses: list[int]) -> list[int]:
+def _tokens_at_each_size(engine: HuggingFaceEngine, learnt: Learnt, uses: list[int]) -> list[int]:
     """The cost of a text with 0, 1, 2, … new tokens, given its id counts with all of them.
 
     Taking away the last token turns each use of it into a use of each of its two parts.
     """
-    draft = Draft(engine)
-    parts = {draft.joined(*merge): merge for merge in draft.merges}
+    id_of: Any = engine.token_id
     tokens = [sum(uses)]
-    for token_id in reversed(range(first_new, engine.size)):
-        spelling = engine.spelling(token_id)
-        if spelling in parts:
-            for part in parts[spelling]:
-                uses[draft.vocab[part]] += uses[token_id]
+    for token in reversed(learnt.tokens):
+        token_id = id_of(token)
+        if token in learnt.merges:
+            for part in learnt.merges[token]:
+                uses[id_of(part)] += uses[token_id]
             replaced_by = 2
         else:  # a new character, which was its bytes, or unknown
-            replaced_by = len(spelling.encode()) if engine.notation.byte_fallback else 1
+            replaced_by = len(token.encode()) if engine.notation.byte_fallback else 1
         tokens.append(tokens[-1] + (replaced_by - 1) * uses[token_id])
     return tokens[::-1]
 

@@ -47,7 +47,7 @@ def word_splitter(engine: HuggingFaceEngine) -> Any:
 def with_marks_joined(engine: HuggingFaceEngine) -> HuggingFaceEngine:
     """The engine with a pattern that keeps marks with their letters; itself if it has one."""
     steps = engine.stages["pre_tokenizer"]
-    joined = [new for step in steps for new in _joining(step)]
+    joined = _all_joining(steps)
     if joined == steps:
         return engine
     return engine.with_outline(pre_tokenizer={"type": "Sequence", "pretokenizers": joined})
@@ -60,10 +60,15 @@ def marks_would_help(engine: HuggingFaceEngine, counts: Mapping[str, int]) -> bo
         first = engine.notation.piece(word).decode(errors="replace")[:1]
         if first and unicodedata.category(first).startswith("M"):
             cut += count
+    steps = engine.stages["pre_tokenizer"]
     try:
-        return cut > _MANY_MARKS * sum(counts.values()) and with_marks_joined(engine) is not engine
+        return cut > _MANY_MARKS * sum(counts.values()) and _all_joining(steps) != steps
     except ToklabError:
         return False
+
+
+def _all_joining(steps: list[specs.Spec]) -> list[specs.Spec]:
+    return [new for step in steps for new in _joining(step)]
 
 
 def _joining(step: specs.Spec) -> list[specs.Spec]:

@@ -20,7 +20,10 @@ def outline(result: ExtensionPlan) -> Blocks:
 
 def curve(result: ExtensionPlan, chosen: int) -> Blocks:
     """The plan in brief, for the report of an extension by `chosen` tokens."""
-    savings = [f"{point.new_tokens:,} save {point.saved:.1%}" for point in result.points[1:][-4:]]
+    near = [point for point in result.points[1:] if point.new_tokens >= chosen / 4]
+    savings = [
+        f"{point.new_tokens:,} save {point.saved:.1%}" for point in near or result.points[-1:]
+    ]
     drawn = Picture(lambda: chart.html(_chart(result, chosen)))
     return BySurface(
         html=Section(TITLE, drawn, lead=_method(result)),

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toklab.features.make.edit import Edit, Job, model_of
-from toklab.features.make.embeddings.resize import check_blend
 from toklab.features.make.merge.merge import base_index, merge
 from toklab.features.make.merge.result import Merge
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -28,6 +27,8 @@ class MergeTokenizers(Edit, key="merge"):
 
     def model_arguments(self, job: Job) -> dict[str, Any]:
         """The base's model comes first, because the first is the one that is copied."""
+        from toklab.features.make.embeddings.resize import check_blend
+
         weights = check_blend(len(job.inputs), self.weights, self.method)
         first = base_index(job.inputs, self.base)
         order = sorted(range(len(job.inputs)), key=lambda index: index != first)

@@ -26,7 +26,7 @@ def outline(result: Merge) -> Blocks:
         else [f"The embedding matrix needs {result.vocab_size:,} rows."]
     )
     if base and base.model_check:
-        said.insert(0, getattr(base.model_check, "headline", ""))
+        said.insert(0, base.model_check.headline)
     return [
         Answer(_lead(result), said, names=[each.name for each in result.inputs]),
         _table(result),

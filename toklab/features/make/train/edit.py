@@ -27,6 +27,7 @@ class Train(Edit, key="train"):
 
     inputs = 0
     learns = "always"
+    keeps_ids = False
 
     model: str = "wordlevel"
     vocab_size: int = 32_000
