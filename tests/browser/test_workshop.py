@@ -124,7 +124,7 @@ def test_extend_merge_refusals_and_cancelling(visit, start_app, corpus):
     panel.get_by_role("button", name="Train").click()
     expect(tab.locator("progress[value]")).to_be_visible()
     family = psutil.Process(server.process.pid).children()
-    [trainer] = [child for child in family if "toklab.app.server.work.child" in child.cmdline()]
+    [trainer] = [child for child in family if "toklab.core.processes" in child.cmdline()]
     other = form(page, "Add tokens", "add")  # another step does not end this one
     other.get_by_label("Special tokens").fill("<meanwhile>")
     other.get_by_role("button", name="Apply").click()
