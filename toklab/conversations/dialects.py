@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from toklab.conversations.messages import (
@@ -20,6 +21,7 @@ from toklab.conversations.messages import (
     Message,
     is_missing,
     plain_data,
+    tool_name,
 )
 
 Row = Mapping[str, Any]
@@ -38,6 +40,7 @@ ROLE_ALIASES = {
 }
 _SHAREGPT_KEYS = {"from": "role", "role": "role", "value": "content", "content": "content"}
 _MESSAGES_AS_TEXT = re.compile(r"""\s*\[\s*\{\s*["'](role|from|content|value)["']\s*:""")
+_STRINGS_AND_MESSAGES = "a mix of strings and messages"
 _SHARED_COLUMNS = ("tools", "functions", "system", "chat_template_kwargs")
 
 DIALECTS: dict[Dialect, tuple[tuple[str, ...], tuple[str, ...]]] = {}
@@ -54,9 +57,9 @@ def dialect(*needs: str, optional: tuple[str, ...] = ()) -> Callable[[Dialect], 
     return register
 
 
-def other_columns(row: Mapping[Any, Any]) -> dict[Any, Any]:
-    """The cells of a row that no dialect reads, such as an id or a source."""
-    read = dialect_columns()
+def other_columns(row: Mapping[Any, Any], conversation: Conversation) -> dict[Any, Any]:
+    """The cells of a row that are no part of its conversation, such as an id or a source."""
+    read = set(dialect_columns()).difference(conversation.unread)
     return {key: value for key, value in row.items() if _column_name(key) not in read}
 
 
@@ -68,9 +71,12 @@ def read_row(row: Mapping[Any, Any]) -> Conversation | None:
         if not is_missing(value) and (key == "messages" or _column_name(key) not in cells):
             cells[_column_name(key)] = value
     try:
-        for read, (needs, _) in DIALECTS.items():
+        for read, (needs, optional) in DIALECTS.items():
             if all(column in cells for column in needs) and (conversation := read(cells)):
-                return _with_shared_columns(conversation, cells)
+                if len(cells) == len(needs):
+                    return conversation
+                conversation = _with_shared_columns(conversation, cells)
+                return _with_unread(conversation, cells, (*needs, *optional))
     except RecursionError as error:
         raise ConversationError("the conversation is nested too deeply.") from error
     return None
@@ -110,8 +116,14 @@ def _preference(row: Row) -> Conversation | None:
     rejected = _completed(row.get("prompt"), row["rejected"])
     if chosen is None or rejected is None:
         return None
-    shared = chosen.prompt_size or max(len(chosen.messages) - 1, 0)
-    return replace(chosen, rejected=rejected.messages, prompt_size=shared)
+    size = chosen.prompt_size or _shared_messages(chosen.messages, rejected.messages)
+    return replace(chosen, rejected=rejected.messages, prompt_size=size)
+
+
+def _shared_messages(chosen: list[Message], rejected: list[Message]) -> int:
+    """How many messages the two sides begin with. Each keeps at least its last."""
+    pairs = zip(chosen[:-1], rejected[:-1], strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 @dialect("prompt", "completion")
@@ -149,8 +161,10 @@ def _completed(prompt: Any, completion: Any) -> Conversation | None:
         return None
     ending = _as_conversation(completion, "assistant")
     repeats_prompt = _is_text(prompt) and any(m["role"] == "user" for m in ending.messages)
-    if prompt is None or repeats_prompt:
+    if prompt is None:
         return ending
+    if repeats_prompt:
+        return replace(ending, dialect=ending.dialect or _STRINGS_AND_MESSAGES)
     opening = _as_conversation(prompt, "user")
     return Conversation(
         [*opening.messages, *ending.messages],
@@ -162,7 +176,7 @@ def _completed(prompt: Any, completion: Any) -> Conversation | None:
 def _as_conversation(value: Any, role: str) -> Conversation:
     if _is_text(value):
         message = {"role": role, "content": plain_data(value)}
-        return Conversation([message], dialect="a mix of strings and messages")
+        return Conversation([message], dialect=_STRINGS_AND_MESSAGES)
     return _conversation([value] if isinstance(value, Mapping) else value)
 
 
@@ -183,7 +197,7 @@ def _conversation(value: Any) -> Conversation:
     messages, converted = [], False
     for number, turn in enumerate(turns):
         message = _fields(turn, number)
-        if "role" not in message or ("content" not in message and "value" in message):
+        if "role" not in message:
             message, converted = _from_sharegpt(message), True
         role = message.get("role")
         if not isinstance(role, str) or not role:
@@ -222,7 +236,7 @@ def _with_shared_columns(conversation: Conversation, row: Row) -> Conversation:
     """Add what any dialect may keep beside its messages."""
     if "tools" in row:
         conversation = replace(conversation, tools=read_tools(row["tools"]))
-    if not conversation.tools and (functions := read_tools(row.get("functions"))):
+    if functions := read_tools(row.get("functions")):
         conversation = _with_functions(conversation, functions)
     if "system" in row and conversation.templated:
         conversation = _with_system(conversation, plain_data(row["system"]))
@@ -235,16 +249,40 @@ def _with_shared_columns(conversation: Conversation, row: Row) -> Conversation:
     return conversation
 
 
+def _with_unread(conversation: Conversation, row: Row, own: tuple[str, ...]) -> Conversation:
+    """Note the columns that lost to others, such as a `prompt` beside `messages`."""
+    read = {*own, *_SHARED_COLUMNS}
+    if "system" in row:
+        prompts = [m.get("content") for m in conversation.messages if m["role"] == "system"]
+        if plain_data(row["system"]) not in prompts:
+            read.remove("system")
+    known = dialect_columns()
+    unread = [name for name in row if name in known and name not in read and _is_filled(row[name])]
+    return replace(conversation, unread=tuple(unread)) if unread else conversation
+
+
 def _with_functions(conversation: Conversation, functions: list[Any]) -> Conversation:
     """OpenAI's older names for tools, their calls and their results, which no template reads."""
-    rejected = conversation.rejected
+    rejected, tools = conversation.rejected, conversation.tools or []
+    defined = [tool_name(tool) for tool in tools]
+    added = [function for function in functions if tool_name(function) not in defined]
     return replace(
         conversation,
         messages=list(map(as_tool_message, conversation.messages)),
         rejected=rejected and list(map(as_tool_message, rejected)),
-        tools=[{"type": "function", "function": function} for function in functions],
+        tools=[*tools, *map(as_function_tool, added)],
         dialect=conversation.dialect or "OpenAI's functions",
     )
+
+
+def as_function_tool(tool: Any) -> Any:
+    """A tool's definition nested under `function`, as transformers and OpenAI write it."""
+    if not isinstance(tool, dict) or "function" in tool or "name" not in tool:
+        return tool
+    function = {key: value for key, value in tool.items() if key != "type"}
+    if "input_schema" in function:  # Anthropic's name for the parameters
+        function["parameters"] = function.pop("input_schema")
+    return {"type": "function", "function": function}
 
 
 def as_tool_message(message: Message) -> Message:

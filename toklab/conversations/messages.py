@@ -12,6 +12,7 @@ Message = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+TEXT_KEYS = ("content", "text", "value", "message", "msg", "utterance", "body", "parts")
 _MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "video_url")
 
 
@@ -30,6 +31,7 @@ class Conversation:
     prompt_size: int = 0  # how many of the messages are a prompt, which is not trained on
     rejected: list[Message] | None = None  # a preference pair's other conversation, in full
     templated: bool = True  # False for a prompt and a completion that are plain strings
+    unread: tuple[str, ...] = ()  # columns of the row that only another dialect would have read
 
 
 def plain_data(value: Any) -> Any:
@@ -70,9 +72,10 @@ def plain_text(messages: list[Message]) -> str:
     """The contents of the messages, joined by line breaks, without roles or tool calls."""
     pieces: list[str] = []
     for number, message in enumerate(messages):
-        if not message.keys() & {"content", "tool_calls", "function_call"}:
+        key = misplaced_text(message) or "content"
+        if not message.keys() & {key, "tool_calls", "function_call"}:
             raise ConversationError(f"message {number} has no 'content' or 'value'.")
-        content = message.get("content")
+        content = message.get(key)
         if isinstance(content, str | list | None):
             pieces += _texts(content)
         else:
@@ -87,6 +90,14 @@ def _texts(content: Any) -> Iterator[str]:
             yield from _texts(part.get("text") or part.get("content"))
         elif part and isinstance(part, str):
             yield part
+
+
+def misplaced_text(message: Mapping[str, Any]) -> str | None:
+    """The key, such as `text`, under which a message without content has its text."""
+    if message.get("content"):
+        return None
+    keys = (key for key, value in message.items() if value and isinstance(value, str | list))
+    return next((key for key in keys if str(key).strip().lower() in TEXT_KEYS), None)
 
 
 def is_plain(message: Mapping[str, Any]) -> bool:
@@ -116,10 +127,14 @@ def called_functions(message: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [function if isinstance(function, dict) else {} for function in functions]
 
 
-def tool_name(tool: Any) -> Any:
-    """The name in a tool's definition, nested under `function` or not."""
+def tool_function(tool: Any) -> dict[str, Any]:
+    """A tool's name, description and parameters, nested under `function` or not."""
     function = (tool.get("function") or tool) if isinstance(tool, dict) else None
-    return function.get("name") if isinstance(function, dict) else None
+    return function if isinstance(function, dict) else {}
+
+
+def tool_name(tool: Any) -> Any:
+    return tool_function(tool).get("name")
 
 
 def parsed_json(text: str) -> Any:
@@ -137,14 +152,30 @@ def media_parts(message: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [part for part in parts if isinstance(part, dict) and part.get("type") in _MEDIA]
 
 
+def is_thought(part: Any) -> bool:
+    """Whether a part of a message's content is reasoning."""
+    return isinstance(part, dict) and part.get("type") in REASONING_KEYS
+
+
+def _part_text(part: Any) -> str:
+    """What a part says, under whichever key. Of a `tool_use` part, that is the tool's name."""
+    if isinstance(part, list):
+        return next(filter(None, map(_part_text, part)), "")
+    if not isinstance(part, dict):
+        return part if isinstance(part, str) else ""
+    if part.get("type") in _MEDIA:
+        return ""
+    keys = ("text", *TEXT_KEYS, *REASONING_KEYS, "refusal", "name")
+    return _part_text([part[key] for key in keys if key in part])
+
+
 def text_parts(message: Mapping[str, Any]) -> dict[str, str]:
     """What a message says, under the names that `Run.part` has for each piece."""
     parts = {}
     content = message.get("content")
     if is_part_list(content):
         for number, block in enumerate(content):
-            text = block.get("text") if isinstance(block, dict) else block
-            parts[f"content.{number}"] = text if isinstance(text, str) else ""
+            parts["reasoning" if is_thought(block) else f"content.{number}"] = _part_text(block)
     elif content is not None:
         parts["content"] = str(content)
     for number, function in enumerate(called_functions(message)):

@@ -6,8 +6,6 @@ from dataclasses import replace
 from toklab.corpus.collection import Corpus, finish
 from toklab.corpus.documents import RawRow
 from toklab.corpus.passes import Reading
-from toklab.corpus.readers.file_parts import FilePart
-from toklab.corpus.readers.memory import MemoryPart
 
 
 def start_rows(corpus: Corpus) -> "RowPass":
@@ -26,7 +24,7 @@ class RowPass(Reading):
 
     def _read(self, corpus: Corpus) -> Iterator[RawRow]:
         for part in self._parts_in_turn():
-            if isinstance(part, FilePart | MemoryPart):
+            if hasattr(part, "raw_rows"):
                 yield from part.raw_rows(self)
             else:
                 yield from (RawRow.of(document) for document in part.read(self))

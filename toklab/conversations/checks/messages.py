@@ -1,6 +1,7 @@
 """Findings about the messages themselves: their roles, empty replies and the use of tools."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
@@ -14,24 +15,48 @@ from toklab.conversations.checks.tool_results import (
 )
 from toklab.conversations.dialects import ROLE_ALIASES
 from toklab.conversations.messages import (
+    REASONING_KEYS,
     ROLES,
+    TEXT_KEYS,
+    Conversation,
     called_functions,
+    is_plain,
     media_parts,
+    misplaced_text,
     parsed_json,
     text_parts,
+    tool_function,
     tool_name,
 )
+from toklab.conversations.nulls import without_nulls
 from toklab.conversations.sandbox.protocol import RenderRequest
 from toklab.core.findings import Finding
 
+_SPEAKERS = ("system", "user", "assistant")
+_KNOWN_FIELDS = frozenset(
+    ["role", "content", "name", "weight", "tool_calls", "tool_call_id", "function_call"]
+).union(REASONING_KEYS)
+
 
 def message_findings(request: RenderRequest, template: str) -> Iterator[Finding]:
+    if not request.tools and not request.variables and all(map(_is_ordinary, request.messages)):
+        return
     yield from _unknown_roles(request, template)
+    yield from _empty_messages(request)
     yield from _empty_replies(request)
+    yield from _unread_fields(request, template)
+    yield from _null_fields(request)
     if any("tool_calls" in each or each["role"] in RESULT_ROLES for each in request.messages):
         yield from unanswered_calls(request.messages)
         yield from uncalled_results(request)
         yield from _call_faults(request)
+
+
+def _is_ordinary(message: Mapping[str, Any]) -> bool:
+    """A usual role and some text, in which no check here could find anything."""
+    if not is_plain(message) or message["role"] not in _SPEAKERS:
+        return False
+    return bool(message["content"].strip()) and "</think>" not in message["content"]
 
 
 @lru_cache(maxsize=256)
@@ -64,6 +89,79 @@ def _unknown_roles(request: RenderRequest, template: str) -> Iterator[Finding]:
             "stands or left out, and never trained on.",
             f"role: {next(iter(odd))!r}",
             f"Use the roles {', '.join(ROLES)}.",
+        )
+
+
+def _empty_messages(request: RenderRequest) -> Iterator[Finding]:
+    """A system prompt or a tool's result may be an empty string. A question may not."""
+    for number, message in enumerate(request.messages):
+        role, key = message["role"], misplaced_text(message)
+        if key:
+            problem = f"has its text under {key!r}, where no template looks for it"
+        elif role == "user" and not text_parts(message) and not media_parts(message):
+            problem = "has no text"
+        elif role == "tool" and "content" not in message:
+            problem = "has no content"
+        else:
+            continue
+        yield Finding(
+            "empty-message",
+            "error",
+            f"Message {number} ({role}) {problem}, so the model gets an empty turn.",
+            f"its fields: {listed(map(str, message))}",
+            "Give each message its text under 'content'.",
+        )
+
+
+def _unread_fields(request: RenderRequest, template: str) -> Iterator[Finding]:
+    unread = [
+        f"{key!r} of message {number}"
+        for number, message in enumerate(request.messages)
+        for key, value in message.items()
+        if key not in _KNOWN_FIELDS
+        and value not in ("", [], {}, message.get("content"))
+        and key != misplaced_text(message)
+        and not _reads_field(template, str(key))
+    ]
+    if unread:
+        yield Finding(
+            "unread-field",
+            "warning",
+            f"Neither the template nor a trainer reads {listed(unread)}.",
+            unread[0],
+            "If it holds text for the model, move that into 'content' or 'reasoning_content'. To "
+            'leave a reply out of the loss, give it "weight": 0.',
+        )
+
+
+@lru_cache(maxsize=1024)
+def _reads_field(template: str, key: str) -> bool:
+    """A template that mentions `text` or `type` means those of a part, not of a message."""
+    if key in (*TEXT_KEYS, "type"):
+        return False
+    return bool(re.search(rf"""\.{re.escape(key)}\b|['"]{re.escape(key)}['"]""", template))
+
+
+def _null_fields(request: RenderRequest) -> Iterator[Finding]:
+    given = Conversation(
+        list(map(dict, request.messages)),
+        list(request.tools or ()),
+        variables=dict(request.variables or {}),
+    )
+    cleaned = without_nulls(given)
+    places = {
+        "the tool definitions": cleaned.tools != given.tools,
+        "tool arguments or parts of content": cleaned.messages != given.messages,
+        "the template variables": cleaned.variables != given.variables,
+    }
+    if found := [place for place, has_nulls in places.items() if has_nulls]:
+        yield Finding(
+            "null-fields",
+            "warning",
+            f"There are null fields in {' and '.join(found)}, and the template gets them. Arrow "
+            "and Parquet give every row the fields of all the others, as nulls.",
+            found[0],
+            "Remove the nulls, and keep such data as JSON.",
         )
 
 
@@ -147,8 +245,7 @@ def _argument_fault(arguments: Any, tool: Mapping[str, Any] | None) -> str:
     arguments = arguments or {}
     if not isinstance(arguments, dict):
         return f"are a {type(arguments).__name__}, not an object"
-    definition = (tool.get("function") or tool) if tool else None
-    schema = definition.get("parameters") if isinstance(definition, dict) else None
+    schema = tool_function(tool).get("parameters")
     return _schema_fault(arguments, schema) if isinstance(schema, dict) else ""
 
 

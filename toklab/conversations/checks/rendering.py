@@ -10,7 +10,6 @@ from toklab.core.messages import Message, Option
 from toklab.tokenizer.formats.config import Config
 from toklab.tokenizer.internals import engine_of, exported, origin_of
 
-REPAIR = "A repair does this for you."
 KEEP_HISTORY = Option("keep_history", python="keep_history=True")
 _LISTED = 5
 _REFUSALS = {
@@ -148,12 +147,13 @@ def repeated_bos(renderer: Renderer, whole: Rendered) -> Iterator[Finding]:
 
 
 def no_generation_tag(reason: str) -> Finding:
+    """`reason` says why toklab cannot derive a mask either, if it cannot."""
     lead = "The template has no {% generation %} tag, so transformers' assistant mask is all zeros."
     return Finding(
         "no-generation-tag",
         "warning" if reason else "info",
         f"{lead} No mask can be derived: {reason}." if reason else f"{lead} toklab derives one.",
         "apply_chat_template(messages, return_assistant_tokens_mask=True)",
-        "Wrap the assistant's text and stop token in {% generation %} … {% endgeneration %}. "
-        + REPAIR,
+        "Wrap the assistant's text and stop token in {% generation %} … {% endgeneration %}.",
+        repairable=True,
     )

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from toklab.conversations.checks.rendering import REPAIR, listed
+from toklab.conversations.checks.rendering import listed
 from toklab.conversations.renderer import Renderer
 from toklab.conversations.template.turns import shared_length
 from toklab.core.findings import Finding
@@ -21,8 +21,8 @@ def round_trip_findings(renderer: Renderer, text: str, ids: Sequence[int]) -> It
             f"{listed(unmatched)} is a token, but where the template writes it, it is split into "
             "pieces of plain text, so the model never sees its id there.",
             _unmatched_example(renderer, text, unmatched[0]),
-            'In tokenizer.json, set "normalized" and "single_word" to false for this token. '
-            + REPAIR,
+            'In tokenizer.json, set "normalized" and "single_word" to false for this token.',
+            repairable=True,
         )
     before, after = text, renderer.engine.decode(ids)
     if before == after:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from toklab.conversations.checks.rendering import REPAIR, listed, quoted
+from toklab.conversations.checks.rendering import listed, quoted
 from toklab.conversations.renderer import Renderer
 from toklab.conversations.template.attribution import token_runs
-from toklab.conversations.template.learning import TurnStart, role_header
+from toklab.conversations.template.learning import Endings, TurnStart, role_header
 from toklab.conversations.template.probes import TURNS, Probe, prefix, rendered
 from toklab.conversations.template.turns import extents
 from toklab.core.findings import Finding
@@ -37,8 +37,7 @@ def wrong_stop(renderer: Renderer, plain: Probe, stops: Sequence[str]) -> Iterat
     else:
         problem = f"An assistant turn ends with {stop}, and {lack}."
         remedy = (
-            "Make it EOS, or list its id under eos_token_id in the model's "
-            f"generation_config.json. {REPAIR}"
+            "Make it EOS, or list its id under eos_token_id in the model's generation_config.json."
         )
     yield Finding(
         "stop-not-eos",
@@ -46,30 +45,44 @@ def wrong_stop(renderer: Renderer, plain: Probe, stops: Sequence[str]) -> Iterat
         f"{problem} Generation that waits for EOS will run on.",
         quoted(text[written[1][0] : written[2][0]]),
         remedy,
+        repairable=stop is not None,
     )
+
+
+def unclosed_last_reply(endings: Endings) -> Iterator[Finding]:
+    if ending := (endings.reply or endings.call).strip():
+        yield Finding(
+            "last-reply-not-closed",
+            "warning",
+            f"The template writes {ending} after a reply only when another turn follows. The last "
+            "reply of a conversation has no stop token, so training on it does not teach the model "
+            "to stop.",
+            f"a conversation that ends with a reply lacks {ending}",
+            "Write it after the last reply too, unless add_generation_prompt is set.",
+            repairable=True,
+        )
 
 
 def ignored_generation_prompt(starts: Sequence[TurnStart]) -> Iterator[Finding]:
     """A template with no header before the reply, such as Mistral's, needs no prompt."""
     if not starts or not (header := role_header(starts[0].lead)):
         return
-    problem = "ignores add_generation_prompt, so "
-    remedy = "Write that header at the end, inside {% if add_generation_prompt %}."
     if starts[0].inverted:
         problem = "opens an assistant turn only when add_generation_prompt is false"
     elif starts[0].prompt_matters:
         return
     elif starts[0].prompt:
-        problem += "every conversation ends by opening another turn, in training too"
+        problem = "ignores add_generation_prompt, so every conversation ends by opening another "
+        problem += "turn, in training too"
     else:
-        problem += "a served prompt opens no assistant turn"
-        remedy += f" {REPAIR}"
+        problem = "ignores add_generation_prompt, so a served prompt opens no assistant turn"
     yield Finding(
         "generation-prompt-ignored",
         "warning",
         f"The template {problem}.",
         f"a reply begins with {quoted(header)}",
-        remedy,
+        "Write that header at the end, inside {% if add_generation_prompt %}.",
+        repairable=True,
     )
 
 
@@ -94,7 +107,8 @@ def misplaced_tags(renderer: Renderer, plain: Probe) -> Iterator[Finding]:
         f"The assistant mask {problem}.",
         f"trained on: {[text[start:end] for start, end in generated]}"[:200],
         "Put the reply and its stop token, and no more, inside {% generation %}. Keep the tag out "
-        f"of macros and {{% set %}} blocks, where transformers misplaces it. {REPAIR}",
+        "of macros and {% set %} blocks, where transformers misplaces it.",
+        repairable=True,
     )
 
 
@@ -137,7 +151,8 @@ def split_markers(renderer: Renderer, markers: Iterable[str]) -> Iterator[Findin
             "warning",
             f"The template's markers are not tokens of this tokenizer: {listed(sizes)}.",
             f"{marker!r} → {[renderer.engine.spelling(token_id) for token_id in ids]}",
-            f"Add them as special tokens, then resize the embeddings. {REPAIR}",
+            "Add them as special tokens, then resize the embeddings.",
+            repairable=True,
         )
 
 
@@ -179,7 +194,8 @@ def pad_is_marker(
             f"The pad token is also one of the template's markers: {pad}. A collator that masks "
             "padding by id hides every real one from the loss or from attention.",
             "attention_mask = input_ids != tokenizer.pad_token_id",
-            f"Give padding a token that no conversation holds. {REPAIR}",
+            "Give padding a token that no conversation holds.",
+            repairable=True,
         )
 
 
@@ -190,5 +206,6 @@ def _pad_finding(token: str, what: str) -> Finding:
         f"The pad token is also {what}: {token}. A collator that masks padding by id hides every "
         "real one from the loss, and the model does not learn to stop.",
         "labels[input_ids == tokenizer.pad_token_id] = -100",
-        f"Give padding a token of its own, or mask it by attention_mask. {REPAIR}",
+        "Give padding a token of its own, or mask it by attention_mask.",
+        repairable=True,
     )

@@ -3,6 +3,9 @@
 Importing transformers takes seconds, so one server process does that once and forks a worker for
 each socket it is handed. Replacing a killed worker then takes milliseconds. Where there is no
 fork, each worker is a process of its own.
+
+This pool is apart from `core.processes`, which starts a fresh interpreter for each call: a render
+must answer within a keystroke, inherit no secret, and be limited by CPU time for each request.
 """
 
 import atexit
@@ -30,7 +33,7 @@ _MAX_BUSY = 16
 _MAX_IDLE = 4
 _POLL_SECONDS = 0.05
 _START_SECONDS = 180.0
-_PATIENCE = 15  # wall-clock seconds allunread for each CPU second, for a busy machine
+_PATIENCE = 15  # on a busy machine, a render may take this many times its CPU time
 _INHERITED = ("SYSTEMROOT", "USERPROFILE", "TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOME")
 _NO_START = (
     "The process that renders chat templates did not start. Check that "

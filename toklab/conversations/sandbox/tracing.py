@@ -14,6 +14,7 @@ from jinja2 import Environment, TemplateError
 from jinja2.nodes import EvalContext
 from jinja2.runtime import Context
 
+from toklab.conversations.messages import REASONING_KEYS, is_thought
 from toklab.conversations.sandbox.marks import (
     OWN,
     RUN,
@@ -29,7 +30,6 @@ from toklab.conversations.sandbox.marks import (
 
 Field = tuple[str, int, str]
 
-_REASONING = ("reasoning_content", "thinking", "reasoning")
 _STRUCTURAL = frozenset({"type"})
 _RESHAPING_FILTERS = (
     "capitalize",
@@ -107,13 +107,16 @@ class TracedTemplate:
             if key == "role" and is_word(value):  # templates build their markers from it
                 claimed[key] = value
             elif key in ("content", "tool_calls") and isinstance(value, list):
-                fields = (("message", number, f"{key}.{at}") for at in range(len(value)))
+                fields = (
+                    ("message", number, "reasoning" if is_thought(part) else f"{key}.{at}")
+                    for at, part in enumerate(value)
+                )
                 claimed[key] = list(map(self._claim, value, fields))
             else:
                 known = (
                     key if key in ("content", "role", "tool_calls", "function_call") else "other"
                 )
-                part = "reasoning" if key in _REASONING else known
+                part = "reasoning" if key in REASONING_KEYS else known
                 claimed[key] = self._claim(value, ("message", number, part))
         return claimed
 

@@ -6,11 +6,18 @@ from typing import NamedTuple
 
 from toklab.conversations.renderer import Renderer
 from toklab.conversations.sandbox.protocol import Rendered
-from toklab.conversations.template.masks import MaskRule, message_turns
-from toklab.conversations.template.probes import PROBE_BUDGET, Probe, prefix, rendered
-from toklab.conversations.template.turns import extents, shared_length
+from toklab.conversations.template.masks import MaskRule, message_turns, reply_spans
+from toklab.conversations.template.probes import (
+    PROBE_BUDGET,
+    Probe,
+    prefix,
+    rendered,
+    with_reasoning,
+)
+from toklab.conversations.template.turns import extents, past_space, shared_length
 
 _REASONING = re.compile(r"<[^<>\s]*(?:think|thought|reason)[^<>\s]*>", re.IGNORECASE)
+_THINKING_ON = {"enable_thinking": True, "thinking": True}
 
 
 class TurnStart(NamedTuple):
@@ -20,6 +27,13 @@ class TurnStart(NamedTuple):
     prompt: str  # what the generation prompt puts in its place
     prompt_matters: bool  # whether add_generation_prompt changes the text at all
     inverted: bool = False  # whether the turn is opened only without add_generation_prompt
+
+
+class Endings(NamedTuple):
+    """What closes a reply, and a tool call, when a turn follows but not when it comes last."""
+
+    reply: str = ""
+    call: str = ""
 
 
 def turn_openings(renderer: Renderer, probe: Probe) -> Iterator[TurnStart]:
@@ -53,17 +67,49 @@ def role_header(text: str) -> str:
 def learn_rule(renderer: Renderer, probes: list[Probe], starts: list[TurnStart]) -> MaskRule:
     """`probes` are the plain probe and, if the template takes one, that with a tool call."""
     headers = set()
-    for prompt in {start.prompt for start in starts if start.prompt}:
-        leads = [start.lead for start in starts if start.prompt == prompt]
-        shared = min((_shared_opening(renderer, prompt, lead) for lead in leads), key=len)
-        headers |= {prompt, role_header(shared)}
-    if starts and not starts[0].prompt:  # no generation prompt shows where the header ends
-        headers.add(role_header(starts[0].lead))
+    for start in [*starts, *_starts_when_thinking(renderer, probes[0])]:
+        if start.prompt:
+            given = _given_part(renderer, start)
+            headers |= {start.prompt, given, role_header(given)}
+    if starts and not starts[0].prompt:
+        headers.add(common_header(renderer, probes))
     ordered = sorted(filter(str.strip, headers), key=lambda header: (-len(header), header))
     result = _result_markers(renderer, probes[1]) if probes[1:] else None
-    return MaskRule(
-        tuple(ordered), _openers(renderer, probes), result, _closer(renderer, probes[0])
-    )
+    return MaskRule(tuple(ordered), _openers(renderer, probes), result, _closers(renderer, probes))
+
+
+def _starts_when_thinking(renderer: Renderer, plain: Probe) -> list[TurnStart]:
+    """With thinking switched on, the generation prompt may give the model its `<think>`."""
+    if "thinking" not in renderer.source:
+        return []
+    request = with_reasoning(prefix(plain.request, 2))._replace(variables=_THINKING_ON)
+    probes = rendered(renderer, [request])
+    return [start for probe in probes for start in turn_openings(renderer, probe)]
+
+
+def _given_part(renderer: Renderer, start: TurnStart) -> str:
+    """As much of a turn's opening as the generation prompt would have given the model."""
+    prompt, lead = start.prompt, start.lead
+    # The prompt may write a turn of its own, such as instructions, before it opens the reply.
+    places = [0, *(marker.start() for marker in renderer.marker.finditer(prompt))]
+    given = max((_shared_opening(renderer, prompt[at:], lead) for at in places), key=len)
+    # The turn may keep only the `</think>` of the prompt's `<think></think>`.
+    following = renderer.marker.match(lead, past_space(lead, len(given)))
+    if following and not given.endswith(following[0]) and prompt.rstrip().endswith(following[0]):
+        return lead[: following.end()]
+    return given
+
+
+def common_header(renderer: Renderer, probes: list[Probe]) -> str:
+    """What replies, calls and reasoning all begin with, where no generation prompt shows it."""
+    reasoned = rendered(renderer, [with_reasoning(probes[0].request)])
+    leads = [start.lead for probe in probes + reasoned for start in turn_openings(renderer, probe)]
+    header = role_header(leads[0]) if leads else ""
+    for lead in leads[1:]:
+        shared = _shared_opening(renderer, header, lead)
+        if renderer.marker.search(shared):
+            header = shared
+    return header
 
 
 def _shared_opening(renderer: Renderer, prompt: str, lead: str) -> str:
@@ -93,15 +139,23 @@ def _openers(renderer: Renderer, probes: list[Probe]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _closer(renderer: Renderer, plain: Probe) -> str:
-    """The marker that directly follows the last turn, if that turn has none to end it."""
-    request, whole = plain
+def _closers(renderer: Renderer, probes: list[Probe]) -> tuple[str, ...]:
+    """The markers that directly follow a last turn, if a last reply has none to end it."""
+    request, whole = probes[0]
     last = len(request.messages) - 1
     turn = message_turns(renderer, request, whole).get(last)
     if turn is None or whole.text[extents(whole)[last][1] : turn[1]].strip():
-        return ""
-    marker = renderer.marker.match(whole.text, turn[1])
-    return marker[0] if marker else ""
+        return ()
+    found = []
+    for request, whole in [probes[0], *_ended_at_call(renderer, probes)]:
+        turn = message_turns(renderer, request, whole).get(len(request.messages) - 1)
+        if turn and (marker := renderer.marker.match(whole.text, past_space(whole.text, turn[1]))):
+            found.append(whole.text[turn[1] : marker.end()])
+    return tuple(dict.fromkeys(found))
+
+
+def _ended_at_call(renderer: Renderer, probes: list[Probe]) -> list[Probe]:
+    return rendered(renderer, [prefix(probe.request, 2) for probe in probes[1:]])
 
 
 def _result_markers(renderer: Renderer, probe: Probe) -> tuple[str, str] | None:
@@ -121,15 +175,50 @@ def _result_markers(renderer: Renderer, probe: Probe) -> tuple[str, str] | None:
     return None
 
 
-def stop_tokens(renderer: Renderer, probes: list[Probe], rule: MaskRule) -> tuple[str, ...]:
+def missing_endings(renderer: Renderer, probes: list[Probe], rule: MaskRule) -> Endings:
+    """Message 1 of each probe, as it stands there, against the same message when it is last."""
+    found = []
+    for probe in probes:
+        ended = rendered(renderer, [prefix(probe.request, 2)])
+        found.append(_missing_ending(renderer, rule, probe, ended[0]) if ended else "")
+    return Endings(*found)
+
+
+def _missing_ending(renderer: Renderer, rule: MaskRule, probe: Probe, ended: Probe) -> str:
+    followed, last = _ending(renderer, rule, probe, 1), _ending(renderer, rule, ended, 1)
+    written = extents(ended.whole).get(1)
+    if written is None or ended.whole.text[written[1] + len(last) :].strip():
+        return ""  # something else closes the conversation
+    missing = followed[len(last) :] if followed.startswith(last) else ""
+    return missing if _final_marker(renderer, missing) else ""
+
+
+def _ending(renderer: Renderer, rule: MaskRule, probe: Probe, at: int) -> str:
+    """What the template writes after the text of message `at`, as far as it is trained on."""
+    request, whole = probe
+    turn = message_turns(renderer, request, whole).get(at)
+    if turn is None:
+        return ""
+    spans = list(reply_spans(rule, whole.text, turn, at == len(request.messages) - 1))
+    end = spans[0][1] if rule.result else spans[-1][1]
+    own = [run.end for run in whole.runs if (run.source, run.number) == ("message", at)]
+    start = max((position for position in own if position <= end), default=end)
+    return whole.text[start:end]
+
+
+def _final_marker(renderer: Renderer, text: str) -> str:
+    markers = renderer.marker.findall(text)
+    return markers[-1] if markers and text.rstrip().endswith(markers[-1]) else ""
+
+
+def stop_tokens(
+    renderer: Renderer, probes: list[Probe], rule: MaskRule, missing: Endings
+) -> tuple[str, ...]:
     """The markers at which generation must stop: after a reply, then after a tool call."""
-    found = [rule.closer] if rule.closer else []
-    if rule.openers:
-        return tuple(dict.fromkeys([*found, *rule.openers]))
-    calls = rendered(renderer, [prefix(probe.request, 2) for probe in probes[1:]])
-    for request, whole in [probes[0], *calls]:
-        last = len(request.messages) - 1
-        turns, written = message_turns(renderer, request, whole), extents(whole)
-        if last in turns and last in written:
-            found += renderer.marker.findall(whole.text, written[last][1], turns[last][1])[-1:]
-    return tuple(dict.fromkeys(found))
+    found = []
+    for probe, lacking in zip(
+        [probes[0], *_ended_at_call(renderer, probes)], missing, strict=False
+    ):
+        ending = _ending(renderer, rule, probe, len(probe.request.messages) - 1)
+        found.append(_final_marker(renderer, ending + lacking))
+    return tuple(dict.fromkeys(filter(None, [*found, *rule.openers])))

@@ -1,7 +1,7 @@
 """Which text of a rendered conversation is the assistant's, for a template that does not say.
 
 The mask comes from the final rendering, so it holds where a template rewrites earlier turns.
-`features/repair/tags.py` writes the same rule into the template, in Jinja.
+`features/finetune/repair/tags.py` writes the same rule into the template, in Jinja.
 """
 
 import re
@@ -25,12 +25,14 @@ _LEAD = re.compile(r"^(?:\s|</?think>)*")
 class MaskRule:
     """How to cut the reply out of an assistant's turn. `learning.py` finds it for a template."""
 
-    headers: tuple[str, ...] = ()  # what the model is given, not asked to write; longest first
-    openers: tuple[
-        str, ...
-    ] = ()  # where nothing closes a turn, the model stops by opening the next
-    result: tuple[str, str] | None = None  # the markers around a tool's result within the turn
-    closer: str = ""  # the stop token of the last reply, where it is written after the loop
+    # What the model is given and not asked to write, the longest first.
+    headers: tuple[str, ...] = ()
+    # Where nothing closes a turn, the model stops by writing the marker that opens the next.
+    openers: tuple[str, ...] = ()
+    # The markers around a tool's result that stands within the turn.
+    result: tuple[str, str] | None = None
+    # What closes the last reply or call, where that is written after the loop.
+    closers: tuple[str, ...] = ()
 
 
 class Mask(NamedTuple):
@@ -67,17 +69,18 @@ def derived_spans(
     for at, turn in message_turns(renderer, request, whole).items():
         if is_trained(request.messages[at]):
             is_last = at == len(request.messages) - 1
-            spans += _reply(rule, whole.text, turn, is_last)
+            spans += reply_spans(rule, whole.text, turn, is_last)
     return sorted({span for span in spans if span[0] < span[1]})
 
 
-def _reply(rule: MaskRule, text: str, turn: Span, is_last: bool) -> Iterator[Span]:
+def reply_spans(rule: MaskRule, text: str, turn: Span, is_last: bool) -> Iterator[Span]:
+    """The trained text of one assistant's turn: from the first header in it to its stop token."""
     start, turn_end = turn
+    first = turn_end
     for header in rule.headers:
-        found = text.find(header, start, turn_end)
-        if found >= 0:
-            start = found + len(header)
-            break
+        found = text.find(header, turn[0], turn_end)
+        if 0 <= found < first:
+            first, start = found, found + len(header)
     end = turn_end if rule.openers else start + len(text[start:turn_end].rstrip())
 
     while rule.result and (opened := text.find(rule.result[0], start, end)) >= 0:
@@ -87,11 +90,10 @@ def _reply(rule: MaskRule, text: str, turn: Span, is_last: bool) -> Iterator[Spa
         start = end if closed < 0 else closed + len(rule.result[1])
     yield start, end
 
-    for opener in rule.openers:
-        if not is_last and text.startswith(opener, turn_end):
-            yield turn_end, turn_end + len(opener)
-    if is_last and rule.closer and text.startswith(rule.closer, turn_end):
-        yield turn_end, turn_end + len(rule.closer)
+    for stop in rule.closers if is_last else rule.openers:
+        if text.startswith(stop, turn_end):
+            yield turn_end, turn_end + len(stop)
+            break
 
 
 def mask_fault(request: RenderRequest, whole: Rendered, spans: Sequence[Span]) -> str:

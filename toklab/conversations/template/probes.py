@@ -21,6 +21,23 @@ TOOL = {
         },
     },
 }
+# What templates that write a schema field by field tend to lose.
+AWKWARD_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "book_table",
+        "description": "Book a table.",
+        "parameters": {
+            "type": "object",
+            "properties": {
+                "description": {"type": "string", "description": "The occasion."},
+                "seats": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+                "guest": {"$ref": "#/$defs/Guest"},
+            },
+            "$defs": {"Guest": {"type": "object", "properties": {"age": {"type": "integer"}}}},
+        },
+    },
+}
 TURNS = (("user", "Tea?"), ("assistant", "Yes please"), ("user", "Milk?"), ("assistant", "No"))
 # What escaping, cutting short and tidying of whitespace would each change.
 AWKWARD = 'Use "a<b" & c>d:\n\n    if a:\n\tb  = "c\\d"\n' + "Then stir it well. " * 60 + "Done."
@@ -111,6 +128,7 @@ def plain_probe(renderer: Renderer) -> Probe | None:
         probe_conversation(),
         probe_conversation(as_parts=True),
         probe_conversation(with_tools=True),
+        with_reasoning(probe_conversation()),
     ]
     complete = (p for p in rendered(renderer, forms) if len(extents(p.whole)) == len(TURNS))
     return next(complete, None)
@@ -126,7 +144,7 @@ def tool_probe(renderer: Renderer, plain: RenderRequest) -> Probe | None:
 def _with_call(plain: RenderRequest, arguments: Any) -> RenderRequest:
     as_parts = takes_parts(plain)
     function = {"name": "get_time", "arguments": arguments}
-    call = message("assistant", "", as_parts=as_parts)
+    call = {**plain.messages[1], **message("assistant", "", as_parts=as_parts)}
     call["tool_calls"] = [{"id": _CALL_ID, "type": "function", "function": function}]
     result = message("tool", "Four o'clock", as_parts=as_parts)
     result |= {"name": "get_time", "tool_call_id": _CALL_ID}

@@ -7,18 +7,27 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache, cached
 
 from toklab.conversations.checks import template as template_checks
+from toklab.conversations.checks.misplaced import misplaced
 from toklab.conversations.checks.stability import unstable
 from toklab.conversations.renderer import PIPED_MARKER, Renderer
 from toklab.conversations.sandbox.protocol import RenderRequest
-from toklab.conversations.template.learning import learn_rule, stop_tokens, turn_openings
+from toklab.conversations.template.learning import (
+    Endings,
+    learn_rule,
+    missing_endings,
+    stop_tokens,
+    turn_openings,
+)
 from toklab.conversations.template.masks import MaskRule, derived_spans, mask_fault
 from toklab.conversations.template.probes import (
     Probe,
     message,
     opening_with,
     plain_probe,
+    prefix,
     rendered,
     tool_probe,
+    with_reasoning,
 )
 from toklab.conversations.template.turns import extents
 from toklab.core.findings import Finding
@@ -37,6 +46,7 @@ class Profile:
     findings: tuple[Finding, ...] = ()
     default_prompt: Finding | None = None
     samples: tuple[Probe, ...] = ()  # the probes, and the plain one with a system message
+    missing_endings: Endings = field(default_factory=Endings)
 
 
 def _key(renderer: Renderer) -> tuple[object, ...]:
@@ -53,9 +63,11 @@ def profile(renderer: Renderer) -> Profile:
     probes = [plain, *filter(None, [tool_probe(renderer, plain.request)])]
     starts = [start for probe in probes for start in turn_openings(renderer, probe)]
     rule = learn_rule(renderer, probes, starts)
-    stops = stop_tokens(renderer, probes, rule)
+    missing = missing_endings(renderer, probes, rule)
+    stops = stop_tokens(renderer, probes, rule, missing)
     samples = (*probes, *rendered(renderer, [opening_with(plain.request, "system")]))
     findings = (
+        *template_checks.unclosed_last_reply(missing),
         *template_checks.wrong_stop(renderer, plain, stops),
         *template_checks.pad_is_marker(renderer, samples, stops),
         *template_checks.misplaced_tags(renderer, plain),
@@ -65,13 +77,14 @@ def profile(renderer: Renderer) -> Profile:
     return Profile(
         tuple(probes),
         rule,
-        any(_needs_trace(renderer, rule, probe) for probe in probes),
+        any(_needs_trace(renderer, rule, probe) for probe in probes) or _leaks(renderer, probes),
         stops,
         _markers(renderer, samples, stops),
         _writes_images(renderer, plain.request),
         findings,
         template_checks.default_prompt(renderer, plain),
         samples,
+        missing,
     )
 
 
@@ -81,6 +94,17 @@ def _needs_trace(renderer: Renderer, rule: MaskRule, probe: Probe) -> bool:
     if not replies <= {each.message for each in whole.rounds}:
         return True
     return bool(mask_fault(request, whole, derived_spans(renderer, rule, request, whole)))
+
+
+def _leaks(renderer: Renderer, probes: Sequence[Probe]) -> bool:
+    """Whether the first reply's reasoning or call turns up in a later reply."""
+    requests = [
+        request._replace(
+            messages=[*with_reasoning(prefix(request, 2)).messages, *request.messages[2:]]
+        )
+        for request, _ in probes
+    ]
+    return any(any(misplaced(*probe)) for probe in rendered(renderer, requests))
 
 
 def _markers(renderer: Renderer, samples: Sequence[Probe], stops: Sequence[str]) -> tuple[str, ...]:

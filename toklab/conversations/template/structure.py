@@ -4,6 +4,7 @@ Jinja's parser forgets where things stood, so this works on the lexer's tokens. 
 an existing tag's delimiters, which leaves its whitespace control as it was.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from jinja2 import Environment
 
 TURN_HOOK = "toklab_turn"
+TAGGED_PIECE = "turn_piece"  # the variable of a loop that a repair adds, over text and not messages
 _CAPTURING = ("macro", "call", "filter", "generation")  # their output is not written in place
 
 Edit = tuple[int, int, str]
@@ -74,7 +76,7 @@ def outer_loops(source: str) -> list[Loop]:
         elif open_tags and name == f"end{open_tags[-1][0].text}":
             opening = open_tags.pop()
             before_in = _loop_variable(opening)
-            if name == "endfor" and not open_tags and before_in:
+            if name == "endfor" and not open_tags and before_in and before_in != TAGGED_PIECE:
                 loops.append(Loop(before_in, opening, words))
     return loops
 
@@ -110,10 +112,32 @@ def body_end(source: str, loop: Loop) -> Word:
     return last[0] if last and last[0].text == "else" else loop.closing[0]
 
 
+def branch_end(source: str, position: int) -> Word | None:
+    """The `elif`, `else` or `endif` that ends the branch at `position`; None outside any."""
+    depth = 0
+    for is_statement, (first, *_) in tags(source):
+        if not is_statement or first.start < position:
+            continue
+        if not depth and first.text in ("elif", "else", "endif"):
+            return first
+        depth += (first.text in ("if", "for")) - (first.text in ("endif", "endfor"))
+    return None
+
+
 def edited(source: str, edits: Iterable[Edit]) -> str:
     for start, end, text in sorted(edits, reverse=True):
         source = source[:start] + text + source[end:]
     return source
+
+
+def without_last_line_break(source: str) -> str:
+    """Jinja ignores a line break at the very end, and would write it if more source followed."""
+    return with_unix_lines(source).removesuffix("\n")
+
+
+def literal(text: str) -> str:
+    """`text` as a Jinja string."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def after_tag(words: list[Word], addition: str) -> Edit:

@@ -6,12 +6,12 @@ import typer
 
 from toklab.cli.options import common as options
 from toklab.cli.options.chat import TEMPLATE_HELP, Variables, template_source, variables_of
-from toklab.cli.options.corpus import CorpusArguments, with_corpus
+from toklab.cli.options.corpus import CorpusArguments, with_chat_data
 from toklab.cli.output import emit
 from toklab.core.errors import ToklabError
 
 
-@with_corpus
+@with_chat_data
 def command(
     corpus: CorpusArguments,
     tokenizer: options.Sources = None,
@@ -34,8 +34,12 @@ def command(
     lab: options.LabFile = None,
     pattern: options.Pattern = None,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
-    """List special tokens, and find what would spoil a fine-tune. CORPUS is a chat data set."""
+    """Find what would spoil a fine-tune, and list special tokens. CORPUS is a chat data set."""
+    from toklab.conversations.sandbox.processes import warm_up
+
+    warm_up()  # the sandbox starts while the rest is imported
     from toklab.features.finetune.audit.audit import audit
 
     result = audit(
@@ -46,7 +50,7 @@ def command(
         variables=variables_of(variable),
         markers=marker or (),
     )
-    emit(result, as_json=as_json)
+    emit(result, as_json=as_json, quote=quote)
     if fail_on and (grave := result.at_least(fail_on)):
         codes = ", ".join(dict.fromkeys(finding.code for finding in grave))
         raise ToklabError(f"The audit failed on {fail_on} or graver findings: {codes}.")

@@ -44,7 +44,6 @@ def command(
         bool,
         typer.Option("--add-generation-prompt", help="Open the assistant's turn."),
     ] = False,
-    generation_prompt: Annotated[bool, typer.Option("--generation-prompt", hidden=True)] = False,
     continue_final_message: Annotated[
         bool, typer.Option("--continue-final-message", help="Leave the last message open.")
     ] = False,
@@ -70,7 +69,7 @@ def command(
         messages,
         parse_tools(read_text(tools), tools.name) if tools else definitions,
         [template_source(given) for given in template] if template else None,
-        add_generation_prompt or generation_prompt,
+        add_generation_prompt,
         continue_final_message=continue_final_message,
         safe=safe,
         variables=variables_of(variable),

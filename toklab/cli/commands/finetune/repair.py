@@ -7,11 +7,11 @@ import typer
 
 from toklab.cli.options import common as options
 from toklab.cli.options.chat import TEMPLATE_HELP, Variables, template_source, variables_of
-from toklab.cli.options.corpus import CorpusArguments, with_corpus
+from toklab.cli.options.corpus import CorpusArguments, with_chat_data
 from toklab.cli.output import complain, emit
 
 
-@with_corpus
+@with_chat_data
 def command(
     corpus: CorpusArguments,
     tokenizer: options.Sources = None,
@@ -43,48 +43,34 @@ def command(
         bool, typer.Option("--labels", help="Give each written row input_ids and labels.")
     ] = False,
     max_length: Annotated[
-        int | None, typer.Option(metavar="TOKENS", help="Drop the rows that are longer.")
+        int | None,
+        typer.Option(metavar="TOKENS", help="Drop longer rows. Without it, all are kept."),
     ] = None,
     variable: Variables = None,
     lab: options.LabFile = None,
     pattern: options.Pattern = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    quote: options.Quote = False,
 ) -> None:
     """Make a tokenizer ready for a fine-tune. CORPUS is a chat data set to prove it on and mend."""
-    from toklab.core.files import check_free
+    from toklab.conversations.sandbox.processes import warm_up
+
+    warm_up()  # the sandbox starts while the rest is imported
     from toklab.features.finetune.repair.repair import repair
 
-    if output is not None:
-        check_free(output.expanduser(), overwrite)
     result = repair(
         options.chosen_one(tokenizer, lab, pattern),
         corpus.read() if corpus.given else None,
         template=template_source(template) if template is not None else None,
         keep_history=keep_history,
+        output=output,
         data_output=data_output,
         labels=labels,
         max_length=max_length,
         variables=variables_of(variable),
         overwrite=overwrite,
     )
-    saved = None
-    if output is not None:
-        saved = result.save(output, overwrite=overwrite or _holds_only(output, data_output))
-    emit(result, as_json=as_json)
-    if saved is None:
+    emit(result, as_json=as_json, quote=quote)
+    if output is None:
         complain("note", "The tokenizer was not saved. Name a folder with --output.")
-        return
-    reported = {finding.code for finding in result.findings}
-    for finding in saved.findings:
-        if finding.code not in reported and finding.severity != "info":
-            complain("warning", finding.message)
-    complain("note", f"Saved to {saved.folder}.")
-
-
-def _holds_only(folder: Path, rows: Path | None) -> bool:
-    """Whether the rows just written are all that is in the folder."""
-    if rows is None:
-        return False
-    files = (path.resolve() for path in folder.expanduser().rglob("*") if path.is_file())
-    return list(files) == [rows.expanduser().resolve()]

@@ -11,28 +11,28 @@ from toklab.conversations.renderer import Renderers
 from toklab.conversations.sandbox.client import TimeBudget
 from toklab.conversations.sandbox.processes import warm_up
 from toklab.core.errors import ToklabError, message_of
-from toklab.core.findings import Failure
+from toklab.core.findings import Failure, Finding
 from toklab.core.progress import Progress
-from toklab.corpus import Corpus, read_corpus
-from toklab.features.finetune.audit.dataset import DatasetTally, check_batch
+from toklab.corpus import Corpus, CorpusSource, read_corpus
+from toklab.features.finetune.audit.dataset import DatasetTally, check_batch, overlapped
 from toklab.features.finetune.audit.model_files import model_findings
 from toklab.features.finetune.audit.pipeline import missing_pad, pipeline_findings
 from toklab.features.finetune.audit.problems import dataset_findings
-from toklab.features.finetune.audit.reading import batches
+from toklab.features.finetune.audit.reading import DataRow, batches
 from toklab.features.finetune.audit.result import Audit, Audited, DatasetAudit
-from toklab.features.finetune.audit.rows import RowChecker
+from toklab.features.finetune.audit.rows import Checked, RowChecker
 from toklab.features.finetune.audit.template import template_findings
 from toklab.features.finetune.audit.vocabulary import vocabulary_findings
-from toklab.features.finetune.chat.loader import loader_findings
+from toklab.features.finetune.chat.loader import LoaderCheck
 from toklab.features.finetune.special.special import special_tokens
 from toklab.tokenizer.chat_templates import TemplateSource
 from toklab.tokenizer.internals import engine_of, settings_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 
 
 def audit(
-    tokenizer: Any,
-    corpus: Any = None,
+    tokenizer: TokenizerSources,
+    corpus: CorpusSource | None = None,
     *,
     template: TemplateSource | None = None,
     max_length: int | None = None,
@@ -40,11 +40,16 @@ def audit(
     markers: str | Iterable[str] = (),
     progress: Progress = True,
 ) -> Audit:
-    """Check a tokenizer (or each of a list), its chat template, and a chat data set if given.
+    """Find what would spoil a fine-tune in a tokenizer, its chat template and a chat data set.
 
-    `template` and `variables` are as in `chat`. `max_length` is the length at which training
-    truncates rows of the `corpus`; by default, the tokenizer's `model_max_length`.
-    `markers` are texts to show in the table of special tokens, as in `special_tokens`.
+    Args:
+        tokenizer: A tokenizer or a source, or a list or a `{name: source}` mapping of them.
+        corpus: A chat data set. Every row is rendered as it stands, the way a trainer would.
+        template: Replaces each tokenizer's own template: Jinja source, a name or a Path.
+        max_length: Where training truncates the rows; by default, at `model_max_length`.
+        variables: Template variables, such as `enable_thinking`. A row's own come first.
+        markers: Texts to show in the table of special tokens, as in `special_tokens`.
+        progress: Whether to show progress, or a function that takes what is done and the total.
 
     >>> audit("bytes").findings
     ()
@@ -52,28 +57,30 @@ def audit(
     check_max_length(max_length, corpus)
     extra = template_variables(variables)
     dataset = None if corpus is None else read_corpus(corpus)
+    if template is not None or dataset is not None:
+        warm_up()
     loaded = load_all(tokenizer)
-    if template is not None or any(settings_of(tok).chat_templates for tok in loaded.tokenizers):
+    if any(settings_of(tok).chat_templates for tok in loaded.tokenizers):
         warm_up()
 
     audits: list[Audited] = []
     usable: list[Renderers] = []
     failures, time_budget = list(loaded.failures), TimeBudget()
-    for tok in loaded.tokenizers:
-        try:
-            renderers = Renderers.choose(tok, template, extra)
-            audits.append(audit_tokenizer(renderers, time_budget, training=dataset is not None))
-            usable.append(renderers)
-        except ToklabError as error:
-            failures.append(Failure(tok.name, message_of(error)))
-    results = (
-        _audit_rows(usable, dataset, max_length, progress, failures) if dataset is not None else {}
-    )
-    if not audits or (dataset is not None and not results):
-        raise ToklabError(f"{failures[-1].tokenizer}: ", failures[-1].message)
-
-    audits = [with_dataset(audited, results.get(audited.name)) for audited in audits]
-    special = special_tokens(loaded.tokenizers, markers=markers)
+    with LoaderCheck(loaded.tokenizers) as loader:  # it runs beside the rest
+        for tok in loaded.tokenizers:
+            try:
+                renderers = Renderers.choose(tok, template, extra)
+                audits.append(audit_tokenizer(renderers, time_budget, training=bool(dataset)))
+                usable.append(renderers)
+            except ToklabError as error:
+                failures.append(Failure(tok.name, message_of(error)))
+        rows = _audit_rows(usable, dataset, max_length, progress, failures) if dataset else {}
+        if not audits or (dataset and not rows):
+            raise ToklabError(f"{failures[-1].tokenizer}: ", failures[-1].message)
+        special = special_tokens(loaded.tokenizers, markers=markers)
+        audits = [
+            _completed(each, rows.get(each.name), loader.findings(each.name)) for each in audits
+        ]
     return Audit(tuple(audits), (*failures, *special.failures), special)
 
 
@@ -89,20 +96,29 @@ def check_max_length(max_length: Any, corpus: Any) -> None:
 def audit_tokenizer(renderers: Renderers, time_budget: TimeBudget, *, training: bool) -> Audited:
     """Everything but the rows. A pad token is asked for only with a template, or for `training`."""
     tok, default = renderers.tokenizer, renderers.default
+    of_vocabulary = vocabulary_findings(engine_of(tok))  # first, while the sandbox starts
     findings = [*model_findings(tok), *pipeline_findings(tok), *pad_is_eos(tok)]
     if default is not None:
         findings += template_findings(default, renderers.tool_use or default, time_budget)
     if default is not None or training:
         findings += missing_pad(tok)
-    findings += [*loader_findings(tok), *vocabulary_findings(engine_of(tok))]
+    findings += of_vocabulary
     return Audited(tok.name, default.label if default else None, checks.gravest_of_each(findings))
 
 
-def with_dataset(audited: Audited, dataset: DatasetAudit | None) -> Audited:
-    if dataset is None:
-        return audited
-    findings = checks.gravest_of_each([*dataset_findings(dataset), *audited.findings])
-    return replace(audited, findings=findings, dataset=dataset)
+def _completed(audited: Audited, dataset: DatasetAudit | None, more: list[Finding]) -> Audited:
+    findings = [*audited.findings, *more]
+    if dataset is not None:
+        findings = [*_all_zeros(audited, dataset), *dataset_findings(dataset), *findings]
+    return replace(audited, findings=checks.gravest_of_each(findings), dataset=dataset)
+
+
+def _all_zeros(audited: Audited, dataset: DatasetAudit) -> list[Finding]:
+    """For whoever is about to train on conversations, a template without tags comes first."""
+    if dataset.trainer != "SFT" or dataset.untemplated == dataset.rendered:
+        return []
+    untagged = (finding for finding in audited.findings if finding.code == "no-generation-tag")
+    return [replace(finding, severity="warning") for finding in untagged]
 
 
 def _audit_rows(
@@ -113,19 +129,27 @@ def _audit_rows(
     failures: list[Failure],
 ) -> dict[str, DatasetAudit]:
     """One pass for all tokenizers. One that fails joins `failures`, and the others go on."""
-    running = {
-        each.tokenizer.name: (RowChecker(each), DatasetTally(each.tokenizer, max_length))
-        for each in usable
-    }
-    for batch in batches(corpus, progress, "Auditing"):
-        for name, (checker, tally) in list(running.items()):
+    checkers = {each.tokenizer.name: RowChecker(each) for each in usable}
+    tallies = {each.tokenizer.name: DatasetTally(each.tokenizer, max_length) for each in usable}
+
+    def check(batch: list[DataRow]) -> tuple[list[DataRow], dict[str, list[Checked] | ToklabError]]:
+        outcomes: dict[str, list[Checked] | ToklabError] = {}
+        for name in list(tallies):
             try:
-                for row, checked in zip(batch, check_batch(checker, batch), strict=True):
-                    tally.context.add_faults(row, checked)
-                    tally.add(row, checked)
+                outcomes[name] = check_batch(checkers[name], batch)
             except ToklabError as error:
-                failures.append(Failure(name, message_of(error)))
-                del running[name]
-        if not running:
+                outcomes[name] = error
+        return batch, outcomes
+
+    for batch, outcomes in overlapped(check, batches(corpus, progress, "Auditing")):
+        for name, tally in list(tallies.items()):
+            outcome = outcomes[name]
+            if isinstance(outcome, ToklabError):
+                failures.append(Failure(name, message_of(outcome)))
+                del tallies[name]
+                continue
+            for row, checked in zip(batch, outcome, strict=True):
+                tally.add(row, checked)
+        if not tallies:
             break
-    return {name: tally.result(corpus.name) for name, (_, tally) in running.items()}
+    return {name: tally.result(corpus.name) for name, tally in tallies.items()}

@@ -1,19 +1,42 @@
 """Sum up what a chat template makes of every row of a data set."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
 from toklab.conversations.messages import Conversation, media_parts
+from toklab.features.finetune.audit.columns import column_faults
+from toklab.features.finetune.audit.forms import FormTally
 from toklab.features.finetune.audit.lengths import TruncationTally, histogram, quantiles
 from toklab.features.finetune.audit.problems import PROBLEMS
-from toklab.features.finetune.audit.reading import DataRow, image_mismatch
+from toklab.features.finetune.audit.reading import DataRow
 from toklab.features.finetune.audit.result import DatasetAudit, RowLength, RowProblem
 from toklab.features.finetune.audit.rows import Checked, RowChecker
 from toklab.tokenizer.tokenizer import Tokenizer
 
 ROWS_KEPT = 10_000  # for each code
+_AT_ONCE = 2
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def overlapped(work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
+    """`map(work, batches)`. While one batch renders in the sandbox, the next is checked here."""
+    running: deque[Future[R]] = deque()
+    threads = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        for batch in batches:
+            running.append(threads.submit(work, batch))
+            if len(running) > _AT_ONCE:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def check_batch(checker: RowChecker, batch: Sequence[DataRow]) -> list[Checked]:
@@ -22,48 +45,54 @@ def check_batch(checker: RowChecker, batch: Sequence[DataRow]) -> list[Checked]:
     checked = []
     for row in batch:
         result = next(results) if row.conversation else Checked({"template-refused": row.problem})
-        if "images" in row.cells and (mismatch := image_mismatch(row)):
-            result.note("image-mismatch", mismatch)
+        if row.conversation and row.cells.keys() != {"messages"}:
+            for code, detail in column_faults(row.cells, row.conversation, result.sequences):
+                result.note(code, detail)
         checked.append(result)
     return checked
 
 
 class RowContext:
-    """Finds the faults that depend on more than the row: repetition, and the maximum length."""
+    """Finds the faults that depend on more than the row: repetition, and the maximum length.
 
-    def __init__(self, max_length: int | None, side: str) -> None:
-        self._max_length, self._side = max_length, side
+    Unless training `truncates`, a row that is too long loses nothing.
+    """
+
+    def __init__(self, max_length: int | None, side: str, *, truncates: bool = True) -> None:
+        self._max_length, self._side, self._truncates = max_length, side, truncates
         self._first_seen: dict[int, tuple[str, int]] = {}
 
     def add_faults(self, row: DataRow, checked: Checked) -> None:
-        sequences = checked.sequences
-        if not sequences or row.conversation is None:
+        if not checked.sequences or row.conversation is None:
             return
         if _has_media(row.conversation):
             checked.note("media-not-counted", "an image or a sound counts as its placeholder")
         elif not checked.omitted:  # rows may differ in just their images, or in what is left out
-            key = hash(tuple(sequence.text for sequence in sequences))
-            if first := self._first_seen.get(key):
-                place = f"line {first[1]}" if first[0] == row.file else f"{first[0]}:{first[1]}"
-                checked.note("duplicate-row", f"the same text as {place}")
-            else:
-                self._first_seen[key] = row.file, row.line
-        for sequence in sequences:
+            self._note_repetition(row, checked)
+        for sequence in checked.sequences:
             if self._max_length and len(sequence.ids) > self._max_length:
                 checked.note("over-length", f"{len(sequence.ids):,} tokens")
-                if not sequence.trained_within(self._max_length, self._side):
-                    lost = sequence.trained_within(None)
-                    cut = (
-                        f"truncation to {self._max_length} cuts all {lost:,} of its trained tokens"
-                    )
-                    checked.note("nothing-trained", cut)
-        if len(sequences) == 2 and self._max_length and "over-length" in checked.faults:
-            kept = (
-                slice(self._max_length) if self._side == "right" else slice(-self._max_length, None)
-            )
-            if sequences[0].ids[kept] == sequences[1].ids[kept]:
-                cut = f"truncation to {self._max_length} cuts all that tells chosen from rejected"
-                checked.note("identical-pair", cut)
+                if self._truncates:
+                    self._note_truncation(checked, self._max_length)
+
+    def _note_repetition(self, row: DataRow, checked: Checked) -> None:
+        key = hash(tuple((sequence.text, *sequence.trained) for sequence in checked.sequences))
+        if first := self._first_seen.get(key):
+            place = f"line {first[1]}" if first[0] == row.file else f"{first[0]}:{first[1]}"
+            checked.note("duplicate-row", f"the same text as {place}")
+        else:
+            self._first_seen[key] = row.file, row.line
+
+    def _note_truncation(self, checked: Checked, length: int) -> None:
+        cuts = f"truncation to {length} cuts all"
+        for sequence in checked.sequences:
+            if not sequence.trained_within(length, self._side):
+                lost = sequence.trained_within(None)
+                checked.note("nothing-trained", f"{cuts} {lost:,} of its trained tokens")
+        kept = slice(length) if self._side == "right" else slice(-length, None)
+        chosen, *rejected = (sequence.ids[kept] for sequence in checked.sequences)
+        if [chosen] == rejected:
+            checked.note("identical-pair", f"{cuts} that tells chosen from rejected")
 
 
 def _has_media(conversation: Conversation) -> bool:
@@ -74,7 +103,9 @@ def _has_media(conversation: Conversation) -> bool:
 class DatasetTally:
     """Takes a data set a row at a time, and keeps only numbers."""
 
-    def __init__(self, tokenizer: Tokenizer, max_length: int | None) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, max_length: int | None, *, truncates: bool = True
+    ) -> None:
         self._limit = tokenizer.model_max_length
         self._max_length = max_length or self._limit
         self._side = tokenizer.truncation_side
@@ -85,9 +116,11 @@ class DatasetTally:
         self._converted: Counter[str] = Counter()
         self._rows = self._tokens = self._trained = self._untemplated = 0
         self._reasoning = self._reasoning_dropped = 0
-        self.context = RowContext(self._max_length, self._side)
+        self._context = RowContext(self._max_length, self._side, truncates=truncates)
+        self._forms = FormTally()
 
     def add(self, row: DataRow, checked: Checked) -> None:
+        self._context.add_faults(row, checked)
         self._rows += 1
         for code, detail in checked.faults.items():
             self._counts[code] += 1
@@ -95,6 +128,7 @@ class DatasetTally:
                 self._problems.append(RowProblem(code, row.file, row.line, detail))
         if row.conversation is None:
             return
+        self._forms.add(row.cells, row.conversation)
         if row.conversation.dialect:
             self._converted[row.conversation.dialect] += 1
         self._untemplated += not row.conversation.templated
@@ -133,4 +167,7 @@ class DatasetTally:
             reasoning_dropped=self._reasoning_dropped,
             converted=dict(self._converted),
             untemplated=self._untemplated,
+            mixtures=tuple(self._forms.mixtures()),
+            unwanted=self._forms.unwanted,
+            trainer=self._forms.trainer(),
         )

@@ -8,7 +8,6 @@ from typing import Any
 
 from tokenizers import decoders
 
-from toklab.conversations.checks.rendering import REPAIR
 from toklab.core.findings import Finding
 
 _TEXTS = ("the ferry leaves unseasonably early", "a naïve 𐐨 ferry", "the\nferry")
@@ -17,21 +16,22 @@ _SPELLING_MARKS = ("Ġ", "Ċ", "▁", "##", "</w>", "<0x")
 
 def decoder_findings(engine: Any) -> Iterator[Finding]:
     fitting = fitting_decoder(engine)
-    missing = engine.spec.get("decoder") is None
+    missing = engine.outline.get("decoder") is None
     for text in _TEXTS:
-        decoded = engine.backend.decode(engine.encode(text))
+        decoded = _as_generated(engine, text)
         spelled = any(mark in decoded for mark in _SPELLING_MARKS)
         broken_up = missing and len(decoded.split()) > len(text.split())
         garbled = fitting is not None and decoded.split() != _decoded(engine, fitting, text).split()
         if spelled or broken_up or (garbled and _is_known(engine, text)):
             problem = "no decoder" if missing else "a decoder that does not fit its vocabulary"
-            remedy = "Set the decoder that matches the pre-tokenizer: ByteLevel, Metaspace or "
             yield Finding(
                 "missing-decoder",
                 "error" if spelled else "warning",
                 f"tokenizer.json has {problem}, so generated text comes back as raw tokens.",
                 f"{text!r} → {decoded!r}",
-                f"{remedy}WordPiece. {REPAIR}" if fitting else f"{remedy}WordPiece.",
+                "Set the decoder that matches the pre-tokenizer: ByteLevel, Metaspace or "
+                "WordPiece.",
+                repairable=fitting is not None,
             )
             return
 
@@ -68,12 +68,19 @@ def _is_known(engine: Any, text: str) -> bool:
     """Whether the ids hold every character, so that a decoder could give the text back."""
     if "\n" in text and (engine.notation.prefix or not engine.notation.byte_level):
         return False  # most other pipelines turn a line break into a space
-    normalizer = engine.backend.normalizer
+    normalizer = engine.skeleton.normalizer
     if normalizer and not text.isascii() and "ï" not in normalizer.normalize_str(text):
         return False
     aligned = engine.align(text)
     lost = "".join(text[start:end] for start, end in aligned.dropped)
     return engine.unknown_id not in aligned.ids and not lost.strip()
+
+
+def _as_generated(engine: Any, text: str) -> str:
+    """As the library decodes: without special tokens, and joined by spaces if it has no decoder."""
+    ids = (token_id for token_id in engine.encode(text) if token_id not in engine.special_ids)
+    spellings, decoder = list(map(engine.spelling, ids)), engine.skeleton.decoder
+    return decoder.decode(spellings) if decoder else " ".join(spellings)
 
 
 def _decoded(engine: Any, decoder: decoders.Decoder, text: str) -> str:

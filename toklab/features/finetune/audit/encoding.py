@@ -4,6 +4,7 @@ Offsets cost more than the ids themselves. Where the tokens' bytes join up to ex
 with any byte-level tokenizer, their lengths give the same positions and show that none is lost.
 """
 
+import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, groupby
@@ -53,6 +54,7 @@ class RowEncoder:
         self._engine = engine_of(tokenizer)
         self._encoder = WordCachingEncoder(self._engine)
         self._pieces = _Pieces(self._engine)
+        self._lock = threading.Lock()  # the encoder's cache is for one thread at a time
         # A marker that is matched only in some places spells the same bytes when it is split.
         markers = [text for text in self._engine.special_tokens if text.strip()][:64]
         encoded = self._engine.encode_batch([f"a{text}b" for text in markers])
@@ -64,7 +66,9 @@ class RowEncoder:
     def encode(self, texts: list[str], spans: list[list[Span]]) -> list[Encoded]:
         done: dict[int, Encoded] = {}
         if self._try_bytes and texts:
-            for at, ids in enumerate(self._encoder.encode_batch(texts)):
+            with self._lock:
+                encoded = self._encoder.encode_batch(texts)
+            for at, ids in enumerate(encoded):
                 pieces = list(map(self._pieces.__getitem__, ids))
                 if b"".join(pieces) == texts[at].encode():
                     ranges = _by_bytes(texts[at], pieces, spans[at])

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from toklab.conversations.checks.rendering import REPAIR, listed
+from toklab.conversations.checks.rendering import listed
 from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
+from toklab.features.finetune.audit.adapters import adapter_findings
 from toklab.features.finetune.chat.stops import configured_stops, id_list, marker_id
 from toklab.features.finetune.undertrained.scores import untrained_among
 from toklab.model.configs import configured_rows, read_configs, text_config
@@ -27,6 +28,7 @@ _OLD_CLIP_EOS = 2  # with this in its config, CLIP takes the highest id of a tex
 def model_findings(tokenizer: Tokenizer) -> Iterator[Finding]:
     """An edited tokenizer is not yet beside any files: saving it brings them into line."""
     yield from positional_ids(tokenizer)
+    yield from adapter_findings(tokenizer)
     origin = origin_of(tokenizer)
     if origin.folder is not None and (configs := read_configs(origin.model_folder)):
         yield from _beyond_rows(tokenizer)
@@ -92,7 +94,8 @@ def wrong_ids(tokenizer: Tokenizer, configs: Configs) -> Iterator[Finding]:
             "warning",
             f"The model's files and the tokenizer disagree: {'; '.join(faults[:3])}.",
             "\n".join(faults[:8]),
-            "Set each id from the tokenizer. For BOS, EOS and pad, a repair does this for you.",
+            "Set each id from the tokenizer.",
+            repairable=True,
         )
 
 
@@ -170,7 +173,8 @@ def unlisted_stops(tokenizer: Tokenizer, stops: Sequence[str]) -> Iterator[Findi
             f"The assistant stops with {_names(engine, missing)}, which {file} does not list, so "
             "generation runs on past it.",
             f"eos_token_id: {ids or None}",
-            f"Add it to eos_token_id there. {REPAIR}",
+            "Add it to eos_token_id there.",
+            repairable=True,
         )
 
 

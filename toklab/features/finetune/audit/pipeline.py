@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toklab.conversations.checks.rendering import REPAIR, listed
+from toklab.conversations.checks.rendering import listed
 from toklab.core.findings import Finding
 from toklab.features.finetune.audit.decoder import decoder_findings
 from toklab.features.finetune.chat.loader import conversation_mismatch
@@ -22,9 +22,9 @@ _NAMED_LIKE_BOS = re.compile(
 
 def pipeline_findings(tokenizer: Tokenizer) -> Iterator[Finding]:
     engine, roles = engine_of(tokenizer), settings_of(tokenizer).roles
-    if engine.backend is not None:
+    if engine.skeleton is not None:
         yield from _stale_ids(engine)
-        yield from _former_bos(engine, roles)
+        yield from _wrong_bos(engine, roles)
         yield from _stale_unknown(engine, roles)
         yield from _doubled_opening(engine)
         yield from decoder_findings(engine)
@@ -34,8 +34,8 @@ def pipeline_findings(tokenizer: Tokenizer) -> Iterator[Finding]:
 
 def _stale_ids(engine: Any) -> Iterator[Finding]:
     stale, mendable = [], True
-    for text, ids, at in added_ids(engine.spec.get("post_processor") or {}):
-        own = engine.backend.token_to_id(text)
+    for text, ids, at in added_ids(engine.outline.get("post_processor") or {}):
+        own = engine.token_id(text)
         if own != ids[at]:
             stale.append(f"id {ids[at]} for {text}, which is {'no token' if own is None else own}")
             mendable &= own is not None
@@ -46,25 +46,36 @@ def _stale_ids(engine: Any) -> Iterator[Finding]:
             f"The post-processor adds {listed(stale)}. Every text gets the wrong id.",
             f"a text is encoded as {engine.frame(False)}",
             "Correct the ids under post_processor in tokenizer.json. Retraining leaves the old "
-            "ones there." + (f" {REPAIR}" if mendable else ""),
+            "ones there.",
+            repairable=mendable,
         )
 
 
-def _former_bos(engine: Engine, roles: Mapping[str, str]) -> Iterator[Finding]:
-    """Only a token with the name of a BOS: Whisper and NLLB rightly begin with another."""
-    opening, bos = engine.frame(False)[0], roles.get("bos_token")
-    if not bos or not isinstance(opening, int) or opening not in engine.special_ids:
-        return
+def former_bos(engine: Engine, roles: Mapping[str, str]) -> str | None:
+    """The token that begins every text, if it is named like a BOS and no longer has that role.
+
+    Whisper and NLLB rightly begin with another token, such as a language's.
+    """
+    opening = engine.frame(False)[0]
+    if "bos_token" not in roles or not isinstance(opening, int):
+        return None
     text = engine.spelling(opening)
-    if text not in roles.values() and _NAMED_LIKE_BOS.fullmatch(text):
+    is_former = opening in engine.special_ids and text not in roles.values()
+    return text if is_former and _NAMED_LIKE_BOS.fullmatch(text) else None
+
+
+def _wrong_bos(engine: Engine, roles: Mapping[str, str]) -> Iterator[Finding]:
+    if text := former_bos(engine, roles):
+        bos = roles["bos_token"]
         yield Finding(
             "post-processor-id",
             "warning",
-            f"The post-processor begins every text with {text} (id {opening}), but BOS is {bos} "
-            f"(id {marker_id(engine, bos)}).",
+            f"The post-processor begins every text with {text} (id {marker_id(engine, text)}), "
+            f"but BOS is {bos} (id {marker_id(engine, bos)}).",
             f"a text is encoded as {engine.frame(False)}",
             "Name the one that the model knows, both as bos_token and under post_processor in "
             "tokenizer.json.",
+            repairable=True,
         )
 
 
@@ -73,7 +84,7 @@ def right_unknown_id(engine: Any, roles: Mapping[str, str]) -> int | None:
     own = marker_id(engine, roles.get("unk_token", ""))
     if engine.model != "Unigram" or own is None or engine.unknown_id in (None, own):
         return None
-    in_model = engine.backend.model.id_to_token(own) is not None
+    in_model = engine.arrays.spelling(own) is not None
     return own if in_model else None
 
 
@@ -86,7 +97,8 @@ def _stale_unknown(engine: Engine, roles: Mapping[str, str]) -> Iterator[Finding
             f"Unknown text gets id {given}, which is {engine.spelling(given)!r}, and not that of "
             f"{roles['unk_token']} ({own}).",
             f"unk_id in tokenizer.json is {given}",
-            f"Set unk_id to {own}. {REPAIR}",
+            f"Set unk_id to {own}.",
+            repairable=True,
         )
 
 
@@ -131,8 +143,8 @@ def _unmatched_eos(tokenizer: Tokenizer) -> Iterator[Finding]:
             f"Directly after a word, {listed(unmatched)} is split into pieces of plain text, so "
             "a text that ends with it never gets its id.",
             f"{text!r} → {[engine.spelling(token_id) for token_id in engine.encode(text)]}",
-            'In tokenizer.json, set "normalized" and "single_word" to false for this token. '
-            + REPAIR,
+            'In tokenizer.json, set "normalized" and "single_word" to false for this token.',
+            repairable=True,
         )
 
 
@@ -152,7 +164,8 @@ def _unmatched_by_config(tokenizer: Tokenizer) -> Iterator[Finding]:
                 f"Directly after a word, AutoTokenizer splits {text} into pieces of plain text, "
                 f"because tokenizer_config.json sets its {' and '.join(flags)}.",
                 mismatch.example,
-                f"Set that to false under added_tokens_decoder there. {REPAIR}",
+                "Set that to false under added_tokens_decoder there.",
+                repairable=True,
             )
 
 
@@ -164,5 +177,6 @@ def missing_pad(tokenizer: Tokenizer) -> Iterator[Finding]:
             "There is no pad token, so transformers refuses to pad a batch. Trainers that fall "
             "back on EOS risk hiding it from the loss.",
             "tokenizer(texts, padding=True) raises a ValueError",
-            f"Give it a pad token of its own. {REPAIR}",
+            "Give it a pad token of its own.",
+            repairable=True,
         )

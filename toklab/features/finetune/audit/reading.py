@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toklab.conversations.dialects import read_column, read_row
-from toklab.conversations.messages import Conversation, ConversationError, media_parts
+from toklab.conversations.messages import Conversation, ConversationError
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Option
 from toklab.core.progress import Progress, tracking
 from toklab.corpus import BadRow, Corpus, options_of, start_rows
 from toklab.corpus.readers.columns import find_column
 
-_ROWS_A_BATCH = 96
+_ROWS_A_BATCH = 250
 _EXPECTED = (
     "'messages' or 'conversations', 'prompt' and 'completion', 'chosen' and 'rejected', or "
     "'instruction' and 'output'"
@@ -24,6 +24,7 @@ class DataRow(NamedTuple):
     cells: Mapping[Any, Any]
     conversation: Conversation | None
     problem: str = ""  # why there is no conversation
+    is_text: bool = False  # whether it is a document of plain text instead
 
 
 def batches(corpus: Corpus, progress: Progress, label: str) -> Iterator[list[DataRow]]:
@@ -59,9 +60,9 @@ def batches(corpus: Corpus, progress: Progress, label: str) -> Iterator[list[Dat
 
 def _data_row(file: str, line: int, value: Any, columns: Sequence[str]) -> DataRow:
     cells = value if isinstance(value, Mapping) else {}
+    if isinstance(value, str):
+        return DataRow(file, line, cells, None, "This row is a text, not a conversation.", True)
     try:
-        if isinstance(value, str):
-            raise ConversationError("This row is a text, not a conversation.")
         if not isinstance(value, Mapping):
             return DataRow(file, line, cells, read_column({}, value))
         if columns:
@@ -72,7 +73,8 @@ def _data_row(file: str, line: int, value: Any, columns: Sequence[str]) -> DataR
         if conversation := read_row(cells):
             return DataRow(file, line, cells, conversation)
         names = ", ".join(repr(str(key)[:40]) for key in list(cells)[:12])
-        raise ConversationError(f"This row is not a conversation. Its columns are: {names}.")
+        problem = f"This row is not a conversation. Its columns are: {names}."
+        return DataRow(file, line, cells, None, problem, "text" in cells)
     except ConversationError as error:
         return DataRow(file, line, cells, None, str(error))
 
@@ -89,8 +91,7 @@ def _nested(cells: Mapping[Any, Any], column: Any, name: str) -> Any:
 
 def _nothing_read(name: str, row: DataRow) -> ToklabError:
     place = f"{row.file}, line {row.line}" if row.file else f"Row {row.line}"
-    holds_texts = "not a conversation" in row.problem and (not row.cells or "text" in row.cells)
-    lead = f"{name} holds texts, not conversations." if holds_texts else "No row could be read."
+    lead = f"{name} holds texts, not conversations." if row.is_text else "No row could be read."
     return ToklabError(
         f"{lead} {place}: ",
         row.problem,
@@ -98,15 +99,3 @@ def _nothing_read(name: str, row: DataRow) -> ToklabError:
         Option("text_column"),
         ".",
     )
-
-
-def image_mismatch(row: DataRow) -> str:
-    """Trainers put the row's `images` in the places of its image parts, one for one."""
-    images = row.cells.get("images")
-    if row.conversation is None or not isinstance(images, list):
-        return ""
-    parts = [part for message in row.conversation.messages for part in media_parts(message)]
-    places = sum(part["type"] == "image" and not part.get("image") for part in parts)
-    if places and places != len(images):
-        return f"{places} image part(s), and {len(images)} under 'images'"
-    return ""

@@ -1,30 +1,28 @@
 """What `audit` returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toklab.core.errors import unknown_choice
 from toklab.core.findings import SEVERITIES, Failure, Finding, Severity
-from toklab.core.results import Result
+from toklab.core.results import PATHS, QUOTED, DataFrame, Result, also_stored, frame
+from toklab.features.finetune.audit.forms import Trainer
 from toklab.features.finetune.special.result import SpecialTokens
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
 class RowProblem:
     code: str
-    file: str
+    file: str = field(metadata=PATHS)
     line: int
-    detail: str
+    detail: str = field(metadata=QUOTED)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RowLength:
     """A row's tokens before truncation. Those of a preference pair are its longer side's."""
 
-    file: str
+    file: str = field(metadata=PATHS)
     line: int
     tokens: int
     trained: int
@@ -57,7 +55,7 @@ class DatasetAudit:
     `problems` lists the first 10,000 of each. `trained_tokens` are those left after truncation.
     """
 
-    name: str
+    name: str = field(metadata=PATHS)
     rows: int
     rendered: int
     tokens: int
@@ -75,12 +73,17 @@ class DatasetAudit:
     reasoning_dropped: int = 0  # and those of them whose reasoning the template leaves out
     converted: dict[str, int] = field(default_factory=dict)  # rows, by the dialect they were in
     untemplated: int = 0  # rows of plain strings
+    mixtures: tuple[str, ...] = ()  # each way in which the rows differ in form
+    unwanted: int = 0  # rows whose label marks a bad reply
+    trainer: Trainer = "SFT"  # the one that most rows are for
 
     @property
+    @also_stored("mean_length")
     def mean_length(self) -> float | None:
         return self.tokens / self.rendered if self.rendered else None
 
     @property
+    @also_stored("over_share")
     def over_share(self) -> float | None:
         """The share of the rendered rows that is longer than `max_length`."""
         if self.max_length is None or not self.rendered:
@@ -88,28 +91,20 @@ class DatasetAudit:
         return self.counts["over-length"] / self.rendered
 
     @property
-    def by_row(self) -> "DataFrame":
+    def by_row(self) -> DataFrame:
         """`problems` as a table."""
-        from pandas import DataFrame
-
-        return DataFrame(map(vars, self.problems), columns=list(RowProblem.__dataclass_fields__))
+        return frame(self.problems, RowProblem)
 
     @property
-    def by_length(self) -> "DataFrame":
+    def by_length(self) -> DataFrame:
         """`row_lengths` as a table, the longest first."""
-        from pandas import DataFrame
-
-        rows = [(row.file, row.line, row.tokens, row.trained) for row in self.row_lengths]
-        table = DataFrame(rows, columns=list(RowLength.__dataclass_fields__))
+        table = frame(self.row_lengths, RowLength)
         return table.sort_values("tokens", ascending=False, kind="stable", ignore_index=True)
 
     @property
-    def by_max_length(self) -> "DataFrame":
+    def by_max_length(self) -> DataFrame:
         """`length_costs` as a table."""
-        from pandas import DataFrame
-
-        columns = list(LengthCost.__dataclass_fields__)
-        return DataFrame(map(vars, self.length_costs), columns=columns)
+        return frame(self.length_costs, LengthCost)
 
     def lines(self, code: str) -> list[int]:
         """The line numbers of the rows with this problem."""
@@ -120,9 +115,9 @@ class DatasetAudit:
 class Audited:
     """One tokenizer's findings, the gravest first. `template` is None if it had none to check."""
 
-    name: str
+    name: str = field(metadata=PATHS)
     template: str | None
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...] = field(metadata=PATHS)
     dataset: DatasetAudit | None = None
 
 
@@ -161,16 +156,10 @@ class Audit(Result):
         wanted = SEVERITIES[SEVERITIES.index(severity) :]
         return tuple(finding for finding in self.findings if finding.severity in wanted)
 
-    def _payload(self) -> dict[str, Any]:
-        payload = super()._payload()
-        for stored, audited in zip(payload["tokenizers"], self.tokenizers, strict=True):
-            if dataset := audited.dataset:
-                stored["dataset"].update(
-                    mean_length=dataset.mean_length, over_share=dataset.over_share
-                )
-        rows = [
-            {"tokenizer": stored["name"], **finding}
-            for stored in payload["tokenizers"]
-            for finding in stored["findings"]
+    @also_stored("findings")
+    def _all_findings(self) -> list[dict[str, Any]]:
+        return [
+            {"tokenizer": audited.name, **vars(finding)}
+            for audited in self.tokenizers
+            for finding in audited.findings
         ]
-        return {"findings": rows, **payload}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from toklab.conversations.checks import rendering as checks
 from toklab.conversations.checks.mangling import mangled
 from toklab.conversations.checks.messages import message_findings
+from toklab.conversations.checks.misplaced import could_be_misplaced, misplaced
 from toklab.conversations.checks.omissions import (
     Omission,
     dropped,
@@ -20,6 +21,7 @@ from toklab.conversations.checks.omissions import (
     reasoning_blocks,
 )
 from toklab.conversations.checks.round_trip import round_trip_findings
+from toklab.conversations.checks.schemas import SchemaCheck
 from toklab.conversations.messages import Conversation, is_plain, is_trained, text_parts
 from toklab.conversations.renderer import Renderer, Renderers, refusal_text
 from toklab.conversations.sandbox.protocol import Refusal, Rendered, RenderRequest
@@ -73,6 +75,7 @@ class RowChecker:
     def __init__(self, renderers: Renderers) -> None:
         self._renderers = renderers
         self._encoder = RowEncoder(renderers.tokenizer)
+        self._schemas: dict[str, SchemaCheck] = {}
         self._limit_hits = 0
 
     def check(self, conversations: Sequence[Conversation]) -> list[Checked]:
@@ -94,6 +97,8 @@ class RowChecker:
                 row.sequences = []
             elif len(row.sequences) == 2 and (how := _sameness(conversation, *row.sequences)):
                 row.note("identical-pair", f"chosen and rejected {how}")
+            if conversation.rejected is not None and not _has_one_prompt(conversation):
+                row.note("different-prompts", "chosen and rejected differ before their replies")
         return rows
 
     def _check_sides(self, renderer: Renderer, sides: list[_Side]) -> None:
@@ -113,6 +118,14 @@ class RowChecker:
         for draft, sequence in zip(drafts, encoded, strict=True):
             draft.side.row.sequences.append(sequence)
             _note_faults(renderer, draft, sequence)
+            if draft.side.request.tools:
+                self._check_schemas(renderer, draft)
+
+    def _check_schemas(self, renderer: Renderer, draft: _Draft) -> None:
+        if renderer.label not in self._schemas:
+            self._schemas[renderer.label] = SchemaCheck(renderer)
+        for finding in self._schemas[renderer.label].findings(draft.side.request, draft.whole):
+            draft.side.row.note(finding.code, finding.message)
 
     def _render(
         self, renderer: Renderer, known: Profile, sides: list[_Side], *, trace: bool
@@ -147,9 +160,21 @@ def _sameness(pair: Conversation, chosen: Encoded, rejected: Encoded) -> str:
     return "differ, but are encoded as the same ids"
 
 
+def _has_one_prompt(pair: Conversation) -> bool:
+    """Whether the two sides share a prompt, and each goes on from it with a reply."""
+    size = pair.prompt_size
+    firsts = [
+        message for side in (pair.messages, pair.rejected or []) for message in side[size:][:1]
+    ]
+    return size > 0 and [message["role"] for message in firsts] == ["assistant"] * 2
+
+
 def _is_doubtful(renderer: Renderer, draft: _Draft) -> bool:
+    """Whether only a trace can tell if the row is sound."""
     request = draft.side.request
     if any(omission.what != "reasoning" for omission in draft.omitted):
+        return True
+    if could_be_misplaced(request.messages):
         return True
     if request.tools and any(dropped_tools(request, draft.whole)):
         return True
@@ -193,7 +218,7 @@ def _note_faults(renderer: Renderer, draft: _Draft, sequence: Encoded) -> None:
     if not sequence.is_verbatim:
         findings += round_trip_findings(renderer, whole.text, sequence.ids)
     if request.trace:
-        findings += dropped_tools(request, whole)
+        findings += [*dropped_tools(request, whole), *misplaced(request, whole)]
         if found := injections(renderer, request, whole, renderer.engine.align(whole.text)):
             places = (f"{text} in {run.source} {run.number}" for text, run, *_ in found)
             row.note("injected-special", checks.listed(places))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from toklab.conversations.checks import rendering as checks
 from toklab.conversations.checks.omissions import dropped, dropped_tools, omissions
 from toklab.conversations.checks.round_trip import round_trip_findings
+from toklab.conversations.checks.schemas import SchemaCheck
 from toklab.conversations.checks.stability import unstable
 from toklab.conversations.checks.template import ignored_generation_prompt, pad_is_marker
 from toklab.conversations.renderer import Renderer
@@ -14,6 +15,7 @@ from toklab.conversations.sandbox.protocol import Refusal, RenderRequest
 from toklab.conversations.template.learning import turn_openings
 from toklab.conversations.template.probes import (
     AWKWARD,
+    AWKWARD_TOOL,
     PROBE_BUDGET,
     TOOL,
     TURNS,
@@ -62,6 +64,9 @@ def _probed(renderer: Renderer, tool_renderer: Renderer) -> Iterator[Finding]:
     developer, tools = opening_with(plain, "developer"), plain._replace(tools=[TOOL])
     yield from _unsupported(renderer, developer, "A developer message", "info")
     yield from _unsupported(tool_renderer, tools, "A tool definition", "info")
+    for request, whole in rendered(tool_renderer, [plain._replace(tools=[AWKWARD_TOOL])]):
+        for finding in SchemaCheck(tool_renderer).findings(request, whole):
+            yield replace(finding, severity="info")  # it matters only to rows with such a tool
     for request, reasoned in rendered(renderer, [with_reasoning(plain)]):
         yield from unstable(renderer, request, reasoned, renderer.engine.align(reasoned.text))
     if known.probes:
@@ -106,8 +111,7 @@ def _unprompted(renderer: Renderer, probe: Probe) -> Iterator[Finding]:
             roles = ", ".join(message["role"] for message in probe.request.messages)
             for finding in ignored_generation_prompt([start]):
                 message = f"In a conversation of {roles}: {finding.message}"
-                remedy = finding.remedy.removesuffix(checks.REPAIR).rstrip()
-                yield replace(finding, message=message, remedy=remedy)
+                yield replace(finding, message=message, repairable=False)
 
 
 def _knows(renderer: Renderer, text: str) -> bool:

@@ -2,68 +2,53 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
-from rich.console import Group, RenderableType
-from rich.text import Text
-
-from toklab.conversations.checks.rendering import REPAIR
 from toklab.core.findings import SEVERITIES, Finding, Severity
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join, tag
+from toklab.display import components, tables
+from toklab.display import outline as o
+from toklab.display.markup import Markup, tag
 from toklab.display.tables import Cell, Column, Table, Value
-from toklab.display.text import (
-    counted,
-    one_line,
-)
+from toklab.display.text import counted
 from toklab.features.finetune.audit.lengths import TOLERATED_LOSS
 from toklab.features.finetune.audit.result import Audit, Audited, Bin, DatasetAudit
 from toklab.features.finetune.special import view as special
 
 _SHOWN_ROWS = 200
 _BAR_WIDTH = 40
+_FINDINGS_IN_FULL = 4  # in the terminal, for all tokenizers together
 _WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 
-def html(result: Audit) -> Markup:
-    cards = tag("div", map(_card, result.tokenizers), class_="tl-stack")
-    body = tag("div", components.failure_notes(result.failures), cards, class_="tl-audit")
-    if result.special is None:
-        return body
-    table = components.section("Special tokens", special.html(result.special))
-    return components.section("Audit", body) + table
+def outline(result: Audit) -> o.Blocks:
+    yield _answer(result)
+    yield o.Failures(result.failures)
+    most = _FINDINGS_IN_FULL // max(len(result.tokenizers), 1)
+    yield (_card(audited, most) for audited in result.tokenizers)
+    if tokens := result.special:
+        # A marker that the user asked about is part of the answer.
+        is_asked = any(column.markers for column in tokens.tokenizers)
+        yield (o.Section if is_asked else o.Details)("Special tokens", special.outline(tokens))
 
 
-def badges(findings: Sequence[Finding]) -> Markup:
-    counts = [components.badge(*count) for count in _tally(findings)]
-    return join(counts, " ") or components.badge("clean", "good")
-
-
-def findings_html(findings: Sequence[Finding]) -> Markup:
-    """Errors and warnings, with the notes folded away beneath them."""
-    grave, notes = _split(findings)
-    if not grave or not notes:
-        return components.finding_list(findings)
-    title = f"{counted(len(notes), 'note')}: {', '.join(note.code for note in notes)}"
-    folded = components.details(title, components.finding_list(notes), class_="tl-audit-notes")
-    return components.finding_list(grave) + folded
-
-
-def findings_text(findings: Sequence[Finding]) -> Group:
-    """Errors and warnings in full, and then each note in a sentence."""
-    grave, notes = _split(findings)
+def _answer(result: Audit) -> o.Answer:
+    names = [audited.name for audited in result.tokenizers]
+    subject = names[0] if len(names) == 1 else counted(len(names), "tokenizer")
+    if result.dataset:
+        subject += f" with {result.dataset.name}"
+    grave = result.at_least("warning")
     if not grave:
-        return console.finding_text(notes)
-    brief = [replace(note, example="", remedy="") for note in notes]
-    return console.finding_text([*grave, *brief])
+        return o.Answer(f"Nothing in {subject} would spoil a fine-tune.", tone="good", names=names)
+    found = " and ".join(count for count, _ in tally(grave))
+    more = []
+    if mended := sum(finding.repairable for finding in grave):
+        which = f"{mended:,} of them" if mended < len(grave) else "them" if mended > 1 else "it"
+        more.append(f"A repair mends {which}.")
+    tone = tally(grave)[0][1]
+    return o.Answer(f"Found {found} in {subject}.", more, tone=tone, names=names)
 
 
-def _split(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    notes = [finding for finding in findings if finding.severity == "info"]
-    return [finding for finding in findings if finding.severity != "info"], notes
-
-
-def _tally(findings: Sequence[Finding]) -> list[tuple[str, Severity]]:
+def tally(findings: Sequence[Finding]) -> list[tuple[str, Severity]]:
+    """Such as `("2 errors", "error")`, the gravest first."""
     counts = Counter(finding.severity for finding in findings)
     return [
         (counted(counts[severity], _WORDS[severity]), severity)
@@ -72,20 +57,28 @@ def _tally(findings: Sequence[Finding]) -> list[tuple[str, Severity]]:
     ]
 
 
-def _scope(audited: Audited) -> str:
-    return f"{audited.template} template" if audited.template else "no chat template"
-
-
-def _card(audited: Audited) -> Markup:
+def _card(audited: Audited, most: int) -> o.Card:
     checked = "the vocabulary or the template" if audited.template else "the vocabulary"
-    clean = components.muted(f"Nothing wrong was found in {checked}.")
+    clean = o.Small(f"Nothing wrong was found in {checked}.")
     body = [
-        findings_html(audited.findings) or clean,
+        o.Findings(audited.findings, most) if audited.findings else clean,
         _dataset(audited.dataset) if audited.dataset else None,
     ]
-    return components.card(
-        audited.name, body, aside=badges(audited.findings), detail=_scope(audited)
+    return o.Card(
+        audited.name,
+        body,
+        detail=f"{audited.template} template" if audited.template else "no chat template",
+        badges=tally(audited.findings) or [("clean", "good")],
     )
+
+
+def _dataset(dataset: DatasetAudit) -> o.Blocks:
+    yield o.Picture(lambda: _length_chart(dataset), instead=_length_sentence(dataset))
+    if dataset.length_costs:
+        bars = o.BySurface(terminal=lambda: o.Code(_text_bars(dataset)))
+        yield o.Details("What each maximum length cuts", [bars, _max_lengths(dataset)])
+    if total := sum(dataset.counts.values()):
+        yield o.Details(f"Problems by line ({total:,})", lambda: _problem_rows(dataset))
 
 
 def _figures(dataset: DatasetAudit) -> list[tuple[str, str]]:
@@ -109,14 +102,24 @@ def _lengths(bar: Bin) -> str:
     return f"{bar.low:,}" if bar.low == bar.high else f"{bar.low:,}–{bar.high:,}"
 
 
-def _dataset(dataset: DatasetAudit) -> Markup:
+def _length_sentence(dataset: DatasetAudit) -> str:
+    figures = ", ".join(
+        f"{label} {value}" if label in dataset.lengths else f"{value} {label}"
+        for value, label in _figures(dataset)
+    )
+    advice = f" Recommended maximum length: {dataset.recommended_length or 0:,}."
+    return f"Tokens a row: {figures}." + (advice if dataset.recommended_length else "")
+
+
+def _length_chart(dataset: DatasetAudit) -> Markup:
+    figures = _figures(dataset)
+    if dataset.recommended_length:
+        figures.append((f"{dataset.recommended_length:,}", "recommended maximum"))
     return tag(
         "div",
         tag("h4", f"Tokens a row in {dataset.name}"),
-        tag("div", components.stats(_figures(dataset)), class_="tl-row"),
+        tag("div", components.stats(figures), class_="tl-row"),
         _histogram(dataset) if dataset.histogram else None,
-        tables.html(_max_lengths(dataset), titled=False) if dataset.length_costs else None,
-        _problem_rows(dataset) if any(dataset.counts.values()) else None,
         class_="tl-audit-data",
     )
 
@@ -171,7 +174,7 @@ def _histogram(dataset: DatasetAudit) -> Markup:
     return plot + tag("div", axis, class_="tl-audit-axis")
 
 
-def _problem_rows(dataset: DatasetAudit) -> Markup:
+def _problem_rows(dataset: DatasetAudit) -> Table:
     total = sum(dataset.counts.values())
     # Long rows are many and alike, so they must not crowd out the others.
     problems = sorted(dataset.problems, key=lambda row: row.code in ("over-length", "no-mask"))
@@ -184,38 +187,15 @@ def _problem_rows(dataset: DatasetAudit) -> Markup:
     notes = []
     if total > _SHOWN_ROWS:
         notes.append(f"The first {_SHOWN_ROWS} of {total:,}; the JSON lists more.")
-    table = tables.html(Table("Rows with a problem", columns, rows, notes), titled=False)
-    return components.details(f"Problems by line ({total:,})", table)
+    return Table("", columns, rows, notes)
 
 
-def terminal(result: Audit) -> RenderableType:
-    blocks: list[RenderableType] = []
-    for audited in result.tokenizers:
-        verdict = ", ".join(count for count, _ in _tally(audited.findings)) or "clean"
-        scope = f"  {one_line(_scope(audited))}  "
-        title = Text.assemble((one_line(audited.name), "bold"), (scope, "dim"), verdict)
-        blocks.append(Group(title, findings_text(audited.findings)))
-        if dataset := audited.dataset:
-            lengths = [tables.terminal(_max_lengths(dataset))] if dataset.length_costs else []
-            blocks.append(Group(_terminal_dataset(dataset), *lengths))
-    if any(finding.remedy.endswith(REPAIR) for finding in result.findings):
-        blocks.append(Text("To repair, run toklab repair on the same tokenizer and data.", "dim"))
-    if result.special:
-        blocks.append(special.terminal(result.special))
-    return console.paragraphs(blocks)
-
-
-def _terminal_dataset(dataset: DatasetAudit) -> Text:
-    figures = ", ".join(
-        f"{label} {value}" if label in dataset.lengths else f"{value} {label}"
-        for value, label in _figures(dataset)
-    )
-    text = Text(f"Tokens a row in {one_line(dataset.name)}: {figures}\n")
+def _text_bars(dataset: DatasetAudit) -> str:
     bars = [bar for bar in dataset.histogram if bar.rows]
     width = max((len(_lengths(bar)) for bar in bars), default=0)
+    tallest = max((bar.rows for bar in bars), default=1)
+    lines = []
     for bar in bars:
-        size = max(1, round(_BAR_WIDTH * bar.rows / max(other.rows for other in bars)))
-        text.append(f"  {_lengths(bar):>{width}} ")
-        text.append("█" * size, "yellow" if _is_over(dataset, bar) else "cyan")
-        text.append(f" {bar.rows:,}\n")
-    return text
+        size = max(1, round(_BAR_WIDTH * bar.rows / tallest))
+        lines.append(f"{_lengths(bar):>{width}} {'█' * size} {bar.rows:,}")
+    return "\n".join(lines)

@@ -9,8 +9,10 @@ from typing import Any, Literal
 from toklab.conversations.checks import rendering as checks
 from toklab.conversations.checks.mangling import mangled
 from toklab.conversations.checks.messages import message_findings
+from toklab.conversations.checks.misplaced import misplaced
 from toklab.conversations.checks.omissions import dropped, dropped_tools, omissions
 from toklab.conversations.checks.round_trip import round_trip_findings
+from toklab.conversations.checks.schemas import SchemaCheck
 from toklab.conversations.checks.stability import unstable
 from toklab.conversations.checks.template import pad_is_eos, split_markers
 from toklab.conversations.reader import conversation, template_variables
@@ -36,7 +38,7 @@ from toklab.features.finetune.chat.tokens import chat_tokens, turn_costs
 from toklab.tokenizer.chat_templates import TemplateSource, resolve_template
 from toklab.tokenizer.engine import Alignment
 from toklab.tokenizer.internals import settings_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 
 __all__ = ["Chat", "TemplateError", "chat", "render_conversation"]
 
@@ -54,7 +56,7 @@ class TemplateError(ToklabError):
 
 
 def chat(
-    tokenizers: Any,
+    tokenizers: TokenizerSources,
     messages: Iterable[Any],
     tools: Iterable[Any] | None = None,
     template: Templates = None,
@@ -66,14 +68,24 @@ def chat(
 ) -> Chat:
     """Render a conversation as each tokenizer's model would see it.
 
-    Text and ids are those of transformers' `apply_chat_template`. `template` replaces each
-    tokenizer's own: Jinja source, a name ("chatml", "roles", "plain", or one of the tokenizer's),
-    or a Path. Give a list or a `{label: template}` mapping to compare several; None in it is the
-    tokenizer's own. `variables` are passed on to the template. With `safe`, special-token text in
-    a message is encoded as plain text.
+    Text and ids are those of transformers' `apply_chat_template`. A template that refuses the
+    conversation gives a rendering with an `error` and a finding. One that is not valid Jinja or
+    breaks a limit does too, or raises if that leaves nothing to show.
 
-    A template that refuses the conversation gives a rendering with an `error` and a finding. One
-    that is not valid Jinja or breaks a limit does too, or raises if that leaves nothing to show.
+    Args:
+        tokenizers: A tokenizer or a source, or a list or a `{name: source}` mapping of them.
+        messages: Dicts, dataclasses or pydantic models, with any role, content as a string or a
+            list of parts, `tool_calls`, and `reasoning_content` or `thinking`. ShareGPT's `from`
+            and `value` are read too.
+        tools: JSON schemas, or Python functions with type hints and a docstring.
+        template: Replaces each tokenizer's own: Jinja source, a name ("chatml", "roles", "plain",
+            or one of the tokenizer's), or the Path of a Jinja file or a tokenizer_config.json. A
+            list or a `{label: template}` mapping compares several; None in it is the own one.
+        add_generation_prompt: Open the assistant's next turn.
+        continue_final_message: Leave the last message open. It may name the field to continue,
+            such as "reasoning_content".
+        safe: Encode special-token text in messages, tools and variables as plain text.
+        variables: More template variables, such as `enable_thinking` or `documents`.
 
     >>> result = chat("bytes", [{"role": "user", "content": "Tea?"}], template="plain")
     >>> result[0].text, result[0].overhead
@@ -199,6 +211,8 @@ def _conversation_findings(
     yield from checks.undefined_tokens(renderer)
     yield from dropped(request, omissions(request, whole, writes_images=known.writes_images))
     yield from dropped_tools(request, whole)
+    yield from SchemaCheck(renderer).findings(request, whole)
+    yield from misplaced(request, whole)
     yield from mangled(request, whole)
     yield from message_findings(request, renderer.source)
     yield from round_trip_findings(renderer, whole.text, ids)

@@ -1,12 +1,19 @@
 """Does `AutoTokenizer` give the ids that the tokenizer's own file defines?"""
 
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from toklab.conversations.template.turns import shared_length
+from toklab.core import cache
 from toklab.core.errors import ToklabError, native_failures
 from toklab.core.findings import Finding
+from toklab.core.processes import run_in_subprocess
 from toklab.tokenizer.formats.config import Config
 from toklab.tokenizer.formats.huggingface.legacy import auto_tokenizer
 from toklab.tokenizer.internals import engine_of, origin_of
@@ -28,6 +35,11 @@ _OVERRIDE_REMEDY = (
 )
 _MATCHING_FLAGS = ("single_word", "lstrip", "rstrip", "normalized")
 _MARKERS_TRIED = 20
+_AUTO_MODULE = "transformers.models.auto.tokenization_auto"
+
+
+_Encoded = tuple[str, list[list[int]]]
+"""The name of the class that AutoTokenizer chose, and its ids for each text."""
 
 
 class _AutoIds(NamedTuple):
@@ -46,11 +58,31 @@ class _AutoIds(NamedTuple):
         return f"{self.file}: {ours}\n{'AutoTokenizer:':{len(self.file) + 1}} {theirs}"
 
 
-def loader_findings(tokenizer: Tokenizer) -> list[Finding]:
-    """The comparison on test texts."""
+class LoaderCheck:
+    """The comparison on test texts for each tokenizer, begun at once and run in the background."""
+
+    def __init__(self, tokenizers: Sequence[Tokenizer]) -> None:
+        self._closed, self._thread = threading.Event(), ThreadPoolExecutor(1)
+        self._running = {
+            each.name: self._thread.submit(_on_test_texts, each, self._closed)
+            for each in tokenizers
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed.set()
+        self._thread.shutdown(cancel_futures=True)
+
+    def findings(self, name: str) -> list[Finding]:
+        return self._running[name].result()
+
+
+def _on_test_texts(tokenizer: Tokenizer, closed: threading.Event) -> list[Finding]:
     markers = _overridden(tokenizer)[:_MARKERS_TRIED]
     texts = [*PROBES, *(f"Ten{marker}ten {marker} ten" for marker in markers)]
-    auto = _auto_ids(tokenizer, texts)
+    auto = _auto_ids(tokenizer, texts, closed)
     if auto is None:
         return []
     cases = zip(texts, engine_of(tokenizer).encode_batch(texts), auto.ids, strict=True)
@@ -102,7 +134,7 @@ def _is_edge_case(text: str) -> bool:
 def _overridden(tokenizer: Tokenizer) -> list[str]:
     """The added tokens that tokenizer_config.json has matched otherwise than tokenizer.json."""
     folder, engine = origin_of(tokenizer).folder, engine_of(tokenizer)
-    if folder is None or engine.backend is None:
+    if folder is None or engine.skeleton is None:
         return []
     values = Config(folder).values
     if values.get("split_special_tokens"):
@@ -112,14 +144,20 @@ def _overridden(tokenizer: Tokenizer) -> list[str]:
         return []
     return [
         token.content
-        for token_id, token in engine.backend.get_added_tokens_decoder().items()
+        for token_id, token in engine.added.items()
         if isinstance(entry := listed.get(str(token_id)), dict)
         and any(entry.get(f, getattr(token, f)) != getattr(token, f) for f in _MATCHING_FLAGS)
     ]
 
 
-def _auto_ids(tokenizer: Tokenizer, texts: list[str]) -> _AutoIds | None:
-    """None if AutoTokenizer would read the file as it is, or cannot open the folder."""
+def _auto_ids(
+    tokenizer: Tokenizer, texts: list[str], closed: threading.Event | None = None
+) -> _AutoIds | None:
+    """None if AutoTokenizer would read the file as it is, or cannot open the folder.
+
+    With `closed`, the texts are toklab's own, so the answer is kept on disk. It is then found in a
+    child process, which ends when `closed` is set, unless transformers is loaded here already.
+    """
     folder, engine = origin_of(tokenizer).folder, engine_of(tokenizer)
     if folder is None:
         return None
@@ -127,7 +165,7 @@ def _auto_ids(tokenizer: Tokenizer, texts: list[str]) -> _AutoIds | None:
     if engine.library == "sentencepiece" and "tokenizer.json" not in names:
         file = next((name for name in names if name.endswith(".model")), None)
     else:
-        file = "tokenizer.json" if engine.backend is not None else None
+        file = "tokenizer.json" if engine.skeleton is not None else None
     if file is None or file not in names:
         return None
     config = Config(folder)
@@ -135,7 +173,36 @@ def _auto_ids(tokenizer: Tokenizer, texts: list[str]) -> _AutoIds | None:
     overrides = bool(_overridden(tokenizer))
     if not config.model and named in (None, *_AS_WRITTEN) and not overrides:
         return None  # nothing names a class that would rebuild the pipeline
-    auto = _opened(folder, file, engine.fingerprint, hash(repr((config.values, config.model))))
+    key = repr((file, engine.fingerprint, config.values, config.model))
+    if closed is None or _AUTO_MODULE in sys.modules:
+        found = _encoded(folder, file, key, texts)
+    else:
+        source = repr((key, texts, version("transformers"), version("tokenizers")))
+        found = cache.cached(
+            "auto-ids", source, lambda: _in_child(closed, folder, file, key, texts)
+        )
+    return _AutoIds(file, *found, overrides) if found else None
+
+
+def _in_child(closed: threading.Event, *arguments: Any) -> _Encoded | None:
+    def go_on(done: int, total: int | None) -> None:
+        if closed.is_set():
+            raise CancelledError
+
+    try:
+        return run_in_subprocess(_without_torch, arguments, what="AutoTokenizer", progress=go_on)
+    except ToklabError:
+        return None
+
+
+def _without_torch(*arguments: Any, progress: object) -> _Encoded | None:
+    """transformers imports PyTorch if it finds it, which takes longer than all the rest."""
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    return _encoded(*arguments)
+
+
+def _encoded(folder: Path, file: str, key: str, texts: list[str]) -> _Encoded | None:
+    auto = _opened(folder, file, key)
     if auto is None:
         return None
     try:
@@ -143,11 +210,11 @@ def _auto_ids(tokenizer: Tokenizer, texts: list[str]) -> _AutoIds | None:
             ids = auto(texts, add_special_tokens=False, verbose=False)["input_ids"]
     except ToklabError:
         return None
-    return _AutoIds(file, type(auto).__name__, ids, overrides)
+    return type(auto).__name__, ids
 
 
 @lru_cache(maxsize=8)
-def _opened(folder: Path, file: str, fingerprint: str, config: int) -> Any:
+def _opened(folder: Path, file: str, key: str) -> Any:
     """None if transformers cannot open it without the repo's own code or another package."""
     try:
         with native_failures("AutoTokenizer failed"):

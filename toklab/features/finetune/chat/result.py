@@ -1,16 +1,13 @@
 """What `chat` returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from toklab.core.errors import unknown_choice
 from toklab.core.findings import Failure, Finding
-from toklab.core.results import Result
+from toklab.core.results import PATHS, DataFrame, Result, also_stored, frame
 from toklab.core.tokens import Kind
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 Source = Literal["template", "message", "tool", "document"]
 
@@ -60,7 +57,7 @@ class Rendering:
     mask from generation tags, "derived", or None; `mask_note` then says why there is none.
     """
 
-    tokenizer: str
+    tokenizer: str = field(metadata=PATHS)
     template: str
     text: str = ""
     tokens: tuple[ChatToken, ...] = ()
@@ -72,15 +69,18 @@ class Rendering:
     error_line: int | None = None
 
     @property
+    @also_stored("ids")
     def ids(self) -> list[int]:
         return [token.id for token in self.tokens]
 
     @property
+    @also_stored("assistant_mask")
     def assistant_mask(self) -> list[int] | None:
         """1 for each token that the loss covers, else 0; None if that cannot be told."""
         return [int(bool(token.trained)) for token in self.tokens] if self.mask_source else None
 
     @property
+    @also_stored("overhead")
     def overhead(self) -> int:
         """How many tokens the template wrote."""
         return sum(turn.overhead for turn in self.turns)
@@ -125,38 +125,22 @@ class Chat(Result):
         return len(self.renderings)
 
     @property
-    def summary(self) -> "DataFrame":
+    def summary(self) -> DataFrame:
         """A row for each rendering: its tokens, and how many are content, tools and overhead."""
-        from pandas import DataFrame
-
         counted = dict.fromkeys(("tokens", "content", "tools", "overhead", "trained"), "Int64")
         columns = ["tokenizer", "template", *counted, "mask_source", "error"]
-        return DataFrame([_totals(rendering) for rendering in self], columns=columns).astype(
-            counted
-        )
+        return frame(map(_totals, self), columns, **counted)
 
     @property
-    def by_turn(self) -> "DataFrame":
+    def by_turn(self) -> DataFrame:
         """A row for each turn of each rendering."""
-        from pandas import DataFrame
-
         rows = [
             {"tokenizer": rendering.tokenizer, "template": rendering.template, **vars(turn)}
             for rendering in self
             for turn in rendering.turns
         ]
         columns = ["tokenizer", "template", *Turn.__dataclass_fields__]
-        return DataFrame(rows, columns=columns).astype({"message": "Int64", "trained": "Int64"})
-
-    def _payload(self) -> dict[str, Any]:
-        payload = super()._payload()
-        for stored, rendering in zip(payload["renderings"], self, strict=True):
-            stored.update(
-                ids=rendering.ids,
-                assistant_mask=rendering.assistant_mask,
-                overhead=rendering.overhead,
-            )
-        return payload
+        return frame(rows, columns, message="Int64", trained="Int64")
 
 
 def _totals(rendering: Rendering) -> dict[str, Any]:

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
 from rich.text import Text
 
 from toklab.core.findings import Finding
 from toklab.core.tokens import Kind
 from toklab.display import components, console, tables
+from toklab.display import outline as o
 from toklab.display.chips import visible
 from toklab.display.markup import Content, Markup, join, tag
 from toklab.display.tables import Column, Table
 from toklab.display.text import (
+    counted,
     inert,
-    one_line,
 )
 from toklab.features.finetune.chat.result import Chat, ChatToken, Rendering, Turn
 
 SHOWN_TOKENS = 4_000
+_TEXT_LINES, _LINE_WIDTH, _MOST_CARDS = 16, 90, 3  # in the terminal, without --all
 _COLOURS = {"user": 0, "tool": 1, "assistant": 2, "other": 3, "system": 4, "definition": 5}
 _ALIASES = {"developer": "system", "ipython": "tool", "function": "tool", "model": "assistant"}
 _LEGEND = {
@@ -41,8 +43,12 @@ class _Cell(NamedTuple):
     tokens: Sequence[ChatToken]
 
 
+def outline(result: Chat) -> o.Blocks:
+    return o.BySurface(html=lambda: html(result), terminal=lambda: _terminal(result))
+
+
 def html(result: Chat, *, offer: Content = None) -> Markup:
-    """`offer` replaces the advice to tokenizers with no template."""
+    """The cards, side by side. `offer` replaces the advice to tokenizers with no template."""
     shown = [rendering for rendering in result if rendering.error is None]
     bare = [rendering for rendering in result if not rendering.template]
     cards = [_card(result, rendering) for rendering in result if rendering.template]
@@ -246,21 +252,57 @@ def _folded_findings(findings: Sequence[Finding]) -> Markup:
     )
 
 
-def terminal(result: Chat) -> RenderableType:
-    parts: list[RenderableType] = []
-    for rendering in result:
-        title = Text(one_line(rendering.tokenizer), "bold")
-        if rendering.template:
-            title.append(f"  {one_line(rendering.template)} template", "not bold dim")
-        parts.append(title)
-        if rendering.error is None:
-            parts += [_coloured(result, rendering), Text(), tables.terminal(_turn_table(rendering))]
-        if rendering.findings:
-            parts.append(console.finding_text(rendering.findings))
-        parts.append(Text())
-    if sum(rendering.error is None for rendering in result) > 1:
-        parts.append(tables.terminal(summary_table(result)))
-    return Group(*parts)
+def _terminal(result: Chat) -> o.Blocks:
+    """The renderings share the screen. With many, the table alone compares them."""
+    shown = [rendering for rendering in result if rendering.error is None]
+    yield _answer(shown)
+    lines = _TEXT_LINES // len(result)
+    cards = [_terminal_card(result, rendering, lines) for rendering in result]
+    if len(shown) > 1:
+        yield summary_table(result)
+    yield cards if len(result) <= _MOST_CARDS else o.Details("Each rendering", cards)
+
+
+def _answer(shown: Sequence[Rendering]) -> o.Answer:
+    sizes = sorted(len(rendering.tokens) for rendering in shown)
+    if not sizes:
+        return o.Answer("Nothing was rendered.", tone="error")
+    if sizes[0] != sizes[-1]:
+        return o.Answer(f"This conversation is from {sizes[0]:,} to {sizes[-1]:,} tokens.")
+    text = f"This conversation is {counted(sizes[0], 'token')}"
+    if len(shown) == 1:
+        text += f": {shown[0].overhead:,} of overhead"
+        text += (
+            "" if shown[0].trained is None else f", {shown[0].trained:,} trained on (underlined)"
+        )
+    return o.Answer(f"{text}.")
+
+
+def _terminal_card(result: Chat, rendering: Rendering, most_lines: int) -> o.Blocks:
+    body: list[Any] = []
+    if rendering.error is None:
+        text = _coloured(result, rendering)
+        cut = _length_of_lines(text.plain, most_lines)
+        body.append(text[:cut] + Text("…" * (cut < len(text)), "dim"))
+        if cut < len(text):
+            body.append(o.Details("The whole text", o.BySurface(terminal=text)))
+        body.append(o.Details("Tokens by turn", _turn_table(rendering)))
+    alone = len(result) == 1
+    body.append(o.Findings(rendering.findings, 3 if alone else int(rendering.error is not None)))
+    detail = f"{rendering.template} template" if rendering.template else ""
+    return [Text(), o.Card(rendering.tokenizer, body, detail=detail)]
+
+
+def _length_of_lines(text: str, lines: int) -> int:
+    """How many characters fill that many lines of the terminal."""
+    width = 0
+    for position, character in enumerate(text):
+        width += cell_len(character)
+        if character == "\n" or width >= _LINE_WIDTH:
+            lines, width = lines - 1, 0
+        if lines <= 0:
+            return position
+    return len(text)
 
 
 def _coloured(result: Chat, rendering: Rendering) -> Text:

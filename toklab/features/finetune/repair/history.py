@@ -34,6 +34,8 @@ def with_stable_history(renderer: Renderer) -> Renderer:
     source = structure.with_unix_lines(renderer.source)
     probes = profile(renderer).probes
     loops = reply_loops(source, probes)
+    if not loops:
+        raise CannotEdit("no loop over the messages writes its replies")
     cases = _cases(renderer, [probe.request._replace(trace=False) for probe in probes])
     conditions = list(_position_tests(source, loops))[:_MAX_CONDITIONS]
     pinned: list[structure.Edit] = []

@@ -5,14 +5,41 @@ Each is tried on a faulty row, and kept only if the row then fares better with t
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from toklab.conversations.checks.mangling import is_quoted_json
 from toklab.conversations.checks.messages import meant_role
+from toklab.conversations.checks.misplaced import answered_calls
 from toklab.conversations.dialects import as_tool_message
-from toklab.conversations.messages import ROLES, Message, is_part_list, parsed_json
+from toklab.conversations.messages import (
+    ROLES,
+    TEXT_KEYS,
+    Conversation,
+    Message,
+    is_part_list,
+    misplaced_text,
+    parsed_json,
+)
 
 Mend = Callable[[list[Message]], list[Message]]
+
+
+def on_both_sides(mend: Mend) -> Callable[[Conversation], Conversation]:
+    """The mend of a whole row, which may be a preference pair."""
+
+    def mended(conversation: Conversation) -> Conversation:
+        messages, rejected = mend(conversation.messages), conversation.rejected
+        merged = len(conversation.messages) - len(messages)
+        return replace(
+            conversation,
+            messages=messages,
+            rejected=rejected and mend(rejected),
+            prompt_size=max(conversation.prompt_size - merged, 0),
+        )
+
+    return mended
 
 
 def _each(mend: Callable[[Message], Message]) -> Mend:
@@ -22,6 +49,13 @@ def _each(mend: Callable[[Message], Message]) -> Mend:
 def _usual_role(message: Message) -> Message:
     meant = None if message["role"] in ROLES else meant_role(message["role"])
     return message | {"role": meant} if meant else message
+
+
+def _text_as_content(message: Message) -> Message:
+    if (misplaced := misplaced_text(message)) is None:
+        return message
+    others = {key: value for key, value in message.items() if key != misplaced}
+    return others | {"content": message[misplaced]}
 
 
 def _empty_for_null(message: Message) -> Message:
@@ -69,10 +103,18 @@ def _parts_as_text(message: Message) -> Message:
     content = message.get("content")
     if not is_part_list(content):
         return message
-    texts = [part if isinstance(part, str) else part.get("text") for part in content]
+    texts = list(map(_text_of_part, content))
     if not all(isinstance(text, str) for text in texts):  # an image would be lost
         return message
     return message | {"content": "\n".join(texts)}
+
+
+def _text_of_part(part: Any) -> Any:
+    if isinstance(part, str):
+        return part
+    if not str(part.get("type", "text")).endswith("text"):
+        return None
+    return next((part[key] for key in ("text", *TEXT_KEYS) if part.get(key) is not None), None)
 
 
 def _text_as_parts(message: Message) -> Message:
@@ -131,19 +173,32 @@ def _system_into_user(messages: list[Message]) -> list[Message]:
     return [messages[1] | {"content": f"{texts[0]}\n\n{texts[1]}"}, *messages[2:]]
 
 
+def _results_in_order(messages: list[Message]) -> list[Message]:
+    calls = answered_calls(messages)
+    ordered: list[int] = []
+    for are_results, group in groupby(range(len(messages)), key=calls.__contains__):
+        numbers = list(group)
+        ordered += sorted(numbers, key=lambda at: calls[at][:2]) if are_results else numbers
+    return [messages[number] for number in ordered]
+
+
+as_strings, as_parts = _each(_parts_as_text), _each(_text_as_parts)
+
 MENDS: dict[str, Mend] = {
     "roles renamed to the usual ones": _each(_usual_role),
+    "text moved to 'content'": _each(_text_as_content),
     "function_call written as tool_calls": _each(as_tool_message),
     "tool calls decoded from JSON": _each(_calls_decoded),
     "null content made an empty string": _each(_empty_for_null),
     "empty tool_calls removed": _each(_without_empty_calls),
     "content written as a JSON string": _each(_data_as_json),
-    "text parts joined into a string": _each(_parts_as_text),
+    "text parts joined into a string": as_strings,
     "tool arguments decoded into an object": _with_arguments(_as_object),
     "tool arguments written as a JSON string": _with_arguments(_as_json),
     "tool results that were encoded twice decoded once": _each(_result_unquoted),
     "tool results decoded from JSON": _each(_result_as_data),
+    "tool results put in the order of their calls": _results_in_order,
     "developer message made a system message": _each(_developer_as_system),
-    "content written as a list of parts": _each(_text_as_parts),
+    "content written as a list of parts": as_parts,
     "system prompt moved into the first user message": _system_into_user,
 }

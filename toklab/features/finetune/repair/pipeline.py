@@ -8,7 +8,7 @@ import tokenizers
 
 from toklab.conversations.checks.rendering import listed
 from toklab.features.finetune.audit.decoder import decoder_findings, fitting_decoder
-from toklab.features.finetune.audit.pipeline import added_ids, right_unknown_id
+from toklab.features.finetune.audit.pipeline import added_ids, former_bos, right_unknown_id
 from toklab.features.finetune.repair.result import Change
 from toklab.tokenizer.internals import edited, engine_of, settings_of
 from toklab.tokenizer.loading.sources import load
@@ -18,17 +18,18 @@ from toklab.tokenizer.tokenizer import Tokenizer
 def with_sound_pipeline(tokenizer: Tokenizer) -> tuple[Tokenizer, list[Change]]:
     """The tokenizer with a decoder that fits, and with each id as its vocabulary has it."""
     engine = engine_of(tokenizer)
-    if engine.backend is None:
+    if engine.skeleton is None:
         return tokenizer, []
     spec = json.loads(engine.tokenizer_json())
     changes = [
         *_set_decoder(engine, spec),
+        *_set_bos(engine, spec, settings_of(tokenizer).roles),
         *_set_added_ids(engine, spec),
         *_set_unknown_id(engine, spec, settings_of(tokenizer).roles),
         *_set_listed_ids(engine, spec),
     ]
     if changes:
-        parts = " and the ".join(change.what for change in changes)
+        parts = " and the ".join(dict.fromkeys(change.what for change in changes))
         tokenizer = with_spec(tokenizer, spec, f"Repaired the {parts}.")
     return tokenizer, changes
 
@@ -46,11 +47,30 @@ def _set_decoder(engine: Any, spec: dict[str, Any]) -> Iterator[Change]:
         yield Change("decoder", f"{was} → {steps}, which gives the text back.")
 
 
+def _set_bos(engine: Any, spec: dict[str, Any], roles: Mapping[str, str]) -> Iterator[Change]:
+    """Templates and the model's config files follow the role, so the post-processor does too."""
+    former, bos = former_bos(engine, roles), roles.get("bos_token", "")
+    own = engine.token_id(bos)
+    if former is None or own is None:
+        return
+    processor = spec["post_processor"]
+    entries = [
+        entry
+        for each in (processor, *processor.get("processors", ()))
+        for entry in each.get("special_tokens", {}).values()
+        if entry["tokens"] == [former]
+    ]
+    for entry in entries:
+        entry.update(tokens=[bos], ids=[own])
+    if entries:
+        yield Change("post-processor", f"It now begins a text with {bos}, not with {former}.")
+
+
 def _set_added_ids(engine: Any, spec: dict[str, Any]) -> Iterator[Change]:
     """An entry for a token that the vocabulary lacks stays: it has no right id."""
     moved = []
     for text, ids, at in added_ids(spec.get("post_processor") or {}):
-        own = engine.backend.token_to_id(text)
+        own = engine.token_id(text)
         if own not in (None, ids[at]):
             moved.append(f"{text} {ids[at]} → {own}")
             ids[at] = own
@@ -72,7 +92,7 @@ def _set_listed_ids(engine: Any, spec: dict[str, Any]) -> Iterator[Change]:
         return
     moved = []
     for token in spec.get("added_tokens", ()):
-        own = engine.backend.token_to_id(token["content"])
+        own = engine.token_id(token["content"])
         if own not in (None, token["id"]):
             moved.append(f"{token['content']} {token['id']} → {own}")
             token["id"] = own

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,37 +17,39 @@ from toklab.conversations.sandbox.protocol import Refusal
 from toklab.conversations.template.probes import probe_conversation
 from toklab.conversations.template.profile import profile
 from toklab.core.errors import ToklabError
-from toklab.core.files import check_not_inputs, new_file
 from toklab.core.findings import Finding
 from toklab.core.messages import Option
 from toklab.core.progress import Progress
-from toklab.corpus import Corpus, files_of, read_corpus
+from toklab.corpus import CorpusSource, files_of, read_corpus
+from toklab.features.finetune.audit.adapters import base_rows
 from toklab.features.finetune.audit.audit import audit_tokenizer, check_max_length
 from toklab.features.finetune.audit.model_files import model_rows, wrong_ids
 from toklab.features.finetune.audit.problems import dataset_findings
-from toklab.features.finetune.audit.reading import batches
 from toklab.features.finetune.chat.stops import configured_stops
+from toklab.features.finetune.repair.conforming import Target
+from toklab.features.finetune.repair.dataset import RowsOutcome, repair_rows
+from toklab.features.finetune.repair.outputs import Outputs
 from toklab.features.finetune.repair.result import Change, Repair, RepairedRows
-from toklab.features.finetune.repair.rows import RowRepair
+from toklab.features.finetune.repair.spools import InputRows, OutputRows
 from toklab.features.finetune.repair.template import TemplateRepair
 from toklab.features.finetune.repair.tokens import TokenRepair
 from toklab.model.configs import aligned_configs, config_changes
-from toklab.tokenizer.chat_templates import TemplateSource
+from toklab.tokenizer.chat_templates import SHIPPED, TemplateSource
 from toklab.tokenizer.internals import edited, engine_of, origin_of, settings_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.tokenizer import Tokenizer
 
 DATA_OUTPUT = Option("data_output")
-_TEMPLATE_SET = "Set the chat template."  # as `with_chat_template` puts it in the history
 _MENDED_BY_SAVING = ("baked-truncation", "baked-dropout")
 
 
 def repair(
-    tokenizer: Any,
-    corpus: Any = None,
+    tokenizer: TokenizerSource,
+    corpus: CorpusSource | None = None,
     *,
     template: TemplateSource | None = None,
     keep_history: bool = False,
+    output: str | os.PathLike[str] | None = None,
     data_output: str | os.PathLike[str] | None = None,
     labels: bool = False,
     max_length: int | None = None,
@@ -57,12 +59,24 @@ def repair(
 ) -> Repair:
     """Return a tokenizer that is ready to train, with what was changed and what remains.
 
-    The template gets `{% generation %}` tags, proved on probes and on the `corpus` to leave its
-    text as it is. Missing markers, EOS and pad are set, as are a decoder and the post-processor's
-    ids. A template that is new to the model gets a missing BOS. `template` and `variables` are as
-    in `chat`. `keep_history` has earlier replies written as they were when last, which changes the
-    text. `data_output` names a JSON Lines file for the rows, mended or dropped; with `labels` they
-    get `input_ids` and `labels`, and with `max_length` longer ones are dropped.
+    The template gets `{% generation %}` tags, which are proved to leave its text as it is. Missing
+    markers, EOS and pad are set, and the rows are mended or dropped. Nothing is written unless all
+    of it succeeds.
+
+    Args:
+        tokenizer: A tokenizer, or anything that `load` takes.
+        corpus: A chat data set to prove the template on and to mend.
+        template: Becomes the tokenizer's own template: Jinja source, a name or a Path.
+        keep_history: Write earlier replies as they were when last, with their reasoning. This
+            changes what the model is given, so serve it with the same template.
+        output: A folder for the tokenizer and the model's config files, as `Repair.save` writes.
+        data_output: A JSON Lines file for the rows. It cannot be a file of the data set itself.
+        labels: Give each written row `input_ids` and `labels`. Rows also get them if the template
+            cannot take tags. Preference rows and rows with images cannot have them.
+        max_length: Drop the rows that have more tokens. Without it, none is dropped for its length.
+        variables: Template variables, such as `enable_thinking`. They are written into each row.
+        overwrite: Replace what is at `output` and `data_output`.
+        progress: Whether to show progress, or a function that takes what is done and the total.
 
     >>> fixed = repair("bytes", template="chatml")
     >>> fixed.tokenizer.roles["eos_token"], fixed.settings
@@ -71,65 +85,33 @@ def repair(
     _check_options(corpus, data_output, labels, max_length)
     extra = template_variables(variables)
     dataset = None if corpus is None else read_corpus(corpus)
-    destination = None if data_output is None else Path(data_output).expanduser()
-    if destination is not None and dataset is not None:
-        check_not_inputs([destination], files_of(dataset))
+    outputs = Outputs(_path(output), _path(data_output), overwrite)
+    outputs.check(dataset)
     warm_up()
     original = load(tokenizer)
-    chosen = _with_template(original, template)
-    changes = [Change("template", "Set the one that was given.")] if chosen is not original else []
+    with ExitStack() as spools:
+        given = spools.enter_context(InputRows(dataset, progress)) if dataset else None
+        written = spools.enter_context(OutputRows()) if outputs.file else None
+        target = Target.choose(given.forms, extra) if given else Target()
+        tokens, templates = _repair_tokenizer(original, template, extra, target, keep_history)
+        rows = None
+        if given and dataset:
+            rows = repair_rows(
+                given, tokens.tokenizer, templates, target, written, max_length, labels
+            )
+            if rows.changes and not files_of(dataset):
+                outputs.check_not_piped(given)
+        result = _result(original, tokens, templates, target, rows, outputs)
+        if written and result.dataset and not result.dataset.kept:
+            raise _nothing_kept(result.dataset)
+        of_save = outputs.write(result, written)
+    findings = [*result.findings, *(each for each in of_save if each.severity != "info")]
+    finished = replace(result, findings=checks.gravest_of_each(findings))
+    return finished.carrying(tokenizer=result.tokenizer)
 
-    tokens = TokenRepair(_checked(Renderers.choose(chosen, None, extra)))
-    renderers = Renderers.choose(tokens.tokenizer, None, extra)
-    # A model may have been tuned on its own template as it is, without BOS.
-    is_new = template is not None or _TEMPLATE_SET in origin_of(original).history
-    templates = {
-        name: TemplateRepair(renderer, keep_history=keep_history, add_bos=is_new)
-        for name, renderer in (("default", renderers.default), ("tool_use", renderers.tool_use))
-        if renderer is not None
-    }
-    rows, forms = None, Counter[str]()
-    if dataset is not None:
-        with new_file(destination, overwrite=overwrite) if destination else nullcontext() as file:
-            repairing = RowRepair(_untagged(tokens.tokenizer, templates), max_length, file, labels)
-            _feed(repairing, templates, dataset, progress)
-        output = str(destination) if destination else None
-        audited = repairing.tally.result(dataset.name)
-        rows = RepairedRows(repairing.rows, output, audited, tuple(repairing.changes))
-        forms = repairing.forms
 
-    repaired = _with_sources(tokens.tokenizer, templates)
-    stops = tokens.stop_tokens
-    changes += [change for each in templates.values() for change in each.changes()]
-    changes += tokens.changes
-    changes += [Change(*line.split(": ", 1)) for line in config_changes(repaired, stops)]
-    resize_to = _rows_needed(original, repaired)
-    findings = [
-        *(problem for each in templates.values() for problem in each.problems),
-        *_resizing(repaired, resize_to),
-        *_mixed_forms(forms, labels),
-        *(dataset_findings(rows.audit) if rows else ()),
-        *(
-            replace(finding, remedy="Correct or remove these ids in the saved files.")
-            for finding in wrong_ids(repaired, aligned_configs(repaired, stops))
-        ),
-        *_remaining(Renderers.choose(repaired, None, extra)),
-    ]
-    is_tagged = bool(templates) and all(each.final.tagged for each in templates.values())
-    result = Repair(
-        name=original.name,
-        changes=tuple(changes),
-        findings=checks.gravest_of_each(findings),
-        settings=_trainer_settings(is_tagged, rows, forms, labels),
-        trainer="DPO" if "chosen" in forms else "SFT",
-        stop_tokens=stops,
-        resize_to=resize_to,
-        template_diff="\n".join(filter(None, (t.source_diff() for t in templates.values()))),
-        text_diff="\n".join(filter(None, (t.text_diff() for t in templates.values()))),
-        dataset=rows,
-    )
-    vars(result)["_tokenizer"] = repaired
-    return result
+def _path(given: str | os.PathLike[str] | None) -> Path | None:
+    return None if given is None else Path(given).expanduser()
 
 
 def _check_options(corpus: Any, data_output: Any, labels: bool, max_length: Any) -> None:
@@ -140,10 +122,39 @@ def _check_options(corpus: Any, data_output: Any, labels: bool, max_length: Any)
         )
     if labels and data_output is None:
         raise ToklabError("Labels are written with the rows. Name a file with ", DATA_OUTPUT, ".")
-    if data_output is not None and Path(data_output).suffix.lower() != ".jsonl":
-        raise ToklabError(
-            f"The rows are written as JSON Lines, so {data_output} must end in .jsonl."
+
+
+def _repair_tokenizer(
+    original: Tokenizer,
+    template: TemplateSource | None,
+    variables: Mapping[str, Any],
+    target: Target,
+    keep_history: bool,
+) -> tuple[TokenRepair, dict[str, TemplateRepair]]:
+    """The tokens first, since a template's markers must be tokens before its masks are learnt."""
+    chosen = _with_template(original, template)
+    renderers = _checked(Renderers.choose(chosen, None, variables))
+    # A model may have been tuned on its own template as it is: without BOS, or with split tags.
+    is_new = template is not None or origin_of(original).template_replaced
+    is_shipped = renderers.default is not None and renderers.default.source in SHIPPED.values()
+    add_tags = is_new and (target.has_tools or not is_shipped)
+    former = "" if origin_of(original).template_replaced else _own_sources(original)
+    tokens = TokenRepair(renderers, add_tags=add_tags, former_template=former)
+    if chosen is not original:
+        tokens.changes.insert(0, Change("template", "Set the one that was given."))
+    renderers = Renderers.choose(tokens.tokenizer, None, variables)
+    templates = {
+        name: TemplateRepair(
+            renderer, keep_history=keep_history, add_bos=is_new, needs_weights=target.has_weights
         )
+        for name, renderer in (("default", renderers.default), ("tool_use", renderers.tool_use))
+        if renderer is not None
+    }
+    return tokens, templates
+
+
+def _own_sources(tokenizer: Tokenizer) -> str:
+    return "".join(settings_of(tokenizer).chat_templates.values())
 
 
 def _with_template(tokenizer: Tokenizer, template: TemplateSource | None) -> Tokenizer:
@@ -157,7 +168,7 @@ def _with_template(tokenizer: Tokenizer, template: TemplateSource | None) -> Tok
     settings = replace(settings, chat_templates=own | {"default": chosen.source})
     if settings == settings_of(tokenizer):
         return tokenizer
-    return edited(tokenizer, _TEMPLATE_SET, settings=settings)
+    return edited(tokenizer, "Set the chat template.", settings=settings)
 
 
 def _checked(renderers: Renderers) -> Renderers:
@@ -168,23 +179,55 @@ def _checked(renderers: Renderers) -> Renderers:
     return renderers
 
 
-def _untagged(tokenizer: Tokenizer, templates: Mapping[str, TemplateRepair]) -> Renderers:
-    """The rows are checked without the new tags, so that their labels do not depend on them."""
-    bases = {name: each.base for name, each in templates.items()}
-    return Renderers(tokenizer, bases.get("default"), bases.get("tool_use"))
-
-
-def _feed(
-    rows: RowRepair, templates: Mapping[str, TemplateRepair], corpus: Corpus, progress: Progress
-) -> None:
-    for batch in batches(corpus, progress, "Repairing"):
-        by_template: dict[str, list[Any]] = {"default": [], "tool_use": []}
-        for row in rows.add(batch):
-            if row.conversation and row.conversation.templated:
-                has_own = row.conversation.tools and "tool_use" in templates
-                by_template["tool_use" if has_own else "default"].append(row)
-        for name, template in templates.items():
-            template.prove_on(by_template[name])
+def _result(
+    original: Tokenizer,
+    tokens: TokenRepair,
+    templates: Mapping[str, TemplateRepair],
+    target: Target,
+    rows: RowsOutcome | None,
+    outputs: Outputs,
+) -> Repair:
+    repaired, stops = _with_sources(tokens.tokenizer, templates), tokens.stop_tokens
+    changes = [
+        *tokens.changes,
+        *(change for each in templates.values() for change in each.changes()),
+    ]
+    changes += [Change(*line.split(": ", 1)) for line in config_changes(repaired, stops)]
+    has_rows = model_rows(original) or base_rows(origin_of(original).model_folder)
+    resize_to = (
+        repaired.vocab_size if repaired.vocab_size > (has_rows or original.vocab_size) else None
+    )
+    has_labels = rows is not None and rows.has_labels
+    if has_labels:
+        changes.append(Change("rows", "Each has input_ids and labels, which need no tags."))
+    variables = next((each.base.extra for each in templates.values()), {})
+    findings = [
+        *(problem for each in templates.values() for problem in each.problems),
+        *_resizing(resize_to, has_rows),
+        *(_left_out(rows) if rows and outputs.file else ()),
+        *(dataset_findings(rows.audit) if rows else ()),
+        *(
+            replace(finding, remedy="Correct or remove these ids in the saved files.")
+            for finding in wrong_ids(repaired, aligned_configs(repaired, stops))
+        ),
+        *_remaining(Renderers.choose(repaired, None, variables)),
+    ]
+    is_tagged = bool(templates) and all(each.final.tagged for each in templates.values())
+    file = str(outputs.file) if outputs.file else None
+    result = Repair(
+        name=original.name,
+        changes=tuple(changes),
+        findings=checks.gravest_of_each(replace(each, repairable=False) for each in findings),
+        settings=_trainer_settings(target, is_tagged, rows),
+        trainer=target.trainer,
+        stop_tokens=stops,
+        resize_to=resize_to,
+        template_diff="\n".join(filter(None, (t.source_diff() for t in templates.values()))),
+        text_diff="\n".join(filter(None, (t.text_diff() for t in templates.values()))),
+        dataset=RepairedRows(rows.count, file, rows.audit, rows.changes) if rows else None,
+        output=str(outputs.folder) if outputs.folder else None,
+    )
+    return result.carrying(tokenizer=repaired)
 
 
 def _with_sources(tokenizer: Tokenizer, templates: Mapping[str, TemplateRepair]) -> Tokenizer:
@@ -193,18 +236,16 @@ def _with_sources(tokenizer: Tokenizer, templates: Mapping[str, TemplateRepair])
         return tokenizer
     settings = settings_of(tokenizer)
     settings = replace(settings, chat_templates={**settings.chat_templates, **changed})
-    return edited(tokenizer, "Repaired the chat template for training.", settings=settings)
+    repaired = edited(tokenizer, "Repaired the chat template for training.", settings=settings)
+    # The model's own template stays its own, so that a second repair changes nothing.
+    was_replaced = origin_of(tokenizer).template_replaced
+    origin = replace(origin_of(repaired), template_replaced=was_replaced)
+    return Tokenizer(engine_of(repaired), settings_of(repaired), origin)
 
 
-def _rows_needed(original: Tokenizer, repaired: Tokenizer) -> int | None:
-    rows = model_rows(original) or original.vocab_size
-    return repaired.vocab_size if repaired.vocab_size > rows else None
-
-
-def _resizing(tokenizer: Tokenizer, needed: int | None) -> Iterator[Finding]:
+def _resizing(needed: int | None, rows: int | None) -> Iterator[Finding]:
     if needed is None:
         return
-    rows = model_rows(tokenizer)
     has = f"the model has {rows:,}" if rows else "a model made for it as it was may have fewer"
     yield Finding(
         "needs-resize",
@@ -215,16 +256,27 @@ def _resizing(tokenizer: Tokenizer, needed: int | None) -> Iterator[Finding]:
     )
 
 
-def _mixed_forms(forms: Mapping[str, int], labels: bool) -> Iterator[Finding]:
-    """Rows with labels are all read alike. Otherwise TRL goes by the columns of the first row."""
-    if len(forms) > 1 and not labels:
+def _left_out(rows: RowsOutcome) -> Iterator[Finding]:
+    if others := [change for change in rows.changes if change.reason == "mixed-forms"]:
         yield Finding(
             "mixed-forms",
             "warning",
-            "The rows are in several forms, and TRL reads all of a data set in one.",
-            ", ".join(f"{count:,} with {column!r}" for column, count in forms.items()),
-            "Give each form a file and a run of its own.",
+            f"{len(others):,} of {rows.count:,} rows were left out, because no one trainer takes "
+            "them together with the rest.",
+            f"line {others[0].line}: {others[0].detail}",
+            "Give them a file and a run of their own.",
         )
+
+
+def _nothing_kept(rows: RepairedRows) -> ToklabError:
+    counts = Counter(change.reason for change in rows.changes)
+    reasons = ", ".join(f"{count:,} for {code}" for code, count in counts.most_common())
+    first = rows.changes[0]
+    return ToklabError(
+        f"Every row would be dropped ({reasons}), so nothing was written. Line {first.line}: ",
+        first.detail.rstrip("."),
+        ". Audit the data set for the remedies.",
+    )
 
 
 def _remaining(renderers: Renderers) -> Iterator[Finding]:
@@ -235,7 +287,7 @@ def _remaining(renderers: Renderers) -> Iterator[Finding]:
     mended = set(_MENDED_BY_SAVING)
     if configured_stops(tokenizer) and renderers.default and profile(renderers.default).stop_tokens:
         mended.add("stop-not-eos")
-    # Away from its folder, it is not held against the files that saving will rewrite.
+    # Audit a copy without its folder: the config files there are about to be replaced.
     origin = origin_of(tokenizer)
     origin = replace(origin, folder=None, edited_from=origin.model_folder)
     copy = Tokenizer(engine_of(tokenizer), settings_of(tokenizer), origin)
@@ -243,23 +295,17 @@ def _remaining(renderers: Renderers) -> Iterator[Finding]:
         each and replace(each, tokenizer=copy) for each in (renderers.default, renderers.tool_use)
     )
     audited = audit_tokenizer(Renderers(copy, default, tool_use), TimeBudget(), training=True)
-    for finding in audited.findings:
-        if finding.remedy.endswith(checks.REPAIR):  # evidently it did not
-            finding = replace(finding, remedy=finding.remedy.removesuffix(checks.REPAIR).rstrip())
-        if finding.code not in mended:
-            yield finding
+    yield from (finding for finding in audited.findings if finding.code not in mended)
 
 
-def _trainer_settings(
-    is_tagged: bool, rows: RepairedRows | None, forms: Mapping[str, int], labels: bool
-) -> dict[str, Any]:
-    """Arguments of TRL's SFTConfig; for preference pairs, of its DPOConfig."""
+def _trainer_settings(target: Target, is_tagged: bool, rows: RowsOutcome | None) -> dict[str, Any]:
+    """Arguments of TRL's SFTConfig, DPOConfig or KTOConfig."""
     settings: dict[str, Any] = {}
-    is_templated = rows is None or not rows.audit.untemplated
-    if is_tagged and is_templated and not labels and "chosen" not in forms:
-        settings["assistant_only_loss"] = True
-    if "completion" in forms and not labels and "chosen" not in forms:
-        settings["completion_only_loss"] = True
-    if rows is not None and rows.audit.recommended_length:
-        settings["max_length"] = rows.audit.recommended_length
+    if target.trainer == "SFT" and not (rows and rows.has_labels):
+        if is_tagged and target.templated:
+            settings["assistant_only_loss"] = True
+        if target.has_prompts:
+            settings["completion_only_loss"] = True
+    if rows and rows.max_length:
+        settings["max_length"] = rows.max_length
     return settings

@@ -2,18 +2,15 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
-from toklab.core.results import Result
+from toklab.core.results import PATHS, QUOTED, DataFrame, Live, Result, frame
+from toklab.features.finetune.audit.forms import Trainer
 from toklab.features.finetune.audit.result import DatasetAudit
 from toklab.model.configs import save_with_configs
 from toklab.tokenizer.saving.save import Saved
 from toklab.tokenizer.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -24,12 +21,15 @@ class Change:
     detail: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RowChange:
-    file: str
+    """`reason` lists the mends, or is the code for which the row was dropped, with its `detail`."""
+
+    file: str = field(metadata=PATHS)
     line: int
     action: Literal["mended", "dropped"]
     reason: str
+    detail: str = field(default="", metadata=QUOTED)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class RepairedRows:
     """
 
     rows: int
-    output: str | None
+    output: str | None = field(metadata=PATHS)
     audit: DatasetAudit
     changes: tuple[RowChange, ...] = field(repr=False)
 
@@ -57,12 +57,9 @@ class RepairedRows:
         return self.rows - self.dropped
 
     @property
-    def by_row(self) -> "DataFrame":
+    def by_row(self) -> DataFrame:
         """`changes` as a table: each row that was mended or dropped, with the reason."""
-        from pandas import DataFrame
-
-        rows = [(each.file, each.line, each.action, each.reason) for each in self.changes]
-        return DataFrame(rows, columns=list(RowChange.__dataclass_fields__))
+        return frame(self.changes, RowChange)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,35 +67,35 @@ class Repair(Result):
     """`changes` is what was changed, `findings` what remains, `settings` is for TRL's trainer.
 
     `template_diff` is a unified diff of the template. `text_diff` is one of a sample conversation,
-    and is empty unless earlier turns were kept or BOS was added. `resize_to` is None if the
-    embeddings fit.
+    and is empty unless the text that the model gets was changed. `resize_to` is None if the
+    embeddings fit. `output` is the folder that `repair` saved to, if it was given one.
     """
 
     _kind = "repair"
 
-    name: str
+    name: str = field(metadata=PATHS)
     changes: tuple[Change, ...]
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...] = field(metadata=PATHS)
     settings: dict[str, Any]
-    trainer: Literal["SFT", "DPO"] = "SFT"
+    trainer: Trainer = "SFT"
     stop_tokens: tuple[str, ...] = ()
     resize_to: int | None = None
     template_diff: str = ""
     text_diff: str = ""
     dataset: RepairedRows | None = None
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        """The repaired tokenizer. JSON does not hold it."""
-        if "_tokenizer" not in vars(self):
-            raise ToklabError(
-                "A repair that is reopened from JSON has its report, but not the tokenizer. Load "
-                "the folder that it was saved to."
-            )
-        return vars(self)["_tokenizer"]
+    output: str | None = field(default=None, metadata=PATHS)
+    tokenizer = Live[Tokenizer](
+        "A repair that is reopened from JSON has its report, but not the tokenizer. Load the "
+        "folder that it was saved to."
+    )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Saved:
-        """Save the tokenizer, with the model's config files brought into line. No weights."""
+        """Save the tokenizer, with the model's config files brought into line. No weights.
+
+        Args:
+            folder: Where to save. To change a model's own folder in place, name it and overwrite.
+            overwrite: Replace the files of a folder that is not empty.
+        """
         stops = self.stop_tokens
         return save_with_configs(self.tokenizer, folder, stop_tokens=stops, overwrite=overwrite)
 

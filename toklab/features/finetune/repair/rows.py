@@ -1,147 +1,140 @@
 """Mend the rows of a data set, drop those that cannot be mended, and write the rest."""
 
-import json
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any, TextIO
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from toklab.conversations.dialects import other_columns
 from toklab.conversations.messages import Conversation, is_missing
 from toklab.conversations.renderer import Renderers
-from toklab.core.errors import ToklabError
-from toklab.core.messages import Option
 from toklab.features.finetune.audit.dataset import DatasetTally, RowContext, check_batch
-from toklab.features.finetune.audit.problems import PROBLEMS
+from toklab.features.finetune.audit.problems import DROPPED_FOR, MENDABLE, PROBLEMS
 from toklab.features.finetune.audit.reading import DataRow
 from toklab.features.finetune.audit.rows import Checked, RowChecker
-from toklab.features.finetune.repair.mends import MENDS, Mend, decoded
+from toklab.features.finetune.repair.conforming import OtherForm, Step, Target, with_nested_tools
+from toklab.features.finetune.repair.mends import MENDS, decoded, on_both_sides
 from toklab.features.finetune.repair.result import RowChange
+from toklab.features.finetune.repair.spools import OutputRows
 
-_FAULTS_OF_FORM = (
-    "template-refused",
-    "message-dropped",
-    "tools-dropped",
-    "unknown-role",
-    "arguments-encoded-twice",
-    "invalid-arguments",
-    "undefined-tool",
-    "call-without-result",
-    "result-without-call",
-)
-# A row with one of these teaches the model something wrong. Other faults leave it in.
-DROPPED_FOR = (
-    *_FAULTS_OF_FORM,
-    "image-mismatch",
-    "injected-special",
-    "empty-reply",
-    "nothing-trained",
-    "over-length",
-    "identical-pair",
-    "duplicate-row",
-)
-_MENDABLE = {*_FAULTS_OF_FORM, "content-mangled"}
 _PASSES = 2  # one mend may help only after a later one has
+_ROW_MENDS: Mapping[str, Step] = {
+    "tool definitions decoded from JSON": lambda row: replace(row, tools=decoded(row.tools)),
+    "tools nested under 'function'": with_nested_tools,
+    **{reason: on_both_sides(mend) for reason, mend in MENDS.items()},
+}
+
+
+@dataclass
+class Examined:
+    """A row as it would be written, and what is still wrong with it."""
+
+    row: DataRow
+    checked: Checked = field(default_factory=Checked)
+    reasons: list[str] = field(default_factory=list)  # what was mended
+    as_given: tuple[DataRow, Checked] | None = None  # only if the rows are not written
+
+    @property
+    def fatal(self) -> str | None:
+        """The code for which it is dropped."""
+        faults = self.checked.faults
+        return next((code for code in DROPPED_FOR if code in faults), None) if faults else None
 
 
 class RowRepair:
-    """Takes a data set a batch at a time. `tally` audits the rows that training would get.
+    """`examine` may run for several batches at once; `add` takes them in order.
 
-    Without an `output`, those are the rows as they are, and `changes` is what writing would do.
+    `tally` audits the rows that training would get. Without an `output`, those are the rows as they
+    are, and `changes` is what writing would do.
     """
 
     def __init__(
-        self, renderers: Renderers, max_length: int | None, output: TextIO | None, labels: bool
+        self,
+        renderers: Renderers,
+        target: Target,
+        max_length: int | None,
+        output: OutputRows | None,
+        labels: bool,
     ) -> None:
         tokenizer = renderers.tokenizer
-        self.tally = DatasetTally(tokenizer, max_length)
+        self.tally = DatasetTally(tokenizer, max_length, truncates=max_length is not None)
         self.changes: list[RowChange] = []
-        self.forms: Counter[str] = Counter()  # of the kept rows
-        self.rows = 0
-        self._checker = RowChecker(renderers)
+        self.longest = 0  # of the kept rows, in tokens
+        self._checker, self._target = RowChecker(renderers), target
         self._context = RowContext(max_length, tokenizer.truncation_side)
         self._output, self._labels = output, labels
 
-    def add(self, batch: Sequence[DataRow]) -> list[DataRow]:
-        """Returns the rows that are kept, as mended."""
-        rows, checked = list(batch), check_batch(self._checker, batch)
+    def examine(self, batch: Sequence[DataRow]) -> list[Examined]:
+        rows = list(map(self._conformed, batch))
+        usable = [each for each in rows if not each.checked.faults]
+        for each, checked in zip(usable, self._check(usable), strict=True):
+            each.checked = checked
         if self._output is None:
-            for row, result in zip(rows, checked, strict=True):
-                self._count(row, replace(result, faults=dict(result.faults)))
-        reasons = self._mend(rows, checked)
-        self.rows += len(rows)
-        kept = []
-        for row, result, applied in zip(rows, checked, reasons, strict=True):
-            if not any(code in result.faults for code in DROPPED_FOR):
-                self._context.add_faults(row, result)  # only a kept row can be repeated
-            code = next((code for code in DROPPED_FOR if code in result.faults), None)
-            if code or row.conversation is None:
-                reason = f"{code}: {result.faults.get(code or '')}"
-                self.changes.append(RowChange(row.file, row.line, "dropped", reason))
-                continue
-            if row.conversation.dialect:
-                applied.insert(0, f"converted from {row.conversation.dialect}")
-            if applied:
-                self.changes.append(RowChange(row.file, row.line, "mended", "; ".join(applied)))
-            kept.append(row)
-            self._keep(row._replace(conversation=replace(row.conversation, dialect="")), result)
-        return kept
+            as_given = zip(batch, check_batch(self._checker, batch), strict=True)
+            for each, given in zip(rows, as_given, strict=True):
+                each.as_given = given
+        self._mend(usable)
+        return rows
 
-    def _count(self, row: DataRow, result: Checked) -> None:
-        self.tally.context.add_faults(row, result)
-        self.tally.add(row, result)
+    def _conformed(self, row: DataRow) -> Examined:
+        if row.conversation is None:
+            return Examined(row)
+        try:
+            conformed, reasons = self._target.conformed(row)
+        except OtherForm as reason:
+            return Examined(row, Checked({"mixed-forms": str(reason)}))
+        return Examined(conformed, reasons=reasons)
 
-    def _keep(self, row: DataRow, result: Checked) -> None:
-        assert row.conversation is not None
-        cells = _cells(row.conversation)
-        self.forms[next(key for key in ("messages", "completion", "chosen") if key in cells)] += 1
-        if self._output is None:
+    def _check(self, rows: Sequence[Examined]) -> list[Checked]:
+        return check_batch(self._checker, [each.row for each in rows])
+
+    def _mend(self, rows: list[Examined]) -> None:
+        """Try each mend on the faulty rows, and keep it where the row then fares better."""
+        for reason, mend in [*_ROW_MENDS.items()] * _PASSES:
+            rows = [each for each in rows if not MENDABLE.isdisjoint(each.checked.faults)]
+            trials = list(_trials(rows, reason, mend))
+            results = self._check([trial for _, trial in trials])
+            for (each, trial), result in zip(trials, results, strict=True):
+                if _is_better(result, each.checked):
+                    each.row, each.checked = trial.row, result
+                    each.reasons.append(reason)
+
+    def add(self, each: Examined) -> None:
+        row, checked = each.row, each.checked
+        if each.as_given:
+            self.tally.add(*each.as_given)
+        if not each.fatal:
+            self._context.add_faults(row, checked)  # only a kept row can be repeated
+        if code := each.fatal:
+            detail = checked.faults[code]
+            self.changes.append(RowChange(row.file, row.line, "dropped", code, detail))
             return
+        self.longest = max(self.longest, *(len(side.ids) for side in checked.sequences))
+        if self._output is not None:
+            self._write(each, self._output)
+        if each.reasons:
+            self.changes.append(RowChange(row.file, row.line, "mended", "; ".join(each.reasons)))
+
+    def _write(self, each: Examined, output: OutputRows) -> None:
+        row, checked = each.row, each.checked
+        assert row.conversation is not None
+        cells = {key: None if is_missing(cell) else cell for key, cell in row.cells.items()}
+        cells |= _cells(row.conversation)
         if self._labels:
-            cells |= _labelled(row, result)
-            result.faults.pop("weight-ignored", None)
-        self._count(row, result)
-        others = {str(k): None if is_missing(v) else v for k, v in other_columns(row.cells).items()}
-        line = json.dumps(others | cells, ensure_ascii=False, default=_as_json_value(row))
-        self._output.write(line + "\n")
-
-    def _mend(self, rows: list[DataRow], checked: list[Checked]) -> list[list[str]]:
-        """Replaces rows and their results in place, and returns the mends made to each."""
-        reasons: list[list[str]] = [[] for _ in rows]
-        for reason, mend in [*_row_mends().items()] * _PASSES:
-            trials = {
-                at: row._replace(conversation=mended)
-                for at, row in enumerate(rows)
-                if row.conversation
-                and not _MENDABLE.isdisjoint(checked[at].faults)
-                and reason not in reasons[at]
-                and (mended := mend(row.conversation)) != row.conversation
-            }
-            results = check_batch(self._checker, list(trials.values()))
-            for (at, trial), result in zip(trials.items(), results, strict=True):
-                if _is_better(result, checked[at]):
-                    rows[at], checked[at] = trial, result
-                    reasons[at].append(reason)
-        return reasons
+            [sequence] = checked.sequences
+            cells |= {"input_ids": sequence.ids, "labels": sequence.labels()}
+            checked.faults.pop("weight-ignored", None)
+        self.tally.add(row, checked)
+        if output.add(cells, row.line):
+            each.reasons.append("moved to the top, where a loader learns the fields")
 
 
-def _row_mends() -> dict[str, Callable[[Conversation], Conversation]]:
-    return {
-        "tool definitions decoded from JSON": lambda row: replace(row, tools=decoded(row.tools)),
-        **{reason: partial(_applied, mend) for reason, mend in MENDS.items()},
-    }
-
-
-def _applied(mend: Mend, conversation: Conversation) -> Conversation:
-    messages, rejected = mend(conversation.messages), conversation.rejected
-    merged = len(conversation.messages) - len(messages)
-    return replace(
-        conversation,
-        messages=messages,
-        rejected=rejected and mend(rejected),
-        prompt_size=max(conversation.prompt_size - merged, 0),
-    )
+def _trials(rows: list[Examined], reason: str, mend: Step) -> Iterator[tuple[Examined, Examined]]:
+    """Each row that the mend would change, with the changed row."""
+    for each in rows:
+        conversation = each.row.conversation
+        if conversation is None or reason in each.reasons:
+            continue
+        if (mended := mend(conversation)) != conversation:
+            yield each, Examined(each.row._replace(conversation=mended))
 
 
 def _is_better(after: Checked, before: Checked) -> bool:
@@ -155,54 +148,24 @@ def _is_better(after: Checked, before: Checked) -> bool:
 
 def _weight(result: Checked) -> tuple[bool, int, int]:
     errors = sum(PROBLEMS[code].severity == "error" for code in result.faults)
-    return "template-refused" in result.faults, errors, len(_MENDABLE & result.faults.keys())
+    return "template-refused" in result.faults, errors, len(MENDABLE & result.faults.keys())
 
 
 def _cells(conversation: Conversation) -> dict[str, Any]:
     """The conversation in TRL's columns."""
-    messages, rejected, size = (
-        conversation.messages,
-        conversation.rejected,
-        conversation.prompt_size,
-    )
-    if rejected is not None and (not size or messages[:size] != rejected[:size]):
-        cells: dict[str, Any] = {"chosen": messages, "rejected": rejected}
-    elif rejected is not None:
-        cells = {"prompt": messages[:size], "chosen": messages[size:], "rejected": rejected[size:]}
+    messages, size = conversation.messages, conversation.prompt_size
+    cells: dict[str, Any]
+    if conversation.rejected is not None:
+        rejected = conversation.rejected[size:]
+        cells = {"prompt": messages[:size], "chosen": messages[size:], "rejected": rejected}
     elif size:
         cells = {"prompt": messages[:size], "completion": messages[size:]}
     else:
         cells = {"messages": messages}
     if not conversation.templated:
-        cells = {key: value[0]["content"] for key, value in cells.items()}
+        return {key: value[0]["content"] for key, value in cells.items()}
     if conversation.tools:
         cells["tools"] = conversation.tools
-    if conversation.variables:
+    if conversation.variables is not None:
         cells["chat_template_kwargs"] = conversation.variables
     return cells
-
-
-def _labelled(row: DataRow, result: Checked) -> dict[str, list[int]]:
-    if len(result.sequences) > 1 or "media-not-counted" in result.faults:
-        raise ToklabError(
-            f"Line {row.line} is a preference pair or has images, so it has no one list of ids. "
-            "Leave out ",
-            Option("labels", python="labels=True"),
-            ".",
-        )
-    [sequence] = result.sequences
-    return {"input_ids": sequence.ids, "labels": sequence.labels()}
-
-
-def _as_json_value(row: DataRow) -> Any:
-    def convert(value: Any) -> Any:
-        if hasattr(value, "tolist"):
-            return value.tolist()
-        if hasattr(value, "isoformat"):
-            return value.isoformat()
-        raise ToklabError(
-            f"Line {row.line} holds a {type(value).__name__}, which JSON Lines cannot store. Keep "
-            "images and other binary data in files, with their paths in the rows."
-        )
-
-    return convert

@@ -1,14 +1,7 @@
-"""Put `{% generation %}` tags into a template, and prove that they are right.
+"""Put `{% generation %}` tags into a template, and prove that they are right."""
 
-The body of the loop over the messages is captured and then written out again, with the tags around
-the reply. So the text cannot change, however the template builds it. The rule for cutting out the
-reply is that of `conversations/masks.py`.
-"""
-
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from textwrap import indent
 
 from toklab.conversations.renderer import Renderer, refusal_text
 from toklab.conversations.sandbox.protocol import Refusal, Rendered, RenderRequest
@@ -17,6 +10,8 @@ from toklab.conversations.template.masks import MaskRule, derived_spans, mask_fa
 from toklab.conversations.template.probes import Probe, variations
 from toklab.conversations.template.profile import profile
 from toklab.conversations.template.turns import shared_length
+from toklab.core.tokens import Span
+from toklab.features.finetune.repair.tag_source import tagged_as_whole, tagged_by_turn
 
 _STAND_INS = {"generation": "if true", "endgeneration": "endif"}
 
@@ -31,17 +26,33 @@ def with_tags(renderer: Renderer) -> Renderer:
     known = profile(bare)
     if not known.probes:
         raise CannotEdit("it renders no plain conversation in full")
-    loops = reply_loops(bare.source, known.probes)
     fault = ""
-    for by_role in (True, False):
-        edits = [e for loop in loops for e in _wrapped(bare.source, loop, known.rule, by_role)]
-        edits += _closed(bare.source, loops[-1], known.rule)
-        tagged = replace(bare, source=structure.edited(bare.source, edits))
+    for source in _tagged_sources(bare):
+        tagged = replace(bare, source=source)
         faults = tag_faults(bare, tagged, variations(known.probes))
         if not (found := next(filter(None, faults), "")):
             return tagged
         fault = fault or found
+    if not fault:
+        raise CannotEdit("no loop writes its replies, and no header and stop token mark them")
     raise CannotEdit(f"with tags, on a probe conversation, {fault}")
+
+
+def _tagged_sources(bare: Renderer) -> Iterator[str]:
+    """The ways to tag a template, the most exact first."""
+    known = profile(bare)
+    loops = reply_loops(bare.source, known.probes)
+    if loops and not any(_breaks(bare.source, loop) for loop in loops):
+        for by_role in (True, False):
+            yield tagged_by_turn(bare.source, loops, known.rule, by_role=by_role)
+    if known.rule.headers and known.stop_tokens:
+        anchored = not bare.marker.search(known.rule.headers[-1])
+        yield tagged_as_whole(bare.source, known.rule, known.stop_tokens[0], anchored=anchored)
+
+
+def _breaks(source: str, loop: structure.Loop) -> bool:
+    own = structure.own_tags(source, loop)
+    return any(is_statement and words[0].text == "break" for is_statement, words in own)
 
 
 def without_tags(renderer: Renderer) -> Renderer:
@@ -61,113 +72,8 @@ def reply_loops(source: str, probes: Sequence[Probe]) -> list[structure.Loop]:
         for each in whole.rounds
         if each.start <= run.start < each.end
     }
-    if not numbers:
-        raise CannotEdit(
-            "it writes the replies in a macro, a variable or no loop at all, where transformers "
-            "would misplace the tags"
-        )
     loops = structure.outer_loops(source)
     return [loops[number] for number in sorted(numbers)]
-
-
-def _wrapped(
-    source: str, loop: structure.Loop, rule: MaskRule, by_role: bool
-) -> Iterator[structure.Edit]:
-    end = structure.body_end(source, loop).start
-    line = source[source.rfind("\n", 0, end) + 1 : end]
-    margin = line[: len(line) - len(line.lstrip())]
-    body = indent("\n".join(_writing(loop.variable, rule, by_role)), margin + "    ")
-    opening, closing = "{%- set turn_text", "endset %}"
-
-    # Jinja throws away what was captured in a round that is left early.
-    own = list(structure.own_tags(source, loop))
-    statements = {words[0].text for is_statement, words in own if is_statement}
-    if "break" in statements:
-        raise CannotEdit("it breaks out of the loop that writes the replies")
-    if "continue" in statements:  # let it leave a loop of one round, inside the capture
-        opening = f"{{%- set turn_loop = loop %}}{opening} %}}{{%- for turn_once in [0]"
-        closing = f"endfor %}}{{%- {closing}"
-        for _, words in own:
-            yield from _renamed(words, "loop", "turn_loop")
-    yield structure.after_tag(loop.opening, f"\n{margin}    {opening}")
-    yield end, end, f"{closing}\n{body}\n{margin}{{%- "
-
-
-def _renamed(words: Sequence[structure.Word], old: str, new: str) -> Iterator[structure.Edit]:
-    for at, word in enumerate(words):
-        if word.text == old and not (at and words[at - 1].text == "."):
-            yield word.start, word.end, new
-
-
-def _closed(source: str, loop: structure.Loop, rule: MaskRule) -> Iterator[structure.Edit]:
-    """Capture all that follows the loop, to tag the stop token that it begins with."""
-    if not rule.closer:
-        return
-    closer = _literal(rule.closer)
-    ends_in_reply = "messages[-1].role == 'assistant' and messages[-1].weight != 0"
-    lines = [
-        "{% endset %}",
-        f"{{%- if turn_tail.startswith({closer}) and {ends_in_reply} %}}",
-        f"    {_generated(closer)}",
-        f"    {{{{- turn_tail[{closer} | length:] }}}}",
-        "{%- else %}",
-        "    {{- turn_tail }}",
-        "{%- endif %}",
-    ]
-    end = len(source.removesuffix("\n"))  # Jinja drops a template's last line break
-    yield structure.after_tag(loop.closing, "{%- set turn_tail")
-    yield end, end, "\n".join(lines)
-
-
-def _writing(message: str, rule: MaskRule, by_role: bool) -> Iterator[str]:
-    """The lines of Jinja that write `turn_text` out again."""
-    yield "{#- Write the turn, with the assistant's own text inside generation tags. #}"
-    if by_role or not rule.headers:
-        yield f"{{%- if {message}.role == 'assistant' and {message}.weight != 0 %}}"
-    else:  # the loop is not over the messages themselves, so go by what it wrote
-        yield f"{{%- if turn_text.startswith({_literal(rule.headers[-1])}) %}}"
-    yield "    {%- set turn_header = '' %}"
-    for number, header in enumerate(map(_literal, rule.headers)):
-        yield f"    {{%- {'elif' if number else 'if'} {header} in turn_text %}}"
-        yield f"        {{%- set turn_header = turn_text.split({header})[0] + {header} %}}"
-    if rule.headers:
-        yield "    {%- endif %}"
-    stripped = "" if rule.openers else ".rstrip()"
-    yield f"    {{%- set turn_reply = turn_text[turn_header | length:]{stripped} %}}"
-    yield "    {{- turn_header }}"
-    yield from (f"    {line}" for line in _reply(rule))
-    yield "    {{- turn_text[(turn_header + turn_reply) | length:] }}"
-    after_reply = (
-        "not loop.first and loop.previtem.role == 'assistant' and loop.previtem.weight != 0"
-    )
-    for opener in map(_literal, rule.openers):
-        yield f"{{%- elif {after_reply} and turn_text.startswith({opener}) %}}"
-        yield f"    {_generated(opener)}"
-        yield f"    {{{{- turn_text[{opener} | length:] }}}}"
-    yield "{%- else %}"
-    yield "    {{- turn_text }}"
-    yield "{%- endif %}"
-
-
-def _reply(rule: MaskRule) -> Iterator[str]:
-    if rule.result is None:
-        yield f"{{%- if turn_reply %}}{_generated('turn_reply')}{{%- endif %}}"
-        return
-    opening, closing = map(_literal, rule.result)
-    yield f"{{%- for part in turn_reply.split({closing}) %}}"
-    yield f"    {{%- set said = part.split({opening})[0] %}}"
-    yield f"    {{%- set said = said + {opening} if said and {opening} in part else said %}}"
-    yield f"    {{%- if said %}}{_generated('said')}{{%- endif %}}"
-    yield f"    {{{{- part[said | length:] + ('' if loop.last else {closing}) }}}}"
-    yield "{%- endfor %}"
-
-
-def _generated(expression: str) -> str:
-    return f"{{%- generation %}}{{{{- {expression} }}}}{{%- endgeneration %}}"
-
-
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 def tag_faults(bare: Renderer, tagged: Renderer, requests: Sequence[RenderRequest]) -> list[str]:
@@ -208,6 +114,13 @@ def _fault(
     if after.text != before.text:
         return f"its text changes at character {shared_length(before.text, after.text)}"
     marked = sorted(after.generated)
-    if marked != derived_spans(bare, rule, request, before):
+    if _joined(marked) != _joined(derived_spans(bare, rule, request, before)):
         return "the tags mark other text than the assistant's replies"
     return mask_fault(request, before, marked)
+
+
+def _joined(spans: Sequence[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in spans:
+        joined.append((joined.pop()[0] if joined and joined[-1][1] == start else start, end))
+    return joined

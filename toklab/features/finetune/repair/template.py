@@ -10,61 +10,87 @@ from toklab.conversations.template.structure import with_unix_lines
 from toklab.core.findings import Finding
 from toklab.features.finetune.audit.reading import DataRow
 from toklab.features.finetune.audit.rows import requests_of
-from toklab.features.finetune.repair.bos import with_bos
 from toklab.features.finetune.repair.history import with_stable_history
-from toklab.features.finetune.repair.prompt import with_generation_prompt
 from toklab.features.finetune.repair.result import Change
 from toklab.features.finetune.repair.tags import CannotEdit, tag_faults, with_tags, without_tags
+from toklab.features.finetune.repair.text import with_bos, with_generation_prompt, with_last_stop
 
-_TRACED_ROWS = 1_000  # these are also checked against a trace, which takes several times as long
+_CHANGES_TEXT = "This changes what the model is given."
+
+
+class TagsFailed(Exception):
+    """New tags go wrong on one of the user's rows. The message says how."""
+
+    def __init__(self, template: "TemplateRepair", reason: str) -> None:
+        super().__init__(reason)
+        self.template = template
 
 
 class TemplateRepair:
     """`base` is the template whose text training gets, and `final` is that with tags."""
 
-    def __init__(self, renderer: Renderer, *, keep_history: bool, add_bos: bool) -> None:
+    def __init__(
+        self, renderer: Renderer, *, keep_history: bool, add_bos: bool, needs_weights: bool
+    ) -> None:
         self.original = self.base = renderer
         self.problems: list[Finding] = []
+        self.proved_rows = 0
+        self._edits: list[str] = []
         self._tagged: Renderer | None = None
-        self._proved_rows = 0
         if keep_history:
-            try:
-                self.base = with_stable_history(renderer)
-            except CannotEdit as reason:
-                self._give_up(
-                    "history-not-kept", f"Earlier turns are rewritten as before: {reason}"
-                )
-        self._history_kept = bool(self.text_diff()) if keep_history else False
-        self._bos_added = False
-        if add_bos and (begun := with_bos(self.base)):
-            self.base, self._bos_added = begun, True
-        self._prompt_added = False
-        if prompted := with_generation_prompt(self.base):
-            self.base, self._prompt_added = prompted, True
-        self._own_tags = self.base  # what to go back to if the new tags fail on a row
-        misplaced = any(f.code == "misplaced-generation-tag" for f in profile(self.base).findings)
-        if misplaced or not self.base.tagged:
+            self._keep_history()
+        if add_bos:
+            said = f"It now begins with BOS, as every plain text does. {_CHANGES_TEXT}"
+            self._take(with_bos(self.base), said)
+        said = "add_generation_prompt now opens an assistant turn as a reply begins, and only then."
+        self._take(with_generation_prompt(self.base), said)
+        said = "The last reply now ends with its stop token, as the others do."
+        is_closed_anew = self._take(with_last_stop(self.base), said)
+
+        self._before_tags = self.base
+        are_misplaced = any(
+            f.code == "misplaced-generation-tag" for f in profile(self.base).findings
+        )
+        ignore_weights = needs_weights and "weight" not in self.base.source
+        if not self.base.tagged or are_misplaced or ignore_weights or is_closed_anew:
             try:
                 self._tagged = with_tags(self.base)
                 self.base = without_tags(self.base)
             except CannotEdit as reason:
-                self._give_up("tags-not-added", f"The template was not given tags: {reason}")
+                self.give_up_tags(str(reason))
 
     @property
     def final(self) -> Renderer:
         return self._tagged or self.base
 
-    def _give_up(self, code: str, message: str) -> None:
-        remedy = "Edit the template by hand."
-        if code == "tags-not-added":
-            remedy = "Put the tags in by hand, or write the rows with their labels."
-        self.problems.append(Finding(code, "warning", f"{message}.", remedy=remedy))
+    def _take(self, edited: Renderer | None, description: str) -> bool:
+        if edited is not None:
+            self.base = edited
+            self._edits.append(description)
+        return edited is not None
 
-    def prove_on(self, rows: Sequence[DataRow]) -> None:
-        """Take the tags out again if they change the text or misplace the mask of any row."""
+    def _keep_history(self) -> None:
+        try:
+            kept = with_stable_history(self.base)
+        except CannotEdit as reason:
+            message = f"Earlier turns are rewritten as before: {reason}."
+            remedy = "Edit the template by hand."
+            self.problems.append(Finding("history-not-kept", "warning", message, remedy=remedy))
+            return
+        if kept is not self.base:
+            said = "Earlier turns now keep the text that they had as the last turn."
+            self._take(kept, f"{said} {_CHANGES_TEXT}")
+
+    def give_up_tags(self, reason: str) -> None:
+        self._tagged, self.base = None, self._before_tags
+        message = f"The template was not given tags: {reason}."
+        remedy = "Put the tags in by hand, or train on rows that a repair wrote: they get labels."
+        self.problems.append(Finding("tags-not-added", "warning", message, remedy=remedy))
+
+    def prove_on(self, rows: Sequence[DataRow], *, trace: bool) -> None:
+        """Raise TagsFailed if the tags change the text or misplace the mask of any row."""
         if self._tagged is None:
             return
-        trace = self._proved_rows < _TRACED_ROWS
         cases = [
             (row.line, request._replace(trace=trace))
             for row in rows
@@ -72,44 +98,29 @@ class TemplateRepair:
             for request in requests_of(row.conversation)
         ]
         faults = tag_faults(self.base, self._tagged, [request for _, request in cases])
-        self._proved_rows += len(rows)
         for (line, _), fault in zip(cases, faults, strict=True):
             if fault:
-                self._tagged = None
-                self.base = self._own_tags
-                reason = f"with them, on line {line}, {fault}"
-                self._give_up("tags-not-added", f"The template was not given tags: {reason}")
-                return
+                raise TagsFailed(self, f"with them, on line {line}, {fault}")
 
     def changes(self) -> list[Change]:
-        what = "template" if self.base.label != "tool_use" else "tool_use template"
-        found = []
-        if self._bos_added:
-            detail = f"It now begins with {self.base.roles['bos_token']}, as every plain text does."
-            found.append(Change(what, f"{detail} This changes what the model is given."))
-        if self._prompt_added:
-            detail = "add_generation_prompt now opens an assistant turn, as a reply begins."
-            found.append(Change(what, f"{detail} The text of training is unchanged."))
-        if self._history_kept:
-            detail = "Earlier turns now keep the text that they had as the last turn."
-            found.append(Change(what, f"{detail} This changes what the model is given."))
+        edits = list(self._edits)
         if self._tagged is not None:
             probes = len(rendered(self.base, variations(profile(self.base).probes)))
-            rows = f" and {self._proved_rows:,} rows" if self._proved_rows else ""
-            found.append(
-                Change(
-                    what,
-                    "Put {% generation %} tags around the assistant's replies. They leave the text "
-                    f"as it is, and the mask is right, on {probes} probe conversations{rows}.",
-                )
+            rows = f" and {self.proved_rows:,} rows" if self.proved_rows else ""
+            edits.append(
+                "Put {% generation %} tags around the replies, proved on "
+                f"{probes} probe conversations{rows}."
             )
-        return found
+        what = "tool_use template" if self.base.label == "tool_use" else "template"
+        return [Change(what, edit) for edit in edits]
 
     def source_diff(self) -> str:
         return _diff(with_unix_lines(self.original.source), with_unix_lines(self.final.source))
 
     def text_diff(self) -> str:
         """How the first of the probes that renders differently now does."""
+        if not self._edits:
+            return ""
         requests = [probe.request for probe in profile(self.original).probes]
         for request in [*map(with_reasoning, requests), *variations(profile(self.original).probes)]:
             request = request._replace(trace=False)

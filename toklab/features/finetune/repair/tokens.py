@@ -9,7 +9,9 @@ from toklab.conversations.checks.rendering import listed
 from toklab.conversations.checks.round_trip import unmatched_markers
 from toklab.conversations.checks.template import missing_markers, writes_token
 from toklab.conversations.renderer import Renderer, Renderers
+from toklab.conversations.template.probes import rendered, with_reasoning
 from toklab.conversations.template.profile import profile
+from toklab.conversations.template.turns import extents
 from toklab.features.finetune.audit.model_files import positional_ids
 from toklab.features.finetune.audit.pipeline import unmatched_roles
 from toklab.features.finetune.repair.pipeline import with_sound_pipeline, with_spec
@@ -27,14 +29,17 @@ _SHOWN_TO_USERS = re.compile("think|thought|reason|tool", re.IGNORECASE)
 class TokenRepair:
     """Each step may replace `tokenizer`, and says so in `changes`."""
 
-    def __init__(self, renderers: Renderers) -> None:
+    def __init__(self, renderers: Renderers, *, add_tags: bool, former_template: str) -> None:
+        """With `add_tags`, tool and reasoning tags become tokens too, unless the model has learnt
+        them in pieces from its `former_template`."""
         self.tokenizer, self.changes = with_sound_pipeline(renderers.tokenizer)
         self.stop_tokens: tuple[str, ...] = ()
         renderer = renderers.default
         self._templates = [each for each in (renderer, renderers.tool_use) if each is not None]
         if renderer is not None:
             self._supply_eos(renderer)
-            self._add_markers(renderer)
+            tags = self._tags(former_template) if add_tags else []
+            self._add_markers(renderer, tags)
         self._match_everywhere()
         if renderer is not None:
             self._set_stops(renderer)
@@ -56,11 +61,21 @@ class TokenRepair:
         if self._role("eos_token") is None and "eos_token" in renderer.source:
             self._set_role("eos_token", _NEW_EOS, "the template writes EOS, and there was none")
 
-    def _add_markers(self, renderer: Renderer) -> None:
+    def _tags(self, former_template: str) -> list[str]:
+        """The tool and reasoning tags that the templates write within turns, and not in prose."""
+        found = []
+        for renderer in map(self._current, self._templates):
+            probes = profile(renderer).probes
+            for _, whole in rendered(renderer, [with_reasoning(each.request) for each in probes]):
+                start = extents(whole).get(0, (0, 0))[1]
+                found += renderer.marker.findall(whole.text, start)
+        return [tag for tag in found if _SHOWN_TO_USERS.search(tag) and tag not in former_template]
+
+    def _add_markers(self, renderer: Renderer, tags: list[str]) -> None:
         """Reasoning and tool tags stay ordinary, so that skip_special_tokens keeps them."""
         renderer = self._current(renderer)
         known = profile(renderer)
-        missing = list(missing_markers(renderer, known.markers))
+        missing = list(missing_markers(renderer, [*known.markers, *tags]))
         ordinary = [m for m in missing if _SHOWN_TO_USERS.search(m) and m not in known.stop_tokens]
         special = [marker for marker in missing if marker not in ordinary]
         if special:
@@ -77,7 +92,7 @@ class TokenRepair:
         for renderer in map(self._current, self._templates):
             for _, whole in profile(renderer).samples:
                 unmatched += unmatched_markers(renderer, whole.text, engine.encode(whole.text))
-        if not unmatched or engine.backend is None:
+        if not unmatched or engine.skeleton is None:
             return
         spec = json.loads(engine.tokenizer_json())
         for token in spec["added_tokens"]:
@@ -91,7 +106,7 @@ class TokenRepair:
         """A template that writes `eos_token` keeps its EOS, or its text would change."""
         known, eos = profile(self._current(renderer)), self._role("eos_token")
         stops = known.stop_tokens
-        is_closed = bool(known.rule.closer) or not known.rule.openers
+        is_closed = bool(known.rule.closers) or not known.rule.openers
         is_free = "eos_token" not in renderer.source and (eos is None or is_closed)
         if stops and stops[0] != eos and is_free:
             self._set_role("eos_token", stops[0], "it is what ends an assistant's turn")

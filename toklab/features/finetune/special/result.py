@@ -1,14 +1,11 @@
 """What `special_tokens` returns."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 from toklab.core.findings import Failure
-from toklab.core.results import Result
+from toklab.core.results import PATHS, DataFrame, Result, frame
 from toklab.core.tokens import Kind
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class MarkerIds:
 class SpecialSet:
     """One tokenizer's column. `others` are the special tokens that have no role."""
 
-    name: str
+    name: str = field(metadata=PATHS)
     count: int
     roles: dict[str, Piece]
     others: tuple[TokenRange, ...]
@@ -68,14 +65,12 @@ class SpecialTokens(Result):
         return f"<SpecialTokens {', '.join(counts)}>"
 
     @property
-    def table(self) -> "DataFrame":
+    def table(self) -> DataFrame:
         """A row for each role, other token or numbered range of each tokenizer."""
-        from pandas import DataFrame
-
         rows: list[tuple[Any, ...]] = []
         for column in self.tokenizers:
             for role, piece in column.roles.items():
                 rows.append((column.name, role, piece.text, piece.id, 1, piece.text, piece.id))
             rows += [(column.name, None, *vars(entry).values()) for entry in column.others]
         names = ["tokenizer", "role", "token", "id", "count", "last_token", "last_id"]
-        return DataFrame(rows, columns=names).astype({"id": "Int64", "last_id": "Int64"})
+        return frame(rows, names, id="Int64", last_id="Int64")

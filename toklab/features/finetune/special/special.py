@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
@@ -17,7 +16,7 @@ from toklab.features.finetune.special.result import (
 )
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of, exported, settings_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.settings import STANDARD_ROLES
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -26,8 +25,15 @@ _LEAST_FOLDED = 4
 _LONGEST_FOLDED = 200
 
 
-def special_tokens(tokenizers: Any, *, markers: str | Iterable[str] = ()) -> SpecialTokens:
-    """One table of the tokenizers' special tokens, with how each of `markers` encodes in them."""
+def special_tokens(
+    tokenizers: TokenizerSources, *, markers: str | Iterable[str] = ()
+) -> SpecialTokens:
+    """One table of the tokenizers' special tokens and roles.
+
+    Args:
+        tokenizers: A tokenizer or a source, or a list or a `{name: source}` mapping of them.
+        markers: Texts to encode with each, both with special tokens parsed and as plain text.
+    """
     if not isinstance(markers, Iterable):
         raise ToklabError(f"markers is {markers!r}. Pass a text or a list of texts.")
     texts = [well_formed(text) for text in ([markers] if isinstance(markers, str) else markers)]

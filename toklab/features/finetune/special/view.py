@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rich.console import RenderableType
-
 from toklab.display import components, tables
+from toklab.display import outline as o
 from toklab.display.chips import chip
 from toklab.display.markup import Content, Markup, join, tag
 from toklab.display.tables import Cell, Column, Table
@@ -25,13 +24,14 @@ _MOST_PIECES = 40
 _OTHERS = "Other special tokens"
 
 
-def html(result: SpecialTokens) -> Markup:
-    body = tables.html(table(result), titled=False) if result.tokenizers else None
-    return tag("div", components.failure_notes(result.failures), body, class_="tl-specials")
-
-
-def terminal(result: SpecialTokens) -> RenderableType:
-    return tables.terminal(replace(table(result), notes=["A token's id follows it in brackets."]))
+def outline(result: SpecialTokens) -> o.Blocks:
+    yield o.Failures(result.failures)
+    if result.tokenizers:
+        drawn = table(result)
+        yield o.BySurface(
+            html=tag("div", tables.html(drawn, titled=False), class_="tl-specials"),
+            terminal=replace(drawn, notes=["A token's id follows it in brackets."]),
+        )
 
 
 def table(result: SpecialTokens) -> Table:
