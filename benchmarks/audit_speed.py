@@ -1,23 +1,34 @@
-"""The audit of a chat data set beside a plain `apply_chat_template` loop on the same file.
+"""`toklab audit` of a chat data set beside a plain `apply_chat_template` loop, as whole processes.
 
-    python benchmarks/audit_speed.py [--rows 100000] [--tokenizer HUB_ID] [--template FILE]
+    python benchmarks/audit_speed.py [--rows 20000] [--tokenizer HUB_ID] [--template FILE]
 
-Rows have one or two exchanges, made of sentences of the UDHR. Each side is warmed up first. CPU
-time includes the processes that render for toklab.
+Rows have one or two exchanges, made of sentences of the UDHR. The audit runs once to warm its
+caches, and then the two take turns. CPU time includes the processes that render for toklab.
 """
 
 import argparse
 import json
 import random
 import re
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
+import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 import psutil
 
 import toklab
+
+LOOP = """
+import json, sys
+from transformers import AutoTokenizer
+tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
+rows = (json.loads(line)["messages"] for line in open(sys.argv[2], encoding="utf-8"))
+print(sum(len(tokenizer.apply_chat_template(row)["input_ids"]) for row in rows))
+"""
 
 
 def write_rows(path: Path, count: int) -> None:
@@ -31,52 +42,54 @@ def write_rows(path: Path, count: int) -> None:
             print(json.dumps({"messages": messages}), file=file)
 
 
-def cpu_seconds() -> float:
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return sum(sum(process.cpu_times()[:2]) for process in family)
-
-
-def measure(name: str, count_tokens: Callable[[Path], int], warm: Path, file: Path) -> float:
-    count_tokens(warm)
-    started, memory = cpu_seconds(), psutil.Process().memory_info().rss
-    tokens = count_tokens(file)
-    seconds, grown = cpu_seconds() - started, psutil.Process().memory_info().rss - memory
-    print(f"{name:12} {tokens:12,} tokens {seconds:8.1f} CPU s {grown / 2**20:+6.0f} MB")
-    return seconds
+def measure(*arguments: object) -> tuple[float, float, float, str]:
+    """Seconds of wall time, of CPU time in the main process and in its children, and the output."""
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=output)
+        spent: dict[int, float] = {}
+        while process.poll() is None:  # a child that is killed leaves no account, so sample them
+            with suppress(psutil.Error):
+                for member in [process, *process.children(recursive=True)]:
+                    spent[member.pid] = sum(member.cpu_times()[:2])
+            time.sleep(0.05)
+        wall = time.perf_counter() - started
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, str(arguments))
+        output.seek(0)
+        return wall, spent.pop(process.pid), sum(spent.values()), output.read()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--template", type=Path)
     options = parser.parse_args()
-    tokenizer = toklab.load(options.tokenizer)
-    if options.template:
-        tokenizer = tokenizer.with_chat_template(options.template)
-    theirs = tokenizer.to_transformers()
-
-    def loop(file: Path) -> int:
-        with file.open(encoding="utf-8") as lines:
-            rows = (json.loads(line)["messages"] for line in lines)
-            return sum(len(theirs.apply_chat_template(row)["input_ids"]) for row in rows)
-
-    def audit(file: Path) -> int:
-        dataset = toklab.audit(tokenizer, file, progress=False).dataset
-        assert dataset is not None
-        return dataset.tokens
-
     with tempfile.TemporaryDirectory() as folder:
-        warm, file = Path(folder, "warm.jsonl"), Path(folder, "rows.jsonl")
-        write_rows(warm, 300)
+        source, file = options.tokenizer, Path(folder, "rows.jsonl")
+        if options.template:
+            source = Path(folder, "tokenizer")
+            toklab.load(options.tokenizer).with_chat_template(options.template).save(source)
+        sides = {
+            "plain loop": ["-c", LOOP, source, file],
+            "audit": ["-m", "toklab", "audit", file, "-t", source],
+        }
+        write_rows(file, 10)
+        measure(*sides["audit"])
         write_rows(file, options.rows)
-        turns = [
-            (measure("plain loop", loop, warm, file), measure("audit", audit, warm, file))
-            for _ in range(options.runs)
-        ]
-    plain, ours = map(median, zip(*turns, strict=True))
-    print(f"{options.rows / ours:,.0f} rows a CPU second, {plain / ours:.2f} times the loop's rate")
+        walls: dict[str, list[float]] = {name: [] for name in sides}
+        for _ in range(options.runs):
+            for name, arguments in sides.items():
+                wall, own, children, output = measure(*arguments)
+                walls[name].append(wall)
+                print(f"{name:12} {wall:6.1f} s, CPU {own:5.1f} s + {children:4.1f} s in children")
+                if name == "plain loop":
+                    tokens = int(output)
+                else:
+                    assert f"of {tokens:,} tokens" in " ".join(output.split()), "the totals differ"
+    print(f"{median(walls['plain loop']) / median(walls['audit']):.2f} times as fast as the loop")
 
 
 if __name__ == "__main__":

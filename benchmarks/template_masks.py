@@ -1,50 +1,75 @@
-"""How many of TRL's stock chat templates get a mask, and take generation tags.
+"""What a repair makes of every stock chat template, checked with transformers' own mask.
 
-    python benchmarks/template_masks.py [FOLDER]
+    python benchmarks/template_masks.py [FOLDER ...]
 
-It needs `trl`, or a folder of .jinja files. Each template renders one turn, two turns and, if it
-takes one, a tool call. A mask counts only if a trace shows all of the assistant's text inside it,
-and no other message's.
+Without a folder of .jinja files, such as llama.cpp's models/templates, it takes TRL's. Each
+template renders one turn, two turns and, if it takes one, a tool call.
 """
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 import toklab
-from toklab.conversations.renderer import Renderer
-from toklab.conversations.template.masks import assistant_mask
-from toklab.conversations.template.probes import prefix, rendered
+from toklab.conversations.renderer import Renderers
+from toklab.conversations.template.probes import prefix
 from toklab.conversations.template.profile import profile
-from toklab.features.finetune.repair.tags import CannotEdit, with_tags, without_tags
+
+# MiniMax's stop token looks like no marker, so only its own tokenizer would show that it is one.
+BASE = toklab.load("bytes").add_special_tokens(["[e~["], bos_token="<s>", eos_token="</s>")
+REPORTED = ("last-reply-not-closed", "generation-prompt-ignored", "schema-dropped")
 
 
-def main(folder: str | None = None) -> None:
+def traits(source: str) -> Iterator[tuple[str, bool]]:
+    original = Renderers.choose(BASE, source, {}).default
+    assert original is not None
+    probes = profile(original).probes
+    yield "render a conversation", bool(probes)
+    if not probes:
+        return
+    found = {finding.code for finding in toklab.audit(BASE, template=source).findings}
+    yield from ((f"are free of {code} as they come", code not in found) for code in REPORTED)
+
+    fixed = toklab.repair(BASE, template=source)
+    remains = {finding.code for finding in fixed.findings}
+    yield from ((f"are free of {code} once repaired", code not in remains) for code in REPORTED[:2])
+    yield "have generation tags", "assistant_only_loss" in fixed.settings
+    theirs = fixed.tokenizer.to_transformers()
+    requests = [prefix(probes[0].request, 2), *(probe.request for probe in probes)]
+    stops = masks = keeps = True
+    for messages, tools, *_ in requests:
+        output = theirs.apply_chat_template(messages, tools, return_assistant_tokens_mask=True)
+        pairs = zip(output["input_ids"], output["assistant_masks"], strict=True)
+        trained = theirs.decode([token_id for token_id, bit in pairs if bit])
+        stops &= trained.rstrip().endswith(fixed.stop_tokens)
+        masks &= "Yes please" in trained and not any(
+            t in trained for t in ("Tea?", "Milk?", "Four")
+        )
+        before = theirs.apply_chat_template(messages, tools, chat_template=source, tokenize=False)
+        keeps &= theirs.decode(output["input_ids"]) == before
+    yield "train the replies, and no question or result", masks
+    yield "train a stop token after the last reply", stops
+    yield "keep their text", keeps
+
+
+def main(*folders: str) -> None:
     trl = find_spec("trl")
-    if folder is None and not (trl and trl.origin):
+    if not folders and not (trl and trl.origin):
         sys.exit("Install trl, or name a folder of templates.")
-    place = Path(folder) if folder else Path(trl.origin).parent / "chat_templates"  # type: ignore
-    tokenizer = toklab.load("bytes").add_special_tokens(bos_token="<s>", eos_token="</s>")
-    counts: Counter[str] = Counter()
-    for file in sorted(place.glob("*.jinja")):
-        if file.stem.endswith("_training"):
-            continue
-        renderer = without_tags(Renderer(tokenizer, file.stem, file.read_text("utf-8"), {}))
-        known = profile(renderer)
-        one_turn = rendered(renderer, [prefix(probe.request, 2) for probe in known.probes[:1]])
-        for request, whole in [*one_turn, *known.probes]:
-            counts["renderings"] += 1
-            counts["with a mask"] += bool(
-                assistant_mask(renderer, known.rule, request, whole).spans
-            )
-        counts["templates"] += 1
-        try:
-            with_tags(renderer)
-            counts["tagged"] += 1
-        except CannotEdit as reason:
-            print(f"{file.stem}: {reason}")
-    print(", ".join(f"{count} {name}" for name, count in counts.items()))
+    for folder in folders or [Path(trl.origin).parent / "chat_templates"]:  # type: ignore
+        files = sorted(Path(folder).glob("*.jinja"))
+        files = [file for file in files if not file.stem.endswith("_training")]
+        counts: Counter[str] = Counter()
+        others: dict[str, list[str]] = {}
+        for file in files:
+            for trait, holds in traits(file.read_text("utf-8")):
+                counts[trait] += holds
+                others.setdefault(trait, []).extend([] if holds else [file.stem])
+        print(f"{len(files)} templates in {folder}")
+        for trait, count in counts.items():
+            print(f"{count:5} {trait}" + f"; not {', '.join(others[trait])}" * bool(others[trait]))
 
 
 if __name__ == "__main__":

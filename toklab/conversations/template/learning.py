@@ -67,10 +67,10 @@ def role_header(text: str) -> str:
 def learn_rule(renderer: Renderer, probes: list[Probe], starts: list[TurnStart]) -> MaskRule:
     """`probes` are the plain probe and, if the template takes one, that with a tool call."""
     headers = set()
-    for start in [*starts, *_starts_when_thinking(renderer, probes[0])]:
+    for start in [*starts, *_starts_when_thinking(renderer, probes)]:
         if start.prompt:
             given = _given_part(renderer, start)
-            headers |= {start.prompt, given, role_header(given)}
+            headers |= {start.prompt, given, role_header(given).rstrip(" ")}
     if starts and not starts[0].prompt:
         headers.add(common_header(renderer, probes))
     ordered = sorted(filter(str.strip, headers), key=lambda header: (-len(header), header))
@@ -78,13 +78,14 @@ def learn_rule(renderer: Renderer, probes: list[Probe], starts: list[TurnStart])
     return MaskRule(tuple(ordered), _openers(renderer, probes), result, _closers(renderer, probes))
 
 
-def _starts_when_thinking(renderer: Renderer, plain: Probe) -> list[TurnStart]:
+def _starts_when_thinking(renderer: Renderer, probes: list[Probe]) -> list[TurnStart]:
     """With thinking switched on, the generation prompt may give the model its `<think>`."""
     if "thinking" not in renderer.source:
         return []
-    request = with_reasoning(prefix(plain.request, 2))._replace(variables=_THINKING_ON)
-    probes = rendered(renderer, [request])
-    return [start for probe in probes for start in turn_openings(renderer, probe)]
+    # Many templates keep reasoning only after the last question, so end each probe before that.
+    requests = [prefix(request, len(request.messages) - 2) for request, _ in probes]
+    thinking = [with_reasoning(each)._replace(variables=_THINKING_ON) for each in requests]
+    return [s for probe in rendered(renderer, thinking) for s in turn_openings(renderer, probe)]
 
 
 def _given_part(renderer: Renderer, start: TurnStart) -> str:
@@ -189,7 +190,8 @@ def _missing_ending(renderer: Renderer, rule: MaskRule, probe: Probe, ended: Pro
     written = extents(ended.whole).get(1)
     if written is None or ended.whole.text[written[1] + len(last) :].strip():
         return ""  # something else closes the conversation
-    missing = followed[len(last) :] if followed.startswith(last) else ""
+    shared = _final_marker(renderer, last) or last
+    missing = followed.partition(shared)[2] if shared else followed
     return missing if _final_marker(renderer, missing) else ""
 
 

@@ -291,6 +291,9 @@ def test_a_post_processor_that_adds_a_former_bos(opening, is_stale):
     special = [(opening, raw.token_to_id(opening))]
     raw.post_processor = processors.TemplateProcessing(f"{opening} $A", special_tokens=special)
     assert ("post-processor-id" in grave(with_roles(raw))) == is_stale
+    repaired = toklab.repair(with_roles(raw)).tokenizer
+    first = repaired.to_transformers()("a")["input_ids"][0]
+    assert repaired.decode([first]) == (repaired.roles["bos_token"] if is_stale else opening)
 
 
 def test_a_generation_prompt_the_wrong_way_round(small):

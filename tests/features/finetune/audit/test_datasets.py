@@ -53,7 +53,12 @@ def test_problems_are_reported_by_line_number(small, tmp_path):
     assert "lines 4, 6" in finding(result, "nothing-trained").message
     assert "No system role" in finding(result, "template-refused").example
     assert len(dataset.by_row) == 9
-    assert toklab.load_result(result.to_json()) == result
+    assert toklab.load_result(result.to_json(quote=True)) == result
+
+
+def test_with_a_data_set_a_mask_of_zeros_comes_first(small):
+    first = toklab.audit(small, [ONE_TURN, ONE_TURN], template=PICKY).findings[0]
+    assert (first.code, first.severity, first.repairable) == ("no-generation-tag", "warning", True)
 
 
 def test_a_sound_data_set_adds_no_finding(small):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import toklab
-from tests.conversations.samples import ASK, ONE_TURN, TOOL, render, say
+from tests.conversations.samples import ASK, CHATML, ONE_TURN, TOOL, jsonl, render, say
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_chat_options(cli, folder, small, tmp_path):
 
 
 def test_chat_prints_turns_and_keeps_escapes_inert(cli, folder):
-    run = cli("chat", "-t", folder, "-m", "user:\x1b[2J[bold]", "-m", "assistant: Yes")
+    run = cli("chat", "-t", folder, "-m", "user:\x1b[2J[bold]", "-m", "assistant: Yes", "--all")
     assert (run.code, "\x1b" in run.out, r"\x1b[2J[bold]" in run.out) == (0, False, True)
     assert ["total", "34", "13", "0", "21", "4"] in [line.split() for line in run.out.splitlines()]
 
@@ -107,3 +107,22 @@ def test_audit_prints_the_table_and_the_data_set(cli, folder, tmp_path):
     for expected in ("50.0% over 64", "no trained token: line 2", "<s> as text", "3 tokens"):
         assert expected in run.out
     assert "tl-audit-over" in toklab.load_result(cli(*arguments, "--json").out).to_html()
+
+
+def test_an_answer_comes_first_and_fits_a_screen(cli, folder, tmp_path):
+    rows = [[say(role, "<s>" * 900), say("assistant", "")] for role in ("user", "human", "system")]
+    rows += [ONE_TURN, ONE_TURN, [*ASK, say("tool", "Cold")], [say("user", "Tea?", mood=1)]]
+    file, bare = jsonl(tmp_path, rows), ["-t", "bytes", "--template", CHATML]
+    for arguments, answer in [
+        (["chat", file, *bare], "This conversation is"),
+        (["chat", file, *bare, "-t", folder], "This conversation is"),
+        (["audit", file, *bare, "--max-length", 64], "Found 1 error and"),
+        (["repair", file, *bare, "--data-output", tmp_path / "out.jsonl"], "Made 5 changes"),
+    ]:
+        lines = cli(*arguments).out.splitlines()
+        assert (lines[0].startswith(answer), len(lines) <= 40) == (True, True), "\n".join(lines)
+
+
+@pytest.mark.parametrize("command", ["audit", "repair"])
+def test_options_for_texts_are_not_offered(command, cli):
+    assert cli(command, "-t", "bytes", "--parallel").code == 2

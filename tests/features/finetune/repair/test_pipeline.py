@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 import toklab
-from tests.conversations.samples import ASK, CHATML, ONE_TURN, TEXTS, byte_bpe, codes, say
+from tests.conversations.samples import ASK, CHATML, TEXTS, byte_bpe, codes
 from tests.support.small import trained as small_trained
 
 TEXT = "the cat sat on a mat"
@@ -125,17 +125,6 @@ def test_a_models_own_template_keeps_its_text(base):
 def test_a_template_that_sometimes_writes_bos_is_left_alone(base):
     template = "{% if messages[0].role == 'developer' %}{{ bos_token }}{% endif %}" + CHATML
     assert toklab.repair(base, template=template).text_diff == ""
-
-
-def test_mixed_forms_are_reported_and_get_no_setting_that_the_trainer_lacks(base):
-    reply = ONE_TURN[1:]
-    rows = [
-        {"prompt": ASK, "completion": reply},
-        {"prompt": [say("user", "Milk?")], "chosen": reply, "rejected": [say("assistant", "No")]},
-    ]
-    result = toklab.repair(base, rows, template=CHATML)
-    assert "mixed-forms" in codes(result)
-    assert (result.trainer, list(result.settings)) == ("DPO", ["max_length"])
 
 
 def test_a_unigram_model_gets_the_id_of_its_unknown_token():

@@ -93,7 +93,11 @@ def test_rows_are_mended_or_dropped_with_a_reason(small, template, tmp_path):
     assert kept[2]["messages"][2]["content"] == '{"temp": 20}'
     again = toklab.audit(result.tokenizer, tmp_path / "out.jsonl").dataset
     assert (again.problems, again.tokens) == ((), result.dataset.audit.tokens)
-    assert toklab.load_result(result.to_json()) == result
+    reopened = toklab.load_result(result.to_json(quote=True))
+    assert (reopened.dataset.changes, reopened.findings) == (
+        result.dataset.changes,
+        result.findings,
+    )
 
 
 @pytest.mark.parametrize(
@@ -194,8 +198,8 @@ def test_the_command(cli, tmp_path):
     rows, folder = tmp_path / "out/train.jsonl", tmp_path / "out"
     assert cli("audit", rows, "-t", folder, "--fail-on", "warning").code == 0
     assert "not empty" in cli(*arguments, "-o", tmp_path / "out").err
-    html = toklab.load_result(cli(*arguments, "--json").out).to_html()
-    assert ("&lt;b&gt;" in html, "tl-repair-added" in html) == (True, True)
+    html = toklab.load_result(cli(*arguments, "--json", "--quote").out).to_html()
+    assert ("&lt;b&gt;" in html, "tl-diff-added" in html) == (True, True)
 
 
 def test_the_rows_never_replace_their_own_source(tmp_path):

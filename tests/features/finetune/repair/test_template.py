@@ -62,9 +62,10 @@ def test_templates_of_other_shapes(source, messages, trained, small):
 
 
 def test_a_template_that_cannot_take_tags_is_left_alone(small):
-    result = toklab.repair(small.with_chat_template(IN_A_MACRO))
-    assert (result.tokenizer.chat_template, result.changes, result.settings) == (IN_A_MACRO, (), {})
-    assert "in a macro" in finding(result, "tags-not-added").message
+    source = "{{ messages | join(' ', attribute='content') }}"
+    result = toklab.repair(small.with_chat_template(source))
+    assert (result.tokenizer.chat_template, result.changes, result.settings) == (source, (), {})
+    assert "no loop writes its replies" in finding(result, "tags-not-added").message
 
 
 def test_tags_that_fail_on_one_of_the_users_rows_are_taken_out(small):
@@ -132,8 +133,23 @@ def test_unusual_loops_keep_their_text_and_train_every_stop_token(loop):
     assert result.tokenizer.roles["eos_token"] == "<|im_end|>"
 
 
-def test_a_loop_with_a_break_gets_no_tags():
-    source = LOOPS["continue"].replace("continue", "break") + PROMPT
-    assert (
-        "breaks out" in finding(toklab.repair("bytes", template=source), "tags-not-added").message
-    )
+IN_A_VARIABLE = (
+    "{% set ns = namespace(out='') %}{% for m in messages %}"
+    "{% set ns.out = ns.out ~ m.role ~ ': ' ~ m.content ~ '<|im_end|>' %}{% endfor %}"
+    "{{ ns.out }}{{ 'assistant:' if add_generation_prompt }}"
+)
+LAST_AFTER_THE_LOOP = (
+    "{% for m in messages[:-1] %}" + TURN + "<|im_end|>{% endfor %}"
+    "{% set m = messages[-1] %}" + TURN + "<|im_end|>" + PROMPT
+)
+WITH_A_BREAK = LOOPS["continue"].replace("continue", "break") + PROMPT
+
+
+@pytest.mark.parametrize("source", [IN_A_MACRO, IN_A_VARIABLE, LAST_AFTER_THE_LOOP, WITH_A_BREAK])
+def test_replies_that_no_plain_loop_writes_get_tags(source, small):
+    messages = [say("user", "assistant: Hi"), say("assistant", "No", weight=0), *TWO_TURNS]
+    result = toklab.repair(small, [messages], template=source)
+    tagged = render(result.tokenizer, messages)
+    assert (tagged.mask_source, tagged.text) == ("template", render(small, messages, source).text)
+    assert stretches(tagged) == ["Yes, green.<|im_end|>", "Нет.<|im_end|>"]
+    assert result.at_least("warning") == ()

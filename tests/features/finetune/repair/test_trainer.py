@@ -1,11 +1,13 @@
 """Stock templates go through `repair` into a real training step."""
 
 import json
+import random
 
 import pytest
 
 import toklab
 from tests.conversations.samples import CALL, TOOL, jsonl, say
+from tests.features.finetune.repair.dirt import Dirt
 from tests.support.resources import unavailable
 
 pytestmark = pytest.mark.slow
@@ -47,35 +49,81 @@ TRAINED = {
 }
 
 
-@pytest.mark.parametrize("labels", [False, True])
-@pytest.mark.parametrize("name", TRAINED)
-def test_the_labels_hold_the_assistants_tokens_and_nothing_else(
-    name, labels, smol, template, tmp_path
-):
+def trainer_of(result, data, folder):
+    """The trainer that the repair names, with its settings, on a model of a few weights."""
     try:
         import datasets
         import transformers
         import trl
     except ImportError as error:
         unavailable(f"a training step needs trl and torch ({error})")
+    result.save(folder / "tokenizer")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "tokenizer")
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    models = [transformers.LlamaForCausalLM(config) for _ in range(1 + (result.trainer != "SFT"))]
+    settings = {"max_steps": 1, "use_cpu": True, "bf16": False, "save_strategy": "no"}
+    settings |= {"per_device_train_batch_size": 2, "report_to": []}
+    trainer = getattr(trl, f"{result.trainer}Trainer")(
+        *models,
+        args=getattr(trl, f"{result.trainer}Config")(folder / "run", **settings, **result.settings),
+        train_dataset=datasets.Dataset.from_json(str(data), cache_dir=str(folder / "cache")),
+        processing_class=tokenizer,
+    )
+    return trainer, tokenizer
+
+
+@pytest.mark.parametrize("labels", [False, True])
+@pytest.mark.parametrize("name", TRAINED)
+def test_the_labels_hold_the_assistants_tokens_and_nothing_else(
+    name, labels, smol, template, tmp_path
+):
     data = tmp_path / "train.jsonl"
     result = toklab.repair(
         smol, jsonl(tmp_path, ROWS), template=template(name), data_output=data, labels=labels
     )
-    result.save(tmp_path / "tokenizer")
-
-    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "tokenizer")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
-    config = transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
-    model = transformers.LlamaForCausalLM(config)
-    settings = {"max_steps": 1, "use_cpu": True, "bf16": False, "save_strategy": "no"}
-    trainer = trl.SFTTrainer(
-        model,
-        trl.SFTConfig(tmp_path / "run", report_to=[], **settings, **result.settings),
-        train_dataset=datasets.Dataset.from_json(str(data), cache_dir=str(tmp_path / "cache")),
-        processing_class=tokenizer,
-    )
+    trainer, tokenizer = trainer_of(result, data, tmp_path)
     batch = trainer.data_collator(list(trainer.train_dataset))
     assert [tokenizer.decode(row[row != -100]) for row in batch["labels"]] == TRAINED[name]
     assert 0 < trainer.train().training_loss < 20
     assert json.loads(data.read_text().splitlines()[0])["messages"][1]["role"] == "user"
+
+
+def as_trained(row, tokenizer):
+    """All of a prepared row's text, the part that is learnt, and any rejected reply."""
+    if "labels" in row:
+        learnt = [token_id for token_id in row["labels"] if token_id != -100]
+        return tokenizer.decode(row["input_ids"]), tokenizer.decode(learnt), ""
+    learnt = tokenizer.decode(row.get("chosen_ids") or row["completion_ids"])
+    rejected = tokenizer.decode(row.get("rejected_ids", []))
+    return tokenizer.decode(row["prompt_ids"]) + learnt, learnt, rejected
+
+
+@pytest.mark.parametrize("kind", ["SFT", "DPO", "KTO"])
+@pytest.mark.parametrize("name", ["qwen3", "llama3_1", "gemma3", "glm4moe", "gptoss"])
+def test_any_mixture_of_dirt_reaches_the_trainer_whole(name, kind, small, template, tmp_path):
+    dirt, data = Dirt(random.Random(name + kind)), tmp_path / "train.jsonl"
+    rows = dirt.rows(kind, 60)
+    result = toklab.repair(small, jsonl(tmp_path, rows), template=template(name), data_output=data)
+    trainer, tokenizer = trainer_of(result, data, tmp_path)
+    dropped = {
+        each.line - 1: each.kinds[0] for each in result.dataset.changes if each.action == "dropped"
+    }
+    assert result.trainer == kind
+    assert {row["id"] for row in trainer.train_dataset} == dirt.said.keys() - dropped.keys()
+    for number, code in dropped.items():
+        has_tools = {"tools", "functions"} & rows[number].keys() and name == "gemma3"
+        assert code == "mixed-forms" or has_tools or dirt.said[number].get("is_broken"), rows[
+            number
+        ]
+
+    for row in trainer.train_dataset:
+        said, (whole, learnt, rejected) = dirt.said[row["id"]], as_trained(row, tokenizer)
+        assert "is_broken" not in said
+        assert all(text in whole and text not in learnt for text in said["given"]), (said, whole)
+        assert all(text in learnt for text in said["learnt"]), (said, learnt)
+        assert all(text in rejected for text in said["rejected"]), (said, rejected)
+        assert learnt.rstrip().endswith(result.stop_tokens), learnt
+        assert "deck" not in whole
+        assert row.get("label") == rows[row["id"]].get("label")
+    assert 0 < trainer.train().training_loss < 20

@@ -10,7 +10,6 @@ from toklab.core.files import read_json
 from toklab.core.findings import Finding
 from toklab.model.configs import read_configs, text_config
 from toklab.model.names import part_of
-from toklab.model.tensors import list_tensors
 from toklab.tokenizer.internals import origin_of
 from toklab.tokenizer.loading.layouts import ADAPTER
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -79,6 +78,8 @@ def _adapter_config(folder: Path | None) -> dict[str, Any]:
 
 def _saved_rows(folder: Path) -> int | None:
     """The rows of the whole embedding table that an adapter may hold beside its LoRA matrices."""
+    from toklab.model.tensors import list_tensors
+
     with suppress(ToklabError, OSError):
         for tensor in list_tensors(folder / _WEIGHTS):
             name = tensor.name.replace(".base_layer", "").replace(".modules_to_save", "")

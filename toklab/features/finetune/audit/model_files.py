@@ -10,10 +10,13 @@ from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
 from toklab.features.finetune.audit.adapters import adapter_findings
 from toklab.features.finetune.chat.stops import configured_stops, id_list, marker_id
-from toklab.features.finetune.undertrained.scores import untrained_among
-from toklab.model.configs import configured_rows, read_configs, text_config
+from toklab.model.configs import (
+    configured_rows,
+    counts_positions_from_pad,
+    read_configs,
+    text_config,
+)
 from toklab.model.names import part_of, weight_files
-from toklab.model.tensors import list_tensors
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of, origin_of, settings_of
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -45,12 +48,20 @@ def _names(engine: Engine, ids: Sequence[int]) -> str:
     return listed(f"{engine.spelling(token_id)} (id {token_id})" for token_id in ids)
 
 
+def _has_weights(tokenizer: Tokenizer) -> bool:
+    """What reads weights is slow to import, so this is asked first."""
+    folder = origin_of(tokenizer).model_folder
+    return folder is not None and any(folder.glob("*.safetensors"))
+
+
 def model_rows(tokenizer: Tokenizer) -> int | None:
     """The rows in the model's config, or in its weights if those are on disk and have fewer."""
     stated, folder = configured_rows(tokenizer), origin_of(tokenizer).model_folder
-    if folder is None:
+    if folder is None or not _has_weights(tokenizer):
         return stated
-    with suppress(ToklabError, OSError):  # the weights may not be here
+    from toklab.model.tensors import list_tensors
+
+    with suppress(ToklabError, OSError):  # some of them may not be here
         files = weight_files(folder, tokenizer.name, embeddings_only=True)
         tensors = [each for file in files for each in list_tensors(file) if len(each.shape) == 2]
         rows = max((each.shape[0] for each in tensors if part_of(each.name) == "input"), default=0)
@@ -82,6 +93,8 @@ def wrong_ids(tokenizer: Tokenizer, configs: Configs) -> Iterator[Finding]:
         values = {**config, **text_config(dict(config))}
         if _pools_at_highest_id(configs):  # those configs hold placeholders for the roles
             values = {key: value for key, value in values.items() if key not in _ROLE_KEYS}
+        if counts_positions_from_pad(dict(configs.get("config.json", {}))):
+            values.pop("pad_token_id", None)  # it is part of the model's arithmetic, and stays
         for key, value in values.items():
             if fault := _id_fault(tokenizer, key, value):
                 faults.append(f"{key} in {file} {fault}")
@@ -180,6 +193,10 @@ def unlisted_stops(tokenizer: Tokenizer, stops: Sequence[str]) -> Iterator[Findi
 
 def untrained_markers(tokenizer: Tokenizer, markers: Sequence[str]) -> Iterator[Finding]:
     """Only where the weights are on disk already."""
+    if not _has_weights(tokenizer):
+        return
+    from toklab.features.finetune.undertrained.scores import untrained_among
+
     engine, pad = engine_of(tokenizer), settings_of(tokenizer).roles.get("pad_token")
     ids = {text: marker_id(engine, text) for text in [*markers, *filter(None, [pad])]}
     known = [token_id for token_id in ids.values() if token_id is not None]

@@ -1,5 +1,6 @@
 """What `audit` returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -151,10 +152,7 @@ class Audit(Result):
 
     def at_least(self, severity: Severity) -> tuple[Finding, ...]:
         """The findings of this severity or a graver one."""
-        if severity not in SEVERITIES:
-            raise unknown_choice("severity", severity, SEVERITIES)
-        wanted = SEVERITIES[SEVERITIES.index(severity) :]
-        return tuple(finding for finding in self.findings if finding.severity in wanted)
+        return at_least(self.findings, severity)
 
     @also_stored("findings")
     def _all_findings(self) -> list[dict[str, Any]]:
@@ -163,3 +161,10 @@ class Audit(Result):
             for audited in self.tokenizers
             for finding in audited.findings
         ]
+
+
+def at_least(findings: Iterable[Finding], severity: Severity) -> tuple[Finding, ...]:
+    if severity not in SEVERITIES:
+        raise unknown_choice("severity", severity, SEVERITIES)
+    wanted = SEVERITIES[SEVERITIES.index(severity) :]
+    return tuple(finding for finding in findings if finding.severity in wanted)

@@ -290,7 +290,7 @@ def _terminal_card(result: Chat, rendering: Rendering, most_lines: int) -> o.Blo
     alone = len(result) == 1
     body.append(o.Findings(rendering.findings, 3 if alone else int(rendering.error is not None)))
     detail = f"{rendering.template} template" if rendering.template else ""
-    return [Text(), o.Card(rendering.tokenizer, body, detail=detail)]
+    return o.Card(rendering.tokenizer, body, detail=detail)
 
 
 def _length_of_lines(text: str, lines: int) -> int:

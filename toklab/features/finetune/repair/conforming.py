@@ -18,7 +18,7 @@ from toklab.features.finetune.audit.forms import (
     form_of,
 )
 from toklab.features.finetune.audit.reading import DataRow
-from toklab.features.finetune.repair.mends import Mend, as_parts, as_strings, on_both_sides
+from toklab.features.finetune.repair.mends import AS_PARTS, AS_STRINGS, MENDS, on_both_sides
 
 Step = Callable[[Conversation], Conversation]
 
@@ -38,7 +38,7 @@ class Target:
     variables: Mapping[str, Any] | None = None  # the caller's; None if no row needs the column
     has_tools: bool = False
     nests_tools: bool = False
-    content: Mend | None = None  # gives all messages strings, or all lists of parts
+    content: str | None = None  # the mend that gives all messages strings, or all lists of parts
     has_media: bool = False
     has_weights: bool = False
 
@@ -51,7 +51,7 @@ class Target:
         has_variables = templated and (variables or any(form.has_variables for form in forms))
         contents = {kind for form in forms for kind in form.contents}
         # `datasets` reads a mixture of strings and lists as JSON, which turns "42" into 42.
-        content = as_parts if "media" in contents else as_strings
+        content = AS_PARTS if "media" in contents else AS_STRINGS
         return cls(
             trainer,
             is_kto=is_kto,
@@ -103,7 +103,7 @@ class Target:
         if conversation.tools and (self.nests_tools or conversation.dialect):
             yield "tools nested under 'function'", with_nested_tools
         if self.content:
-            yield "content given the form of the other rows'", on_both_sides(self.content)
+            yield self.content, on_both_sides(MENDS[self.content])
 
     def _with_plain_prompt(self, pair: Conversation) -> Conversation:
         """Two whole texts share their prompt, up to the space before they differ."""

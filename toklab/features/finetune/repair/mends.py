@@ -182,7 +182,7 @@ def _results_in_order(messages: list[Message]) -> list[Message]:
     return [messages[number] for number in ordered]
 
 
-as_strings, as_parts = _each(_parts_as_text), _each(_text_as_parts)
+AS_STRINGS, AS_PARTS = "text parts joined into a string", "content written as a list of parts"
 
 MENDS: dict[str, Mend] = {
     "roles renamed to the usual ones": _each(_usual_role),
@@ -192,13 +192,13 @@ MENDS: dict[str, Mend] = {
     "null content made an empty string": _each(_empty_for_null),
     "empty tool_calls removed": _each(_without_empty_calls),
     "content written as a JSON string": _each(_data_as_json),
-    "text parts joined into a string": as_strings,
+    AS_STRINGS: _each(_parts_as_text),
     "tool arguments decoded into an object": _with_arguments(_as_object),
     "tool arguments written as a JSON string": _with_arguments(_as_json),
     "tool results that were encoded twice decoded once": _each(_result_unquoted),
     "tool results decoded from JSON": _each(_result_as_data),
     "tool results put in the order of their calls": _results_in_order,
     "developer message made a system message": _each(_developer_as_system),
-    "content written as a list of parts": as_parts,
+    AS_PARTS: _each(_text_as_parts),
     "system prompt moved into the first user message": _system_into_user,
 }

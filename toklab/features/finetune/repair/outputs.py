@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from toklab.conversations.messages import plain_data
 from toklab.core.errors import ToklabError
 from toklab.core.files import OVERWRITE, check_free, check_not_inputs, new_file
 from toklab.core.findings import Finding
@@ -77,7 +78,7 @@ def _is_same(cells: object, line: bytes) -> bool:
         value = json.loads(line)
     except ValueError:
         value = {}  # as the cells of a row that cannot be read
-    return cells == (value if isinstance(value, dict) else {})
+    return plain_data(cells) == (value if isinstance(value, dict) else {})
 
 
 def _also_input(path: Path) -> ToklabError:

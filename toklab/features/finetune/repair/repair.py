@@ -24,7 +24,7 @@ from toklab.corpus import CorpusSource, files_of, read_corpus
 from toklab.features.finetune.audit.adapters import base_rows
 from toklab.features.finetune.audit.audit import audit_tokenizer, check_max_length
 from toklab.features.finetune.audit.model_files import model_rows, wrong_ids
-from toklab.features.finetune.audit.problems import dataset_findings
+from toklab.features.finetune.audit.problems import RowFinding, dataset_findings
 from toklab.features.finetune.chat.stops import configured_stops
 from toklab.features.finetune.repair.conforming import Target
 from toklab.features.finetune.repair.dataset import RowsOutcome, repair_rows
@@ -257,24 +257,24 @@ def _resizing(needed: int | None, rows: int | None) -> Iterator[Finding]:
 
 
 def _left_out(rows: RowsOutcome) -> Iterator[Finding]:
-    if others := [change for change in rows.changes if change.reason == "mixed-forms"]:
-        yield Finding(
+    if others := [change for change in rows.changes if "mixed-forms" in change.kinds]:
+        yield RowFinding(
             "mixed-forms",
             "warning",
             f"{len(others):,} of {rows.count:,} rows were left out, because no one trainer takes "
             "them together with the rest.",
-            f"line {others[0].line}: {others[0].detail}",
+            f"line {others[0].line}: {others[0].reason}",
             "Give them a file and a run of their own.",
         )
 
 
 def _nothing_kept(rows: RepairedRows) -> ToklabError:
-    counts = Counter(change.reason for change in rows.changes)
+    counts = Counter(change.kinds[0] for change in rows.changes)
     reasons = ", ".join(f"{count:,} for {code}" for code, count in counts.most_common())
     first = rows.changes[0]
     return ToklabError(
         f"Every row would be dropped ({reasons}), so nothing was written. Line {first.line}: ",
-        first.detail.rstrip("."),
+        first.reason.rstrip("."),
         ". Audit the data set for the remedies.",
     )
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from toklab.core.findings import Finding
+from toklab.core.findings import Finding, Severity
 from toklab.core.results import PATHS, QUOTED, DataFrame, Live, Result, frame
 from toklab.features.finetune.audit.forms import Trainer
-from toklab.features.finetune.audit.result import DatasetAudit
+from toklab.features.finetune.audit.result import DatasetAudit, at_least
 from toklab.model.configs import save_with_configs
 from toklab.tokenizer.saving.save import Saved
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -23,13 +23,18 @@ class Change:
 
 @dataclass(frozen=True)
 class RowChange:
-    """`reason` lists the mends, or is the code for which the row was dropped, with its `detail`."""
+    """`kinds` are the mends, or the code for which the row was dropped. `reason` adds details."""
 
     file: str = field(metadata=PATHS)
     line: int
     action: Literal["mended", "dropped"]
-    reason: str
-    detail: str = field(default="", metadata=QUOTED)
+    reason: str = field(metadata=QUOTED)
+    kinds: tuple[str, ...] = ()
+
+    @property
+    def explanation(self) -> str:
+        """The reason, or what is left of it in a result that was stored without quoting."""
+        return self.reason or "; ".join(self.kinds)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,8 @@ class RepairedRows:
     @property
     def by_row(self) -> DataFrame:
         """`changes` as a table: each row that was mended or dropped, with the reason."""
-        return frame(self.changes, RowChange)
+        rows = [(each.file, each.line, each.action, each.explanation) for each in self.changes]
+        return frame(rows, ["file", "line", "action", "reason"])
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +94,10 @@ class Repair(Result):
         "A repair that is reopened from JSON has its report, but not the tokenizer. Load the "
         "folder that it was saved to."
     )
+
+    def at_least(self, severity: Severity) -> tuple[Finding, ...]:
+        """The remaining findings of this severity or a graver one."""
+        return at_least(self.findings, severity)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Saved:
         """Save the tokenizer, with the model's config files brought into line. No weights.

@@ -104,14 +104,15 @@ class RowRepair:
         if not each.fatal:
             self._context.add_faults(row, checked)  # only a kept row can be repeated
         if code := each.fatal:
-            detail = checked.faults[code]
-            self.changes.append(RowChange(row.file, row.line, "dropped", code, detail))
+            reason = f"{code}: {checked.faults[code]}"
+            self.changes.append(RowChange(row.file, row.line, "dropped", reason, (code,)))
             return
         self.longest = max(self.longest, *(len(side.ids) for side in checked.sequences))
         if self._output is not None:
             self._write(each, self._output)
         if each.reasons:
-            self.changes.append(RowChange(row.file, row.line, "mended", "; ".join(each.reasons)))
+            mends = tuple(each.reasons)
+            self.changes.append(RowChange(row.file, row.line, "mended", "; ".join(mends), mends))
 
     def _write(self, each: Examined, output: OutputRows) -> None:
         row, checked = each.row, each.checked

@@ -27,7 +27,7 @@ def outline(result: Repair) -> o.Blocks:
 
 
 def _answer(result: Repair) -> o.Answer:
-    grave = tally([finding for finding in result.findings if finding.severity != "info"])
+    grave = tally(result.at_least("warning"))
     did = counted(len(result.changes), "change") if result.changes else "no change"
     left = " and ".join(count for count, _ in grave) or "nothing wrong"
     more = [_outcome(result.dataset)] if result.dataset else []
@@ -45,7 +45,7 @@ def _diff(diff: str) -> o.Code | None:
 
 def _by_line(dataset: RepairedRows) -> Table:
     rows: list[list[Value]] = [
-        [each.file, each.line, each.action, ": ".join(filter(None, [each.reason, each.detail]))]
+        [each.file, each.line, each.action, each.explanation]
         for each in dataset.changes[:_SHOWN_ROWS]
     ]
     columns = [Column("File"), Column("Line", "d"), Column("Row"), Column("Reason")]
@@ -73,7 +73,7 @@ def _reasons(dataset: RepairedRows) -> Table:
     counts: Counter[tuple[str, str]] = Counter()
     lines: dict[tuple[str, str], list[str]] = {}
     for change in dataset.changes:
-        for reason in change.reason.split("; "):
+        for reason in change.kinds or [change.reason]:
             key = change.action, reason
             counts[key] += 1
             if counts[key] <= _LINES_NAMED:
