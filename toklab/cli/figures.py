@@ -28,12 +28,15 @@ Figures = Annotated[
         "--figures",
         metavar="FOLDER",
         callback=_checked,
-        help="Also write figures for a paper, as PDF and SVG.",
+        help="Also write figures for a paper, as PDF, SVG and PNG.",
     ),
 ]
 
 
-def write_figures(result: "HasFigures", folder: Path | None) -> None:
+def write_figures(
+    result: "HasFigures", folder: Path | None, *, quote: bool = False, overwrite: bool = False
+) -> None:
     if folder is not None:
-        names = dict.fromkeys(path.stem for path in result.save_figures(folder))
-        complain("note", f"Wrote {', '.join(names)} to {folder}, as PDF and SVG.")
+        paths = result.save_figures(folder, quote=quote, overwrite=overwrite)
+        names = dict.fromkeys(path.stem for path in paths)
+        complain("note", f"Wrote {', '.join(names)} to {folder}, as PDF, SVG and PNG.")

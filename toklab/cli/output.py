@@ -88,19 +88,19 @@ def with_all_flag(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def show(result: "Result") -> None:
+def show(result: "Result", **options: object) -> None:
     """Print a result for people: the answer, or with `--all` every detail."""
     from toklab.features.render import print_terminal
 
-    print_terminal(result, everything=_everything.get())
+    print_terminal(result, everything=_everything.get(), **options)
 
 
-def emit(result: "Result", *, as_json: bool, quote: bool = False) -> None:
+def emit(result: "Result", *, as_json: bool, quote: bool = False, **options: object) -> None:
     """Print a result, then fail if it lacks a tokenizer that was asked for."""
     if as_json:
         write(result.to_json(quote=quote))
     else:
-        show(result)
+        show(result, **options)
     exit_on(getattr(result, "failures", ()))
 
 

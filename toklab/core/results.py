@@ -48,6 +48,9 @@ FORMAT_VERSION = 1
 WITH_NAMES = {"with_names": True}
 """Field metadata: the named tuples in this field are stored as objects, not as lists."""
 
+RETIRED = {"retired": True}
+"""Field metadata: only results of earlier versions have it. While it is None it is not stored."""
+
 _NULLABLE: dict[Any, str] = {float | None: "float64", int | None: "Int64"}
 
 T = TypeVar("T")
@@ -191,22 +194,22 @@ def _stored(value: Any, with_names: bool = False) -> Any:
 
 def _stored_object(value: Any) -> dict[str, Any]:
     stored = {}
-    for key, name, with_names in _layout(type(value)):
+    for key, name, metadata in _layout(type(value)):
         item = getattr(value, name)
-        stored[key] = _stored(item() if callable(item) else item, with_names)
+        if item is not None or "retired" not in metadata:
+            stored[key] = _stored(item() if callable(item) else item, "with_names" in metadata)
     return stored
 
 
 @cache
-def _layout(kind: Any) -> list[tuple[str, str, bool]]:
-    """The key, attribute and `WITH_NAMES` flag of all that a dataclass stores."""
-    layout = [
-        (each.metadata.get("alias", each.name), each.name, "with_names" in each.metadata)
-        for each in fields(kind)
+def _layout(kind: Any) -> list[tuple[str, str, Mapping[str, Any]]]:
+    """The key, attribute and field metadata of all that a dataclass stores."""
+    layout: list[tuple[str, str, Mapping[str, Any]]] = [
+        (each.metadata.get("alias", each.name), each.name, each.metadata) for each in fields(kind)
     ]
     for name in dir(kind):
         member = getattr(kind, name, None)
         method = getattr(member, "fget", None) or getattr(member, "func", member)
         if key := getattr(method, "stored_key", None):
-            layout.append((key, name, False))
+            layout.append((key, name, {}))
     return layout

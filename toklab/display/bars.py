@@ -17,6 +17,7 @@ def bars(table: Table) -> Markup:
     caption += "; whiskers are 95% intervals." if table.has_intervals else "."
     if table.has_lossy:
         caption += f" A hollow bar marked {LOSSY} is a tokenizer that loses text."
+    caption = " ".join([caption, *table.legend])
     return tag(
         "figure",
         tag("div", panels, class_="tl-bars-panels"),

@@ -35,6 +35,7 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
         "–": r"\textendash{}",
         "†": r"\dag{}",
+        "‡": r"\ddag{}",
         "×": r"$\times$",
         "α": r"$\alpha$",
     }
@@ -51,6 +52,11 @@ def export(table: Table, format: str) -> str:
     if format not in writers:
         raise unknown_choice("table format", format, writers)
     return writers[format](table)
+
+
+def file_bytes(text: str, format: str) -> bytes:
+    """An export as a file. Excel reads CSV as UTF-8 only if it starts with a byte order mark."""
+    return text.encode("utf-8-sig" if format == "csv" and not text.isascii() else "utf-8")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:

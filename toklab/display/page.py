@@ -12,11 +12,12 @@ from pathlib import Path
 from toklab.display.markup import Content, Markup, join, tag
 
 _PACKAGE = Path(__file__).parents[1]
-_DOCUMENT = Markup(
+DOCUMENT_START = (
     '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
-    '<link rel="icon" href="data:,"><title>{title}</title></head><body>{body}</body></html>\n'
+    '<link rel="icon" href="data:,"><title>'
 )
+_DOCUMENT = Markup(DOCUMENT_START + "{title}</title></head><body>{body}</body></html>\n")
 
 
 def scoped(content: Content) -> Markup:

@@ -68,3 +68,10 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
         name: tail if tails.count(tail) == 1 and " " not in name else name
         for name, tail in zip(names, tails, strict=True)
     }
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """`a, b and c`. Of a long list, the first `most` and how many others there are."""
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

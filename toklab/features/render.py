@@ -9,24 +9,25 @@ from toklab.display.page import standalone
 from toklab.features import KINDS
 
 
-def outline(result: Result) -> blocks.Blocks:
+def outline(result: Result, **options: object) -> blocks.Blocks:
+    """`options` are those that the view takes, such as a comparison's `columns`."""
     view = import_module(KINDS[result._kind].view)
     if not hasattr(view, "outline"):
         return blocks.BySurface(lambda: view.html(result), lambda: view.terminal(result))
-    return view.outline(result)
+    return view.outline(result, **options)
 
 
-def html(result: Result) -> Markup:
+def html(result: Result, **options: object) -> Markup:
     """For a page that already has the styles."""
-    return blocks.html(outline(result))
+    return blocks.html(outline(result, **options))
 
 
-def to_html(result: Result) -> str:
-    return standalone(html(result))
+def to_html(result: Result, **options: object) -> str:
+    return standalone(html(result, **options))
 
 
-def print_terminal(result: Result, *, everything: bool = False) -> None:
+def print_terminal(result: Result, *, everything: bool = False, **options: object) -> None:
     from toklab.display import console
     from toklab.display.outline.as_terminal import terminal
 
-    console.show(terminal(outline(result), everything=everything))
+    console.show(terminal(outline(result, **options), everything=everything))

@@ -10,7 +10,7 @@ import pytest
 import toklab
 from tests.support.resources import BERT, GPT2, SMOL, T5
 from toklab import ToklabError
-from toklab.features.report.files import save_tables, table_files
+from toklab.features.report.files import MANIFEST, table_files
 
 ATTACK = "<script>alert(1)</script>"
 CORPUS = {"English": ["aa b", "aa aa"], "=Other": ["é é é", "é é é é"]}
@@ -57,8 +57,11 @@ def command_in(page):
 
 def test_the_page_opens_with_the_answer_and_has_every_part(report, tmp_path):
     page = report.save(tmp_path / "r.html").read_text(encoding="utf-8")
-    assert re.findall("<h2>(.*?)</h2>", page) == CHAPTERS
-    assert page.index("is the cheapest") < page.index("<h2>")
+    folds = re.findall("<summary>(.*?)</summary>", page)
+    assert [title for title in folds if title in CHAPTERS] == CHAPTERS
+    opening = page.partition("<article")[2].partition("<details")[0]
+    assert opening.index("is the cheapest") < opening.index("<figure") < opening.index("<table")
+    assert (opening.count("<figure"), opening.count('scope="col"')) == (1, 6)
     assert ATTACK not in page
     assert not re.search(r'(src|href)="(?!#|data:)|url\((?!.?data:)|@import', page)
     assert "For CORPUS, name the files" in page
@@ -74,11 +77,11 @@ def test_cost_and_context_follow_from_the_counts(report):
     assert other.window_reference_words == pytest.approx(900 * 4 / 19)
     assert list(report.costs.price) == [2, 2, 4, 4]
     assert f"{ATTACK} is the cheapest: 25 tokens" in report.verdict[0]
-    assert f"bytes costs least, {1 - 28 * 2 / (25 * 4):.1%} less" in report.verdict[1]
+    assert f"bytes costs least, {1 - 28 * 2 / (25 * 4):.0%} less" in report.verdict[1]
 
 
 def test_json_reopens_and_draws_the_same_page(report):
-    reopened = toklab.load_result(report.to_json())
+    reopened = toklab.load_result(report.to_json(quote=True))
     assert reopened == report
     assert reopened.to_html() == report.to_html()
     stored = json.loads(report.to_json())
@@ -136,7 +139,7 @@ def test_a_bad_price_or_window_is_refused_before_the_corpus_is_read(given):
 def test_a_corpus_without_words_still_draws(pair, corpus):
     made = toklab.report(pair, corpus, price=0, window=10)
     assert not re.search(r">\s*(nan|inf|None)\b", made.to_html())
-    assert toklab.load_result(made.to_json()) == made
+    assert toklab.load_result(made.to_json(quote=True)) == made
 
 
 def test_the_printed_command_repeats_the_report(cli, here):
@@ -188,8 +191,8 @@ def test_t5_is_not_the_answer_for_thai(real):
     assert min(counts, key=counts.get) == T5
     text = " ".join(made.verdict)
     assert re.search(rf"{SMOL} is the cheapest for[^.]* Thai", text)
-    assert f"{1 - counts[SMOL] / counts[GPT2]:.1%}" in text
-    assert re.search(rf"{T5} loses text: 9\d\.\d% of Thai", text)
+    assert f"{1 - counts[SMOL] / counts[GPT2]:.0%}" in text
+    assert re.search(rf"{T5} loses text: 9\d% of Thai", text)
     assert "pad-is-eos" in made.export("markdown", table="findings")
     assert "36,960" in made.export("latex", table="overlap")
     assert f"{GPT2}@{gpt2._origin.revision}" in command_in(made.to_html())
@@ -251,11 +254,11 @@ def test_the_answer_says_when_the_cheapest_rewrites_the_text(real):
     assert "back exactly" not in " ".join(toklab.report(["bytes", real(GPT2)], corpus).verdict)
 
 
-def test_a_lead_in_a_small_group_comes_with_a_caution():
-    corpus = {"few": ["a tea", "the tea"] * 5, "many": ["tea " * n for n in range(1, 31)]}
+def test_a_lead_in_a_small_group_may_be_chance():
+    corpus = {"few": ["a tea", "the tea"] * 2, "many": ["tea " * n for n in range(1, 31)]}
     tea = toklab.load("bytes").add_tokens(["tea"])
     answer = " ".join(toklab.report({"bytes": "bytes", "tea": tea}, corpus).verdict)
-    assert "rests on fewer than 30 documents in few." in answer
+    assert "The lead in few may be chance." in answer
 
 
 @pytest.mark.parametrize(
@@ -316,10 +319,36 @@ def test_no_output_replaces_an_input_or_a_file_of_the_user(arguments, cli, tmp_p
     assert {name: (tmp_path / name).read_text() for name in files} == files
 
 
-def test_tables_replace_earlier_tables(report, tmp_path):
-    for _ in range(2):
-        save_tables(report, tmp_path)
-    assert set(tmp_path.iterdir()) == set(table_files(tmp_path))
+def test_tables_replace_only_tables_as_a_report_wrote_them(report, tmp_path):
+    toklab.report(report, price=9).save_tables(tmp_path)
+    report.save_tables(tmp_path)
+    assert set(tmp_path.iterdir()) == {*table_files(tmp_path), tmp_path / MANIFEST}
+    mine = (tmp_path / "summary.csv").read_text("utf-8") + "mine,1\n"
+    (tmp_path / "summary.csv").write_text(mine, "utf-8")
+    with pytest.raises(ToklabError, match=r"summary\.csv .* would be lost"):
+        report.save_tables(tmp_path)
+    assert (tmp_path / "summary.csv").read_text("utf-8") == mine
+    report.save_tables(tmp_path, overwrite=True)
+    assert "mine" not in (tmp_path / "summary.csv").read_text("utf-8")
+
+
+def test_csv_files_tell_excel_that_they_are_utf8(tmp_path):
+    toklab.report("bytes", {"ไทย": ["a"], "b": ["b"]}).save_tables(tmp_path)
+    content = (tmp_path / "by_group.csv").read_bytes()
+    assert content.startswith(b"\xef\xbb\xbftokenizer,")
+    assert "ไทย".encode() in content
+
+
+@pytest.mark.parametrize("name", ["index.html", "page", "compared.json"])
+def test_only_overwrite_replaces_a_page_or_result_of_the_user(name, report, cli, here):
+    is_json = name.endswith(".json")
+    mine = report.comparison.to_json() if is_json else "<!doctype html>\n<p>Mine</p>"
+    (here / name).write_text(mine, "utf-8")
+    arguments = ("report", "-t", "bytes", "en.txt", "-o", name)
+    assert "--overwrite" in cli(*arguments).err
+    assert (here / name).read_text("utf-8") == mine
+    assert cli(*arguments, "--overwrite").code == 0
+    assert (here / name).read_text("utf-8") != mine
 
 
 def test_skipped_rows_and_a_guessed_encoding_reach_the_page_and_its_json(tmp_path):
@@ -327,7 +356,7 @@ def test_skipped_rows_and_a_guessed_encoding_reach_the_page_and_its_json(tmp_pat
     (tmp_path / "rows.jsonl").write_text("\n".join(rows), encoding="cp1252")
     with pytest.warns(toklab.ToklabWarning):
         made = toklab.report("bytes", tmp_path / "rows.jsonl", skip_bad_rows=True)
-    top = toklab.load_result(made.to_json()).to_html().partition("<nav")[0]
+    top = toklab.load_result(made.to_json()).to_html().partition("<details")[0]
     assert "Skipped 1 " in top
     assert "windows-1252" in top
 
@@ -346,3 +375,11 @@ def test_gold_morphemes_join_the_report_and_its_command(cli, here):
     page = (here / "report.html").read_text(encoding="utf-8")
     assert "Morphemes: 1 word in gold" in page
     assert "--morphemes gold.tsv" in shlex.join(command_in(page))
+
+
+def test_a_bad_morpheme_file_fails_only_its_table(cli, here):
+    (here / "gold.tsv").write_text("no tab here\n")
+    run = cli("report", "-t", "bytes", "en.txt", "--morphemes", "gold.tsv")
+    assert (run.code, "gold.tsv, line 1" in run.err) == (1, True)
+    page = (here / "report.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("gold.tsv, line 1", "bytes needs", "Place value F1"))

@@ -1,1 +1,1 @@
-"""Bootstrap intervals, from replicates that add like any other counter."""
+"""Intervals: of each figure by a bootstrap, and of the ratio of two tokenizers by a t test."""

@@ -81,41 +81,6 @@ def interval(
     return float(values[tail]), float(values[-1 - tail])
 
 
-def ratio_interval(
-    ratio: float, replicates: np.ndarray, documents: int
-) -> tuple[float | None, float | None]:
-    """The bootstrap's interval, widened to hold the t interval that `p_value` tests by.
-
-    No replicate lies beyond the most extreme document, which is too near when there are few.
-    """
-    low, high = interval(replicates, documents)
-    error = _error_of_logarithm(replicates, documents)
-    if low is None or high is None or error is None:
-        return low, high
-    reach = math.exp(student.critical_value(documents - 1) * error)
-    return min(low, ratio / reach), max(high, ratio * reach)
-
-
-def p_value(ratio: float, replicates: np.ndarray, documents: int) -> float | None:
-    """For "the ratio is 1": a two-sided t test of its logarithm, with the bootstrap's error.
-
-    Counting replicates would give no value under 0.002, which no correction for many tests passes.
-    """
-    error = _error_of_logarithm(replicates, documents)
-    if error is None or ratio <= 0:
-        return None
-    if not error:  # every document has the same ratio
-        return float(ratio == 1)
-    return student.two_sided_p(math.log(ratio) / error, documents - 1)
-
-
-def _error_of_logarithm(replicates: np.ndarray, documents: int) -> float | None:
-    positive = replicates[replicates > 0]
-    if len(positive) < 2:
-        return None
-    return float(np.log(positive).std(ddof=1)) * _small_sample_factor(documents)
-
-
 def _small_sample_factor(documents: int) -> float:
     """A bootstrap divides the variance by n where it should by n - 1."""
     return math.sqrt(documents / (documents - 1))

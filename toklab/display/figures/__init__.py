@@ -1,4 +1,4 @@
-"""Figures for a paper: vector PDF and SVG, drawn by matplotlib with no browser.
+"""Figures for a paper: PDF, SVG and PNG, drawn by matplotlib with no browser.
 
 This module is all that a result needs, and imports no matplotlib. The others draw.
 """
@@ -16,6 +16,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.files import check_free, read_bytes, write_file
 from toklab.core.progress import Progress, tracking
+from toklab.core.sharing import shareable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +27,7 @@ COLUMN_WIDTH = 3.03
 CREATOR = "Drawn by toklab"
 """Each file says so in its metadata, and only such files are replaced."""
 
-_FORMATS = ("pdf", "svg")
+_FORMATS = ("pdf", "svg", "png")
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,26 @@ class HasFigures:
         names: str | Iterable[str] | None = None,
         *,
         width: float = COLUMN_WIDTH,
+        quote: bool = False,
+        overwrite: bool = False,
     ) -> list[Path]:
-        """Write the usual figures, or those in `names`, as PDF and SVG. Return their paths."""
+        """Write figures as PDF, SVG and PNG, and return their paths.
+
+        Args:
+            folder: Where to write. Figures that toklab drew are replaced, and no other file.
+            names: Which figures. By default the usual ones.
+            width: In inches. By default a column of an ACL paper.
+            quote: Also draw the figures that show passages of your own corpus.
+            overwrite: Replace any file that has a figure's name.
+        """
         folder = Path(folder).expanduser()
         check_free(folder, overwrite=True)
         wanted = [names] if isinstance(names, str) else list(names or ())
-        drawings = self._checked_drawings(wanted, width)
+        drawings = shareable(self, quote=quote)._checked_drawings(wanted, width)
         wanted = wanted or [name for name, drawing in drawings.items() if drawing.usual]
         paths = [folder / f"{name}.{format}" for name in wanted for format in _FORMATS]
         for path in paths:
-            if path.is_file() and CREATOR.encode() not in read_bytes(path):
+            if not overwrite and path.is_file() and CREATOR.encode() not in read_bytes(path):
                 raise ToklabError(
                     f"{path} was not drawn by toklab, and would be lost. Name another folder."
                 )
@@ -88,8 +99,15 @@ class HasFigures:
         return drawings
 
 
-def zipped(result: HasFigures, more: Collection[str] = (), *, progress: Progress = False) -> bytes:
+def zipped(
+    result: HasFigures,
+    more: Collection[str] = (),
+    *,
+    quote: bool = False,
+    progress: Progress = False,
+) -> bytes:
     """The usual figures as a zip file, and those of `more` that the result has."""
+    result = shareable(result, quote=quote)
     drawings = result._checked_drawings([], COLUMN_WIDTH)
     names = [name for name, drawing in drawings.items() if drawing.usual or name in more]
     content = BytesIO()
@@ -100,7 +118,7 @@ def zipped(result: HasFigures, more: Collection[str] = (), *, progress: Progress
     ):
         for done, name in enumerate(names):
             advance(done, len(names))
-            for file in result.save_figures(folder, name):
+            for file in result.save_figures(folder, name, quote=quote):
                 archive.write(file, file.name)
     return content.getvalue()
 

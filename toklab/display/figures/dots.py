@@ -14,6 +14,7 @@ from toklab.display.figures.labels import column_labels, row_labels
 from toklab.display.figures.style import (
     CHARACTER_WIDTH,
     FONT_SIZE,
+    LINE_HEIGHT,
     LOSES_TEXT,
     LOSS_KEY,
     SMALL_FONT_SIZE,
@@ -21,6 +22,7 @@ from toklab.display.figures.style import (
     marker,
     plain_ticks,
     styled,
+    wrapped,
 )
 from toklab.display.tables import LOSSY, Cell, Table, marked_text
 
@@ -39,16 +41,18 @@ def dot_plot(table: Table, axis_label: str, width: float) -> Figure:
     """A line for each row of `table`, with a marker for each column after the first."""
     rows = [row[1:] for row in table.cells()]
     names, groups = column_labels(table), row_labels(table)
-    letters = Lettering([*names, *groups, axis_label])
+    legend = wrapped(table.legend, width)
+    letters = Lettering([*names, *groups, axis_label, *legend])
+    legend_height = LINE_HEIGHT * len(legend)
     if len(rows) == 1:
-        figure = PaperFigure(width, 0.5 + 0.16 * len(names))
+        figure = PaperFigure(width, 0.5 + legend_height + 0.16 * len(names))
         axes = figure.subplots()
         _one_group(axes, table, rows[0])
         axes.set_yticks(range(len(names)), map(letters, names))
     else:
         key_columns, key_height = _key_shape(names, table.has_lossy, width)
         row_height = max(0.13, 0.035 * len(names) + 0.05)
-        figure = PaperFigure(width, 0.45 + key_height + row_height * len(rows))
+        figure = PaperFigure(width, 0.45 + legend_height + key_height + row_height * len(rows))
         axes = figure.subplots()
         _many_groups(axes, rows)
         axes.set_yticks(range(len(groups)), map(letters, groups))
@@ -62,23 +66,28 @@ def dot_plot(table: Table, axis_label: str, width: float) -> Figure:
     if "%" not in spec and 0 < min(values) * _LOGARITHMIC_FROM < max(values):
         axes.set_xscale("log")
         plain_ticks(axes.xaxis, decades=math.log10(max(values) / min(values)))
-        axis_label += ", log scale"
+        first, newline, rest = axis_label.partition("\n")
+        axis_label = f"{first}, log scale{newline}{rest}"
     else:
         plain_ticks(axes.xaxis, spec)
     if len(rows) == 1 and table.has_lossy:
         axis_label += f"\n{LOSS_KEY}"
-    figure.supxlabel("\n".join(map(letters, axis_label.split("\n"))), size=FONT_SIZE, wrap=True)
+    lines = [*axis_label.split("\n"), *legend]
+    figure.supxlabel("\n".join(map(letters, lines)), size=FONT_SIZE, wrap=True)
     return figure
 
 
 @styled()
-def scatter_plot(points: Sequence[Point], x_label: str, y_label: str, width: float) -> Figure:
+def scatter_plot(
+    points: Sequence[Point], x_label: str, y_label: str, width: float, legend: Sequence[str] = ()
+) -> Figure:
     """A marker for each tokenizer, against a logarithmic x axis."""
     names = [point.label + (LOSSY if point.y.mark == "lossy" else "") for point in points]
-    letters = Lettering(names)
+    legend = wrapped(legend, width)
+    letters = Lettering([*names, *legend])
     any_lossy = any(point.y.mark == "lossy" for point in points)
     key_columns, key_height = _key_shape(names, any_lossy, width)
-    figure = PaperFigure(width, min(0.62 * width, 3) + key_height)
+    figure = PaperFigure(width, min(0.62 * width, 3) + key_height + LINE_HEIGHT * len(legend))
     axes = figure.subplots()
     for index, (_, x, cell) in enumerate(points):
         look = marker(index, hollow=cell.mark == "lossy")
@@ -89,6 +98,8 @@ def scatter_plot(points: Sequence[Point], x_label: str, y_label: str, width: flo
     sizes = [point.x for point in points]
     axes.set(xscale="log", xlim=(min(sizes) / 1.5, max(sizes) * 1.5))
     axes.set(xlabel=f"{x_label}, log scale", ylabel=y_label)
+    if legend:
+        figure.supxlabel("\n".join(map(letters, legend)), size=FONT_SIZE)
     axes.margins(y=0.1)
     axes.grid()
     plain_ticks(axes.xaxis, decades=math.log10(2.25 * max(sizes) / min(sizes)))

@@ -21,6 +21,7 @@ from toklab.display.figures.style import (
     PaperFigure,
     plain_ticks,
     styled,
+    wrapped,
 )
 from toklab.display.tables import LOSSY, Cell, Table
 
@@ -35,7 +36,7 @@ def heat_map(
     """A lossy cell is hatched and stays off the scale, unless it is loss that the map `shows`."""
     rows = [row[1:] for row in table.cells()]
     names, groups = column_labels(table), row_labels(table)
-    letters = Lettering([*names, *groups, bar_label])
+    letters = Lettering([*names, *groups, bar_label, *table.legend])
     spec = table.columns[-1].format
 
     def is_on_scale(cell: Cell) -> bool:
@@ -54,6 +55,7 @@ def heat_map(
     heads_width = CHARACTER_WIDTH * max(map(len, names))
     slanted = heads_width > cell_width
     lines = bar_label.split("\n") + ([LOSS_KEY] if table.has_lossy else [])
+    lines += wrapped(table.legend, width)
     height = _ROW_HEIGHT * len(rows) + (0.72 * heads_width if slanted else 0) + 0.12 * len(lines)
     figure = PaperFigure(width, height + 0.5)
     axes = figure.subplots()

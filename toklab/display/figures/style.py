@@ -1,7 +1,8 @@
 """The look of a printed figure. Shapes and lightness carry all that colour does."""
 
+import textwrap
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
@@ -27,6 +28,7 @@ HATCHED: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "hatchcolor"
 FONT_SIZE = 7  # points
 SMALL_FONT_SIZE = 6
 CHARACTER_WIDTH = 0.055  # inches, on average
+LINE_HEIGHT = 0.12  # inches
 LOSES_TEXT = f"loses over {LOSS_LIMIT:.0%} of the text"
 LOSS_KEY = f"{LOSSY} {LOSES_TEXT}"
 
@@ -54,12 +56,14 @@ _STYLE = {
     "ytick.minor.size": 1.5,
     "text.parse_math": False,  # a name with dollar signs is no formula
     "pdf.fonttype": 42,  # embedded TrueType; journals refuse Type 3
+    "savefig.dpi": 400,
     "svg.fonttype": "path",
     "svg.hashsalt": "toklab",  # the same figure gives the same file
 }
 _METADATA = {
     "pdf": {"Creator": CREATOR, "CreationDate": None},
     "svg": {"Creator": CREATOR, "Date": None},
+    "png": {"Software": CREATOR},
 }
 _lock = threading.RLock()  # matplotlib's settings are global
 
@@ -94,6 +98,11 @@ class PaperFigure(Figure):
         svg = StringIO()
         self.savefig(svg, format="svg")
         return svg.getvalue()
+
+
+def wrapped(lines: Sequence[str], width: float) -> list[str]:
+    """Sentences as lines that fit a figure of `width` inches."""
+    return [part for line in lines for part in textwrap.wrap(line, int(width / CHARACTER_WIDTH))]
 
 
 def marker(index: int, *, hollow: bool = False) -> dict[str, Any]:

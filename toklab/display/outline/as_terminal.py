@@ -1,5 +1,6 @@
 """An outline in the terminal: by default the answer alone, and a line that names the rest."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,13 +17,13 @@ from toklab.display.text import counted, one_line, visible_text
 _BRIEF_CHIPS = 160  # columns
 _TONES = {"good": "green", "info": "cyan", "warning": "yellow", "error": "red"}
 _DIFF_LINES = {"+": "green", "-": "red", "@": "dim"}
-_SET_APART = (tables.Table, b.Top, b.Section, b.Card, b.Details, b.Picture)
+_SET_APART = (tables.Table, b.Top, b.Section, b.Card, b.Details)
 
 
 def terminal(blocks: b.Blocks, *, everything: bool = False) -> RenderableType:
     """Something that rich prints. With `everything`, no detail is left out."""
     drawing = _Drawing(everything)
-    parts = [part for block in b.flattened(blocks) if (part := drawing.block(block)) is not None]
+    parts = [part for block in _for_terminal(blocks) if (part := drawing.block(block)) is not None]
     if drawing.left_out:
         names = "; ".join(dict.fromkeys(drawing.left_out))
         parts.append(Text(one_line(f"More with --all: {names.rstrip('.')}."), "dim"))
@@ -58,7 +59,7 @@ class _Drawing:
             case b.Details() if self.everything:
                 return self._titled(block.title, block.body)
             case b.Details():
-                if callable(block.body) or any(b.flattened(block.body)):
+                if callable(block.body) or any(_for_terminal(block.body)):
                     self.left_out.append(block.title)
                 return None
             case b.Findings():
@@ -69,17 +70,13 @@ class _Drawing:
                 return self._chips(block)
             case b.Code():
                 return _code(block)
-            case b.Picture():
-                return _grouped(self._body(block.instead, under))
-            case b.BySurface():
-                return _grouped(self._body(block.terminal, under))
         return block  # rich's own
 
     def _body(self, blocks: b.Blocks, under: str = "") -> list[RenderableType]:
         """Lines follow each other; a blank line goes before a table or a heading."""
         parts: list[RenderableType] = []
         last = None
-        for block in b.flattened(blocks):
+        for block in _for_terminal(blocks):
             if (part := self.block(block, under)) is None:
                 continue
             if parts and isinstance(block, _SET_APART) and not isinstance(last, b.Small):
@@ -130,8 +127,15 @@ class _Drawing:
         return Text.assemble((label, "dim"), Text("│").join(chips), (ending, "dim"))
 
 
-def _grouped(parts: list[RenderableType]) -> Group | None:
-    return Group(*parts) if parts else None
+def _for_terminal(blocks: b.Blocks) -> Iterator[Any]:
+    """Each block, or what stands in for it here."""
+    for block in b.flattened(blocks):
+        if isinstance(block):
+            yield from _for_terminal(block.instead)
+        elif isinstance(block, b.BySurface):
+            yield from _for_terminal(block.terminal)
+        else:
+            yield block
 
 
 def _answer(answer: b.Answer) -> Group:

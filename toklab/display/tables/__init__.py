@@ -11,6 +11,7 @@ tables.html(table), tables.terminal(table), export.export(table, "csv")
 from toklab.display.tables.as_html import html
 from toklab.display.tables.as_terminal import terminal
 from toklab.display.tables.model import (
+    CAUTION,
     LOSSY,
     MISSING,
     Cell,
@@ -25,6 +26,7 @@ from toklab.display.tables.model import (
 )
 
 __all__ = [
+    "CAUTION",
     "LOSSY",
     "MISSING",
     "Cell",

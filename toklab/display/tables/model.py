@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from toklab.display.markup import Markup
@@ -13,6 +13,7 @@ Mark = Literal["", "best", "lossy"]
 
 MISSING = "–"
 LOSSY = "†"
+CAUTION = "‡"
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,24 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """The first `keys` columns name the row: they stay in sight when the table is too wide."""
+    """The first `keys` columns name the row: they stay in sight when the table is too wide.
+
+    `legend` gives the gist of the warnings among the `notes`, for a chart or figure of the table.
+    """
 
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell | Value]]
     notes: Sequence[str] = ()
     keys: int = 1
+    legend: Sequence[str] = ()
 
     def cells(self) -> list[list[Cell]]:
         return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in self.rows]
+
+    def without_intervals(self) -> "Table":
+        rows = [[replace(cell, interval=None) for cell in row] for row in self.cells()]
+        return replace(self, rows=rows)
 
     @property
     def has_intervals(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from toklab.features.measure.compare.result import Comparison
+from toklab.features.measure.compare.verdict import percent
 from toklab.metrics.columns import ratio
 
 _MILLION = 1_000_000
@@ -39,7 +40,7 @@ def by_price(comparison: Comparison, prices: Mapping[str, float]) -> tuple[str, 
     (least, winner), (more, rival) = bills[:2]
     outcome = f"{winner} and {rival} cost the same"
     if least < more:
-        outcome = f"{winner} costs least, {1 - least / more:.1%} less than {rival}"
+        outcome = f"{winner} costs least, {percent(1 - least / more)} less than {rival}"
     return (
         f"Cheapest here means fewest tokens. At the prices given, on the whole corpus {outcome}.",
     )

@@ -40,7 +40,9 @@ def table_names(result: Report) -> list[str]:
     return names + [name for name, part in present.items() if part]
 
 
-def export_table(result: Report, format: str, table: str) -> str:
+def export_table(
+    result: Report, format: str, table: str, columns: compared.ColumnChoice = None
+) -> str:
     makers: dict[str, Callable[[Report], Table]] = {
         "cheapest": own.cheapest_table,
         "costs": lambda found: own.costs_table(found, raw=format == "csv"),
@@ -49,7 +51,9 @@ def export_table(result: Report, format: str, table: str) -> str:
         "findings": own.findings_table,
     }
     if table in ("summary", "by_group", "pairs", *METRICS):
-        return compared.export_table(result.comparison, format, table)
+        return compared.export_table(result.comparison, format, table, columns)
+    if columns is not None:
+        raise ToklabError(f"The columns of {table} are fixed. Choose those of summary or by_group.")
     if table not in makers:
         raise unknown_choice("table", table, ["summary", "by_group", "pairs", *makers, *METRICS])
     if table not in table_names(result):

@@ -14,7 +14,8 @@ def drawings(result: Report) -> dict[str, Drawing]:
         found |= overlap.drawings(result.overlap)
     for number, example in enumerate(result.examples, 1):
         name = "boundaries" if number == 1 else f"boundaries_{number}"
-        found[name] = boundaries.drawings(example.boundaries)["boundaries"]
+        if example.boundaries is not None:
+            found[name] = boundaries.drawings(example.boundaries)["boundaries"]
     if result.alignment:
         found |= alignment.drawings(result.alignment)
     return found

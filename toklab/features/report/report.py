@@ -7,24 +7,26 @@ from functools import partial
 from typing import Any, TypeVar
 
 from toklab.core import rates
-from toklab.core.errors import ToklabError
+from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
 from toklab.core.progress import Progress, tracking
 from toklab.core.rates import Rate
 from toklab.core.results import Result
 from toklab.core.tokens import well_formed
+from toklab.corpus import CorpusSource
 from toklab.features.finetune.audit.audit import audit
 from toklab.features.finetune.chat.chat import chat
 from toklab.features.finetune.special.special import special_tokens
 from toklab.features.look.boundaries.show import show
-from toklab.features.measure.align.align import align
+from toklab.features.measure.align.align import CodeSource, MorphemeSource, align_readable
+from toklab.features.measure.align.result import AlignmentScores
 from toklab.features.measure.compare.compare import compare
 from toklab.features.measure.compare.result import Comparison
 from toklab.features.measure.compare.verdict import verdict
 from toklab.features.measure.overlap.overlap import overlap
 from toklab.features.report.cost import by_price, costs
 from toklab.features.report.result import Example, Report
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _Part = TypeVar("_Part", bound=Result)
@@ -39,27 +41,37 @@ _EXCERPT_LENGTH = 72
 
 
 def report(
-    tokenizers: Any,
-    corpus: Any = None,
+    tokenizers: TokenizerSources | Comparison | Report,
+    corpus: CorpusSource | None = None,
     *,
     price: Rate = None,
     window: Rate = None,
     title: str | None = None,
     texts: str | Iterable[str] | None = None,
-    morphemes: Any = None,
-    code: Any = None,
+    morphemes: MorphemeSource | None = None,
+    code: CodeSource | None = None,
     comparison: Comparison | None = None,
+    alignment: AlignmentScores | None = None,
     progress: Progress = True,
     **options: Any,
 ) -> Report:
     """Compare tokenizers, look inside each, and say what that shows. `save` writes it as a page.
 
-    `price` is that of a million tokens and `window` the context length in tokens; each is one
-    number or `{tokenizer: number}`, and may be text such as "2,50" or "128k".
-    `texts` replace the boundary examples, which otherwise quote
-    the corpus. `morphemes` and `code` are as for `align`; numbers are always measured. `options`
-    are those of `compare`, and a `comparison` of the same tokenizers spares counting again.
-    In place of `tokenizers`, a Comparison or a Report needs no tokenizer at all.
+    Args:
+        tokenizers: As for `compare`. A saved Comparison or Report is drawn again with no
+            tokenizer, and takes only a price, a window and a title.
+        corpus: As for `compare`.
+        price: Of a million tokens, in any currency: one number, or `{tokenizer: number}`. It may
+            be text, such as "2,50" or "$2.50/M".
+        window: The context length in tokens, likewise, such as "128k".
+        title: The heading of the page.
+        texts: Show the token boundaries of these, in place of a sample and two documents.
+        morphemes: As for `align`. A file that cannot be read is listed in `failures`.
+        code: Likewise. Numbers are always measured.
+        comparison: One of the same tokenizers, which spares counting again.
+        alignment: One of the same tokenizers, which spares measuring it again.
+        progress: False, or a function of the work done and the total, which cancels by raising.
+        options: Those of `compare`.
 
     >>> report("bytes", ["a cat"], window=1000).costs.window_words[0].item()
     400.0
@@ -76,9 +88,9 @@ def report(
     price, window = rates.prices(price, names), rates.windows(window, names)
     if texts is not None:
         texts = list(map(well_formed, [texts] if isinstance(texts, str) else texts))
-    # Before the corpus, so that a fault in these small files does not waste the long work.
-    seed = comparison.signature.seed if comparison else options.get("seed", 0)
-    alignment = align(loaded, morphemes, code, numbers=True, seed=seed, progress=progress)
+    if alignment is None:
+        seed = comparison.signature.seed if comparison else options.get("seed", 0)
+        alignment = align_readable(loaded, morphemes, code, seed=seed, progress=progress)
     if comparison is None:
         comparison = compare(loaded, corpus, progress=progress, **options)
     elif not set(comparison.tokenizers) <= set(names):
@@ -141,9 +153,9 @@ def _with_parts(
 ) -> Report:
     """Add the parts that need the tokenizers. One that fails is reported, and the rest go on."""
     failures, special = list(found.failures), found.comparison.signature.special
-    shown: list[tuple[str | None, str]] = [(None, text) for text in texts or ()]
+    shown: list[tuple[str | None, str, str]] = [(None, "", text) for text in texts or ()]
     if texts is None:
-        shown = [(None, _SAMPLE), *_excerpts(found.comparison)]
+        shown = [(None, "", _SAMPLE), *_excerpts(found.comparison)]
     templated = [tok for tok in toks if tok.chat_template]
     steps, done = len(shown) + 4, 0
 
@@ -154,19 +166,21 @@ def _with_parts(
         try:
             part = make() if wanted else None
         except ToklabError as error:
-            failures.append(Failure(label, str(error)))
+            failures.append(Failure(label, message_of(error)))
             return None
         failures.extend(getattr(part, "failures", ()))
         return part
 
     with tracking(progress, "Inspecting", unit=" steps") as advance:
-        cuts = [
-            (group, attempt("Boundaries", True, partial(show, toks, text, special=special)))
-            for group, text in shown
+        examples = [
+            Example(group, cut, place, found.comparison.quotable)
+            for group, place, text in shown
+            if (cut := attempt("Boundaries", text, partial(show, toks, text, special=special)))
+            is not None
         ]
         return replace(
             found,
-            examples=tuple(Example(group, cut) for group, cut in cuts if cut is not None),
+            examples=tuple(examples),
             overlap=attempt("Overlap", toks[1:], lambda: overlap(toks, progress=False)),
             special=attempt("Special tokens", True, lambda: special_tokens(toks)),
             chat=attempt("Chat templates", templated, lambda: chat(templated, _CONVERSATION)),
@@ -178,15 +192,15 @@ def _with_parts(
         )
 
 
-def _excerpts(comparison: Comparison) -> list[tuple[str | None, str]]:
-    """The starts of the documents on which the tokenizers differ most, from different groups."""
-    starts: dict[str | None, str] = {}
+def _excerpts(comparison: Comparison) -> list[tuple[str, str, str]]:
+    """The group, place and start of the documents that differ most, from different groups."""
+    starts: dict[str, tuple[str, str, str]] = {}
     for example in sorted(comparison.examples, key=lambda found: -_spread(found.tokens)):
         start = example.text[:_EXCERPT_LENGTH]
         if start != example.text and " " in start[_EXCERPT_LENGTH // 2 :]:
             start = start.rpartition(" ")[0]
-        starts.setdefault(example.group, start)
-    return list(starts.items())[:_EXCERPTS]
+        starts.setdefault(example.group, (example.group, example.place, start))
+    return list(starts.values())[:_EXCERPTS]
 
 
 def _spread(tokens: Mapping[str, int]) -> int:

@@ -1,12 +1,14 @@
 """What `report` returns."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 from toklab.core.findings import Failure
 from toklab.core.results import DataFrame, Result, frame
+from toklab.core.sharing import PATHS, QUOTED, shareable
 from toklab.display.figures import Drawing, HasFigures
 from toklab.features.finetune.audit.result import Audit
 from toklab.features.finetune.chat.result import Chat
@@ -23,7 +25,13 @@ class Example:
     """A text as each tokenizer cuts it. `group` is where in the corpus it came from, if it did."""
 
     group: str | None
-    boundaries: Boundaries
+    boundaries: Boundaries | None = field(metadata=QUOTED)
+    place: str = field(default="", metadata=PATHS)  # its file and line
+    bundled: bool = False  # whether the corpus is one of toklab's own
+
+    @property
+    def quotable(self) -> bool:
+        return self.group is None or self.bundled
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +43,7 @@ class Report(Result, HasFigures):
 
     _kind: ClassVar[str] = "report"
 
-    title: str
+    title: str = field(metadata=PATHS)
     verdict: tuple[str, ...]
     comparison: Comparison
     cost_rows: tuple[Cost, ...] = ()
@@ -46,26 +54,64 @@ class Report(Result, HasFigures):
     audit: Audit | None = None
     failures: tuple[Failure, ...] = ()
     texts: tuple[str, ...] | None = None  # the boundary examples, if the user chose them
-    loading: tuple[tuple[str, str], ...] = ()  # the options that named a lab file or a pattern
+    # The options that named a lab file or a pattern.
+    loading: tuple[tuple[str, str], ...] = field(default=(), metadata=PATHS)
     alignment: AlignmentScores | None = None
-    aligned_files: tuple[tuple[str, str], ...] = ()  # the options that named morphemes or code
+    # The options that named morphemes or code.
+    aligned_files: tuple[tuple[str, str], ...] = field(default=(), metadata=PATHS)
 
     @property
     def costs(self) -> DataFrame:
         """Cost and effective context length, a row for each tokenizer and group."""
         return frame(self.cost_rows, Cost)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write one self-contained HTML file, or the JSON if `path` ends in `.json`."""
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        columns: str | Sequence[str] | None = None,
+        quote: bool = False,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write one self-contained HTML file, or the JSON if `path` ends in `.json`.
+
+        Args:
+            path: Where to write. An earlier report is replaced, and no other file.
+            columns: Those of the first table, as for `Comparison.export`.
+            quote: Show passages of your own corpus. Without it they are only located.
+            overwrite: Replace whatever file is at `path`.
+        """
         from toklab.features.report.files import save
 
-        return save(self, Path(path).expanduser())
+        return save(
+            self, Path(path).expanduser(), columns=columns, quote=quote, overwrite=overwrite
+        )
 
-    def export(self, format: str, *, table: str = "summary") -> str:
-        """One of `Comparison.export`, or cheapest, costs, overlap, alignment or findings."""
+    def save_tables(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        columns: str | Sequence[str] | None = None,
+        overwrite: bool = False,
+    ) -> list[Path]:
+        """Write every table as Markdown, LaTeX and CSV, and return their paths.
+
+        Args:
+            folder: Where to write. Unedited tables of a report are replaced, and no other file.
+            columns: Those of the summary, as for `Comparison.export`.
+            overwrite: Replace any file that has a table's name.
+        """
+        from toklab.features.report.files import save_tables
+
+        return save_tables(self, Path(folder).expanduser(), columns=columns, overwrite=overwrite)
+
+    def export(
+        self, format: str, *, table: str = "summary", columns: str | Sequence[str] | None = None
+    ) -> str:
+        """As `Comparison.export`, with the tables cheapest, costs, overlap, alignment, findings."""
         from toklab.features.report.exports import export_table
 
-        return export_table(self, format, table)
+        return export_table(shareable(self), format, table, columns)
 
     def _drawings(self) -> dict[str, Drawing]:
         from toklab.features.report.figures import drawings

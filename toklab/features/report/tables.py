@@ -6,6 +6,7 @@ from dataclasses import astuple, fields
 
 from toklab.display.tables import Cell, Column, Mark, Table, Value
 from toklab.display.text import short_names
+from toklab.features.measure.compare.pairs_table import group_cells
 from toklab.features.measure.compare.tables import LOSS_NOTE
 from toklab.features.measure.compare.verdict import lead
 from toklab.features.report.cost import Cost
@@ -18,6 +19,7 @@ COSTS = {
     "window_characters": "Characters that fit in the window",
     "window_reference_words": "Content that fits, in words of {reference}",
 }
+_PER_WORD = ("cost_per_million_words", "window_words")
 
 
 def cheapest_table(result: Report, groups: Sequence[str] | None = None) -> Table:
@@ -29,13 +31,14 @@ def cheapest_table(result: Report, groups: Sequence[str] | None = None) -> Table
         short = ", ".join(names[name] for name in present)
         return Cell(", ".join(present), text=short) if present else Cell(None)
 
+    labels = group_cells(comparison)
     rows: list[list[Cell | Value]] = []
     for group in (None, *(groups or comparison.groups)) if comparison.groups[1:] else (None,):
         found = lead(comparison, group)
         spread = None if found.low is None or found.high is None else (found.low, found.high)
         rows.append(
             [
-                "Whole corpus" if group is None else group,
+                labels[group],
                 named(*found.cheapest),
                 named(found.runner_up),
                 Cell(found.saving, spread),
@@ -55,7 +58,13 @@ def cheapest_table(result: Report, groups: Sequence[str] | None = None) -> Table
 
 
 def cost_label(result: Report, key: str) -> str:
-    return COSTS[key].format(reference=result.comparison.signature.reference)
+    reference = str(result.comparison.signature.reference)
+    return COSTS[key].format(reference=result.comparison.labels.get(reference, reference))
+
+
+def cost_notes(result: Report) -> list[str]:
+    of_words = [note.message for note in result.comparison.notes if note.code == "fine-words"]
+    return [LOSS_NOTE] * any(row.lossy for row in result.cost_rows) + of_words
 
 
 def cost_keys(result: Report) -> list[str]:
@@ -90,13 +99,14 @@ def cost_matrix(result: Report, key: str, groups: Sequence[str]) -> Table:
     by_group: dict[str, list[Cost]] = {}
     for row in result.cost_rows:
         by_group.setdefault(row.group, []).append(row)
+    labels = group_cells(result.comparison, ["words"] if key in _PER_WORD else [])
     rows = []
     for group in groups:
         found = by_group[group]
         values = [getattr(row, key) for row in found]
         sound = [v for v, row in zip(values, found, strict=True) if v is not None and not row.lossy]
         best = pick(sound) if len(set(sound)) > 1 else None
-        cells = [Cell(group)]
+        cells = [labels[group]]
         for value, row in zip(values, found, strict=True):
             leads = value is not None and value == best
             mark: Mark = "lossy" if row.lossy else "best" if leads else ""
@@ -112,21 +122,21 @@ def costs_table(result: Report, *, raw: bool = False) -> Table:
     if raw:
         columns = [Column(field.name) for field in fields(Cost)]
         return Table("Costs", columns, [astuple(row) for row in result.cost_rows])
-    keys = cost_keys(result)
+    keys, labels = cost_keys(result), group_cells(result.comparison, ["words"])
     return Table(
         "Cost and effective context length",
         [Column("Group"), Column("Tokenizer"), Column("Tokens", ",")]
         + [Column(cost_label(result, key), _spec(result, key)) for key in keys],
         [
             [
-                row.group,
+                labels[row.group],
                 Cell(row.tokenizer, mark="lossy" if row.lossy else ""),
                 row.tokens,
                 *(getattr(row, key) for key in keys),
             ]
             for row in result.cost_rows
         ],
-        [LOSS_NOTE] * any(row.lossy for row in result.cost_rows),
+        cost_notes(result),
         keys=2,
     )
 

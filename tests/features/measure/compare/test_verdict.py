@@ -20,20 +20,20 @@ def letters(alphabet):
 
 def test_lost_white_space_is_not_called_no_loss():
     sentences = verdict(toklab.compare({"x": letters("ab ")}, ["a\tb a", "b\ta b"]))
-    assert sentences[1:] == ("x has no token for 50.0% of the white space.",)
+    assert sentences[1:] == ("x has no token for 50% of the white space.",)
 
 
 def test_a_saving_is_claimed_only_for_the_group_that_has_it(real):
     result = toklab.compare([real(GPT2), real(T5)], toklab.udhr(["English", "Thai"]))
     [sentence] = [each for each in verdict(result) if "cheapest for" in each]
-    assert "% (English) fewer tokens" in sentence
+    assert "% (English)." in sentence
 
 
 def test_loss_in_one_small_group_marks_gini_and_the_difference():
     corpus = {"English": ["ab" * 300] * 3, "Other": ["az"] * 3}
     result = toklab.compare({"x": letters("ab"), "bytes": "bytes"}, corpus, parallel=True)
     assert not result.summary_rows[0].lossy
-    table = summary_table(result)
+    table = summary_table(result, "all")
     marks = dict(zip([c.key for c in table.columns], table.cells()[0], strict=True))
     assert marks["gini"].mark == "lossy"
     assert result.best("gini") == ("bytes",)
@@ -42,7 +42,9 @@ def test_loss_in_one_small_group_marks_gini_and_the_difference():
 
 
 def test_a_lossy_tokenizer_is_marked_in_renyi_efficiency():
-    table = summary_table(toklab.compare({"x": letters("ab"), "bytes": "bytes"}, ["az", "bz"]))
+    table = summary_table(
+        toklab.compare({"x": letters("ab"), "bytes": "bytes"}, ["az", "bz"]), "all"
+    )
     marks = dict(zip([c.key for c in table.columns], table.cells()[0], strict=True))
     assert marks["renyi_efficiency"].mark == "lossy"
 
@@ -54,7 +56,7 @@ def test_thousands_of_groups_show_their_ends_and_export_whole(capfd):
     result = toklab.compare("bytes", corpus)
     print_terminal(result)
     text, html = capfd.readouterr().out, result.to_html()
-    assert len(text.splitlines()) < 100
+    assert len(text.splitlines()) <= 40
     assert len(html) < 500_000
     for shown in (text, html):
         assert all(part in shown for part in ("dearest", "cheapest", "Of 2,002 groups"))

@@ -8,6 +8,8 @@ from rich.console import Console
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import toklab
+from toklab.display.outline import html
+from toklab.display.outline.as_terminal import terminal
 from toklab.features.measure.compare import view as comparison
 from toklab.features.measure.compare.plots import plottable
 from toklab.features.measure.compare.tables import by_group_table, metric_table, summary_table
@@ -60,7 +62,7 @@ def test_plots_hold_the_results_figures_and_mark_loss(result):
     assert lossy.text[1][0] == "1.000†"
 
 
-@pytest.mark.parametrize("kind", ["bars", "heatmap"])
+@pytest.mark.parametrize("kind", ["bars", "dots", "heatmap"])
 def test_every_metric_plots_with_inert_labels(result, kind):
     for name in plottable(result):
         drawn = str(result.plot(name, kind=kind).to_dict())
@@ -68,7 +70,7 @@ def test_every_metric_plots_with_inert_labels(result, kind):
 
 
 def test_html_explains_every_metric_and_keeps_text_as_text(result):
-    markup = result.to_html() + comparison.different_html(result, "english", "bytes")
+    markup = result.to_html() + html(comparison.different(result, "english", "bytes"))
     assert "<img" not in markup
     assert "&lt;img src=x" in markup
     assert all(declared.label in markup for declared in METRICS.values())
@@ -77,7 +79,7 @@ def test_html_explains_every_metric_and_keeps_text_as_text(result):
 
 def test_the_terminal_fits_80_columns(result):
     console = Console(file=io.StringIO(), width=80)
-    console.print(comparison.terminal(result))
+    console.print(terminal(comparison.outline(result)))
     text = console.file.getvalue()
     assert max(map(cell_len, text.splitlines())) <= 80
     assert f"{result.rows()[1].fertility:.3f}" in text
@@ -106,17 +108,16 @@ def test_the_verdict_names_the_winners_the_saving_and_the_loss(result):
     assert found.saving == pytest.approx(1 - 7 / 25)
     text = " ".join(verdict(result))
     assert text.startswith("Only bytes keeps the text of the whole corpus")
-    assert "english is the cheapest for English, with 72.0% fewer tokens than bytes." in text
-    assert f"english loses text: 100.0% of {ATTACK}" in text
+    assert "english is the cheapest for English, by 72%." in text
+    assert f"english loses text: 100% of {ATTACK}" in text
 
 
 @pytest.mark.parametrize(
     ("corpus", "said"),
     [
-        (["aa aa"] * 30, "40.0% fewer than b. The 95% interval, 40.0% to 40.0%, supports that."),
-        (["aa"] * 11 + ["bb"] * 10, "includes zero, so this corpus does not settle it."),
-        (["aa aa"] * 3, "supports that, but rests on only 3 documents."),
-        (["aa"], "too few documents for an interval."),
+        (["aa aa"] * 30, "a is the cheapest: 90 tokens, 40% fewer (40.0 to 40.0) than b."),
+        (["aa"] * 11 + ["bb"] * 10, "That lead may be chance."),
+        (["aa aa"] * 3, "too few documents to tell"),
         (["aa bb"], "a and b tie on the whole corpus, with 4 tokens each."),
     ],
 )
@@ -128,11 +129,82 @@ def test_the_verdict_says_how_far_the_corpus_supports_it(corpus, said):
 def test_when_all_lose_text_nobody_wins():
     lost = toklab.compare({"a": words("x"), "b": words("y")}, {"one": ["p q"], "two": [" "]})
     assert "none is the cheapest" in verdict(lost)[0]
-    assert "tl-cell-best" not in comparison.summary_html(lost)
-    assert "nan" not in comparison.html(lost)
+    assert "tl-cell-best" not in html(comparison.summary(lost))
+    assert "nan" not in html(comparison.outline(lost))
 
 
 def test_skipped_rows_read_as_a_sentence_under_the_table(cli, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "tea"}\n{bad\n', "utf-8")
     run = cli("compare", "-t", "bytes", tmp_path / "a.jsonl", "--skip-bad-rows")
     assert "Skipped 1 bad row: " in run.out
+
+
+def test_a_few_columns_are_shown_and_the_user_chooses_others(result, cli):
+    def heads(table):
+        return [head.strip() for head in table.splitlines()[0].strip("|").split("|")]
+
+    usual = ["Tokenizer", "Vocabulary", "Tokens", "Fertility", "Bytes per token", "Lost"]
+    assert heads(result.export("markdown")) == usual
+    assert heads(result.export("markdown", columns=["gini", "words"])) == [
+        usual[0],
+        "Gini",
+        "Words",
+    ]
+    assert "{lrrrrr}" in result.export("latex")
+    assert "Rényi" in result.export("latex", columns="all")
+    chosen = result.export("csv", table="by_group", columns="premium, vocabulary")
+    assert chosen.startswith("tokenizer,group,premium,premium_low,premium_high,vocabulary,lossy\n")
+    assert "Round trip" in result.to_html(columns=["round_trip"]).partition("<details")[0]
+    printed = cli("compare", "-t", "bytes", "-l", "en", "--columns", "round_trip").out
+    assert ("Round trip" in printed, "Vocabulary" in printed) == (True, False)
+    assert "Did you mean 'tokens'" in cli("compare", "-t", "./absent", "--columns", "token").err
+    with pytest.raises(toklab.ToklabError, match="no premium"):
+        result.export("csv", columns="premium")
+
+
+def test_the_terminal_leads_with_the_verdict_and_fits_a_screen(cli):
+    arguments = (
+        "compare",
+        "-t",
+        "bytes",
+        "-t",
+        "again=bytes",
+        "-l",
+        "en,de,th,fr,hi,ru,es,ja,ko,vi,ar",
+    )
+    lines = cli(*arguments).out.splitlines()
+    assert lines[0].startswith("bytes and again tie")
+    assert len(lines) <= 40
+    assert max(map(cell_len, lines)) <= 100
+    assert "Rényi" in cli(*arguments, "--all").out
+
+
+def test_new_names_change_nothing_else(result):
+    swapped = result.renamed({"english": "bytes", "bytes": "plain"})
+    assert swapped.tokenizers == ("bytes", "plain")
+    assert swapped.difference("bytes", "plain").ratio == result.difference("english", "bytes").ratio
+    assert swapped.most_different("bytes", "plain")
+    assert swapped.renamed({"bytes": "english", "plain": "bytes"}) == result
+    with pytest.raises(toklab.ToklabError, match="Two tokenizers"):
+        result.renamed({"english": "bytes"})
+
+
+def test_a_language_has_one_name_and_finely_cut_words_are_marked_in_pictures():
+    shan = ["ၵူၼ်းၵူႊၵေႃႉ ပဵၼ်ဢၼ်ၵိူတ်ႇမႃး"] * 5
+    corpus = {"eng_Latn": ["everyone is born"] * 5, "shn_Mymr": shan}
+    pair = {"bytes": "bytes", "born": toklab.load("bytes").add_tokens(["born"])}
+    result = toklab.compare(pair, corpus, parallel=True)
+    page = result.to_html().partition("Signature")[0]
+    assert not re.search("eng_Latn|shn_Mymr", page + str(result.plot("premium").to_dict()))
+    assert "Shan‡" in page.partition("</figure>")[0]
+    assert "Shan‡" in result.plot().layout.yaxis.ticktext
+    for name in ("fertility", "fertility_heatmap"):
+        figure = result.figure(name)
+        assert "Shan‡" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
+        assert "‡ Words are cut too finely in Shan" in figure.get_supxlabel()
+    assert "‡" not in result.figure("premium").get_supxlabel()
+
+
+def test_a_tokenizer_has_one_vocabulary_size():
+    gapped = toklab.load("bytes", special_tokens={"<end>": 299})
+    assert toklab.compare(gapped, ["a"]).signature.tokenizers[0].vocabulary == 300

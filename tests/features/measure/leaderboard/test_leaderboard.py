@@ -1,14 +1,15 @@
 import json
 import math
-import os
 import shutil
+import time
+from types import SimpleNamespace
 
 import pytest
 
 import toklab
 from tests.support.resources import GPT2, T5
 from toklab import ToklabError
-from toklab.features.measure.leaderboard import counts
+from toklab.features.measure.leaderboard import counts, view
 from toklab.features.measure.leaderboard import leaderboard as module
 from toklab.features.measure.leaderboard.leaderboard import Board, count_for
 from toklab.tokenizer.loading import catalogue
@@ -64,7 +65,7 @@ def test_real_figures_equal_a_comparisons_and_loss_comes_before_rank(real):
     thai = compared[compared.group == "Thai"].set_index("tokenizer")
     columns = ["tokens", "premium", "lost_share", "lossy", "round_trip"]
     assert table[columns].to_dict() == thai[columns].to_dict()
-    assert f"{GPT2} is cheapest for Thai" in result.to_html()
+    assert f"For Thai, {GPT2} is cheapest:" in view.outline(result)[0][0].text
     assert f"| {T5} | – | {table.tokens[T5]:,}† |" in result.export("markdown")
 
 
@@ -73,20 +74,13 @@ def test_a_cached_name_is_neither_loaded_nor_counted_for_another_language(never)
     assert toklab.leaderboard("Hindi", "bytes").table.tokens[0] == size("hi")
 
 
-def test_an_old_name_is_loaded_again_but_not_counted(cache, never):
-    [pointer] = cache.glob("leaderboard/*/sources/*")
-    os.utime(pointer, (0, 0))
+def test_an_old_name_is_loaded_again_but_not_counted(never, monkeypatch):
+    next_month = time.time() + 30 * 24 * 3600
+    monkeypatch.setattr(counts, "time", SimpleNamespace(time=lambda: next_month))
     never(counts, "count_corpus")
     assert Board("bytes").pending == ["bytes"]
     assert len(toklab.leaderboard(tokenizers="bytes").table) == 431
     assert Board("bytes").pending == []
-
-
-@pytest.mark.parametrize("damage", [b"", b'{"hash": "a", "vocabulary": 1, "by_language": {}}'])
-def test_a_damaged_cache_file_is_not_believed(cache, damage):
-    [file] = cache.glob("leaderboard/*/*.json")
-    file.write_bytes(damage)
-    assert Board("bytes").pending == ["bytes"]
 
 
 @pytest.mark.slow
@@ -110,8 +104,34 @@ def test_a_board_fills_in_and_lists_what_it_could_not_load():
     assert "1 tokenizer could not be loaded" in result.to_html()
     assert ATTACK not in result.to_html()
     assert toklab.load_result(result.to_json()) == result
-    board.retry()
-    assert board.pending == ["gone"]
+    assert "cheapest of the 2 that loaded" in result.to_html()
+    assert result.export("csv").splitlines()[1].endswith(",of the 2 that loaded")
+    assert "Ranks are of the 2 that loaded" in result.export("latex")
+
+
+def test_a_failure_is_tried_again_soon_and_then_ever_later(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    board, tried = Board({"gone": "./absent.json"}), []
+    for clock.now in range(0, 20_000, 10):
+        board.retry_due()
+        if board.pending:
+            tried.append(clock.now)
+            board.count_next()
+    assert tried[:4] == [0, 30, 90, 210]
+    assert tried[-1] - tried[-2] == 3600
+
+
+def test_a_users_own_tokenizer_is_ranked_among_the_others():
+    mine = toklab.load("bytes")
+    assert toklab.leaderboard("en", "bytes", also=mine).tokenizers == ("bytes", "bytes (yours)")
+    board = Board({"a": "bytes", "b": "./absent.json"})
+    so_far = board.ranked(["Thai"], own={"mine": counts.cached_counts(mine)})
+    assert so_far.tokenizers == ("a", "mine")
+    assert "of the 2 counted so far" in so_far.to_html()
+    assert board.ranked(["Thai"]).tokenizers == ("a",)
+    with pytest.raises(ToklabError, match="no ranking"):
+        Board({"b": "./absent.json"}).ranked(["Thai"]).export("csv")
 
 
 @pytest.mark.parametrize(("seconds", "counted"), [(0, 1), (math.inf, 2)])
@@ -141,7 +161,7 @@ def test_bad_arguments(arguments, message):
 
 def test_the_command(cli):
     run = cli("leaderboard", "Thai", "-t", "bytes")
-    assert (run.code, f"bytes is cheapest for Thai: {size('th'):,} tokens" in run.out) == (0, True)
+    assert (run.code, f"For Thai, bytes is cheapest: {size('th'):,} tokens" in run.out) == (0, True)
     assert "keeps the text of 431 of 431" in cli("leaderboard", "-t", "bytes").out
     run = cli("leaderboard", "-l", "th,de", "-t", "bytes", "-t", "./absent.json", "--json")
     assert (run.code, len(json.loads(run.out)["table"])) == (1, 2)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from toklab.cli.figures import Figures, write_figures
-from toklab.cli.options.common import AsJson, LabFile, Pattern, Sources, chosen
+from toklab.cli.options.common import AsJson, LabFile, Pattern, Quote, Sources, chosen
 from toklab.cli.output import emit, exit_on, write
 from toklab.core.errors import ToklabError
 
@@ -34,6 +34,7 @@ def command(
         int, typer.Option(metavar="N", help="The seed of the numbers and the intervals.")
     ] = 0,
     as_json: AsJson = False,
+    quote: Quote = False,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print a row for each tokenizer and group as CSV.")
     ] = False,
@@ -53,4 +54,4 @@ def command(
         write(result.export("csv", table="by_group"))
         exit_on(result.failures)
     else:
-        emit(result, as_json=as_json)
+        emit(result, as_json=as_json, quote=quote)

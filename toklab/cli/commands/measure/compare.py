@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from toklab.cli.figures import Figures, write_figures
-from toklab.cli.options.common import AsJson, LabFile, Pattern, Sources, chosen
+from toklab.cli.options.common import AsJson, LabFile, Pattern, Quote, Sources, chosen
 from toklab.cli.options.corpus import CorpusArguments, with_corpus
 from toklab.cli.output import emit, exit_on, write
 from toklab.core.errors import ToklabError
@@ -18,7 +18,7 @@ Words = Annotated[
 ]
 Special = Annotated[
     str,
-    typer.Option(metavar="POLICY", help="Special tokens in the corpus: parse, or read as text."),
+    typer.Option(metavar="POLICY", help="Special tokens in the corpus: read as text, or parse."),
 ]
 Reference = Annotated[
     str | None,
@@ -36,6 +36,25 @@ Scheduler = Annotated[
 ]
 
 
+def _checked_columns(columns: str | None) -> str | None:
+    """Refuse before the long work, not after it."""
+    if columns is not None:
+        from toklab.features.measure.compare.tables import column_names
+
+        column_names(columns)
+    return columns
+
+
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAMES",
+        callback=_checked_columns,
+        help="The summary's columns, such as tokens,fertility,gini, or all.",
+    ),
+]
+
+
 def corpus_of(arguments: CorpusArguments, lab: LabFile) -> "Corpus":
     """The corpus that was named, or else the lab's, or else the default."""
     if lab is not None and not arguments.given:
@@ -50,11 +69,13 @@ def corpus_of(arguments: CorpusArguments, lab: LabFile) -> "Corpus":
 def command(
     corpus: CorpusArguments,
     sources: Sources = None,
+    columns: Columns = None,
     words: Words = "icu",
-    special: Special = "parse",
+    special: Special = "text",
     reference: Reference = None,
     seed: Seed = 0,
     as_json: AsJson = False,
+    quote: Quote = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the summary as CSV.")] = False,
     by_group: Annotated[
         bool, typer.Option("--by-group", help="With --csv, a row for each tokenizer and group.")
@@ -76,6 +97,8 @@ def command(
         raise ToklabError("--json and --csv both write to standard output. Give one of them.")
     if pairs and (by_group or not as_csv):
         raise ToklabError("--pairs chooses the table of --csv. Give it with --csv alone.")
+    if columns and (as_json or pairs):
+        raise ToklabError("--json and --pairs have fixed columns. Leave out --columns.")
     table = "by_group" if by_group else "summary"
     result = compare(
         chosen(sources, lab, pattern),
@@ -90,7 +113,7 @@ def command(
     )
     write_figures(result, figures)
     if as_csv:
-        write(result.export("csv", table="pairs" if pairs else table))
+        write(result.export("csv", table="pairs" if pairs else table, columns=columns))
         exit_on(result.failures)
     else:
-        emit(result, as_json=as_json)
+        emit(result, as_json=as_json, quote=quote, columns=columns)

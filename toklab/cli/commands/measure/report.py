@@ -10,6 +10,7 @@ import typer
 
 from toklab.cli.commands.measure.align import Code, Morphemes
 from toklab.cli.commands.measure.compare import (
+    Columns,
     Engine,
     Reference,
     Scheduler,
@@ -20,7 +21,7 @@ from toklab.cli.commands.measure.compare import (
     corpus_of,
 )
 from toklab.cli.figures import Figures, write_figures
-from toklab.cli.options.common import AsJson, LabFile, Pattern, Sources, chosen
+from toklab.cli.options.common import AsJson, LabFile, Pattern, Quote, Sources, chosen
 from toklab.cli.options.corpus import CorpusArguments, with_corpus
 from toklab.cli.output import emit, write
 from toklab.cli.rates import typed_rates
@@ -49,7 +50,8 @@ def command(
     price: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[SOURCE=]NUMBER", help="The price of a million tokens, for all or for one."
+            metavar="[SOURCE=]NUMBER",
+            help="The price of a million tokens, such as 2.50 or $2.50/M, for all or for one.",
         ),
     ] = None,
     window: Annotated[
@@ -68,6 +70,11 @@ def command(
         typer.Option(metavar="FOLDER", help="Also write each table as Markdown, LaTeX and CSV."),
     ] = None,
     figures: Figures = None,
+    columns: Columns = None,
+    quote: Quote = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files that no toklab report wrote.")
+    ] = False,
     morphemes: Morphemes = None,
     code: Code = None,
     saved: Annotated[
@@ -76,7 +83,7 @@ def command(
     ] = None,
     as_json: AsJson = False,
     words: Words = "icu",
-    special: Special = "parse",
+    special: Special = "text",
     reference: Reference = None,
     seed: Seed = 0,
     engine: Engine = "auto",
@@ -85,16 +92,16 @@ def command(
 ) -> None:
     """Write one self-contained page that compares tokenizers and says which to use."""
     from toklab.corpus import files_of
-    from toklab.features.report.files import is_result, save_tables
+    from toklab.features.report.files import kind_of_result
     from toklab.features.report.report import report
     from toklab.features.stored import load_result
 
     paths = [Path(path) for path in corpus.paths or ()]
-    if saved is None and len(paths) == 1 and is_result(paths[0]):
+    if saved is None and len(paths) == 1 and kind_of_result(paths[0]):
         saved = paths[0]
     elif saved is not None and corpus.given:
         raise ToklabError("--from draws a saved result, so it takes no corpus. Give one of them.")
-    recounted = (words, special, reference, seed) != ("icu", "parse", None, 0)
+    recounted = (words, special, reference, seed) != ("icu", "text", None, 0)
     if saved is not None and (sources or lab or morphemes or code or recounted):
         raise ToklabError(
             f"{saved} is a saved result and is not counted again. Leave out -t, --lab, --words, "
@@ -103,11 +110,12 @@ def command(
     output = output or (None if as_json else Path("report.html"))
     given = {"price": typed_rates("--price", price), "window": typed_rates("--window", window)}
     if saved is not None:
-        _check_outputs(output, tables, [saved])
+        _check_outputs(output, tables, [saved], overwrite)
         result = report(load_result(saved), title=title, texts=texts, **given)
     else:
         documents = corpus_of(corpus, lab)
-        _check_outputs(output, tables, files_of(documents))
+        named = [*(morphemes or ()), *(code or ()), *(sources or ()), *([lab] if lab else ())]
+        _check_outputs(output, tables, [*files_of(documents), *named], overwrite)
         result = report(
             chosen(sources, lab, pattern),
             documents,
@@ -130,13 +138,13 @@ def command(
     if lab and not corpus.given:
         result = _on_the_corpus_of_its_lab(result)
     if output is not None:
-        result.save(output)
+        result.save(output, columns=columns, quote=quote, overwrite=overwrite)
     if tables is not None:
-        save_tables(result, tables)
-    write_figures(result, figures)
+        result.save_tables(tables, columns=columns, overwrite=overwrite)
+    write_figures(result, figures, quote=quote, overwrite=overwrite)
     wrote = " and ".join(str(path) for path in (output, tables) if path is not None)
     try:
-        emit(result, as_json=as_json)
+        emit(result, as_json=as_json, quote=quote, columns=columns)
     finally:
         if not as_json:
             write(f"\nWrote {wrote}")
@@ -149,15 +157,17 @@ def _on_the_corpus_of_its_lab(result: "Report") -> "Report":
     return replace(result, comparison=replace(result.comparison, signature=signature))
 
 
-def _check_outputs(output: Path | None, tables: Path | None, inputs: Sequence[Path]) -> None:
+def _check_outputs(
+    output: Path | None, tables: Path | None, inputs: Sequence[Path | str], overwrite: bool
+) -> None:
     """Refuse before the long work, not after it."""
     from toklab.features.report import files
 
     if tables is not None:
         check_not_inputs(files.table_files(tables), inputs)
-        files.check_table_folder(tables)
+        files.check_table_folder(tables, overwrite)
     if output is not None:
         check_not_inputs([output], inputs)
-        files.check_destination(output)
+        files.check_destination(output, overwrite)
         if not os.path.exists(output):  # noqa: PTH110 - Path.exists raises on too long a name
             check_free(output.parent, overwrite=True)

@@ -1,9 +1,10 @@
 """Measure whether tokens follow the text's own units."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 from toklab.core.errors import ToklabError, capture_notices, message_of, notice
 from toklab.core.findings import Failure
@@ -20,13 +21,18 @@ from toklab.features.measure.align.scoring import score_subject
 from toklab.features.measure.align.source_files import read_code
 from toklab.features.measure.align.subject import Group, Subject
 from toklab.tokenizer.internals import engine_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
+
+_Path: TypeAlias = str | os.PathLike[str]
+MorphemeSource: TypeAlias = _Path | Iterable[_Path] | Mapping[str, _Path]
+CodeSource: TypeAlias = _Path | Iterable[_Path] | Mapping[str, str | Iterable[str]] | bool
+_Data: TypeAlias = list[tuple[Subject, Sequence[Group]]]
 
 
 def align(
-    tokenizers: Any,
-    morphemes: Any = None,
-    code: Any = None,
+    tokenizers: TokenizerSources,
+    morphemes: MorphemeSource | None = None,
+    code: CodeSource | None = None,
     numbers: bool | Iterable[int | str] | None = None,
     *,
     seed: int = 0,
@@ -34,24 +40,65 @@ def align(
 ) -> AlignmentScores:
     """Whether tokens follow morphemes, the syntax of code, and the place value of digits.
 
-    `morphemes` is a file of gold segmentations, a folder or list of them, or `{language: file}`.
-    `code` is source files or folders, `{language: texts}`, or True for a few bundled samples.
-    `numbers` is True for random numbers in eight scripts, or a list of your own. With none of the
-    three, numbers are measured. `seed` fixes those numbers and the bootstrap.
+    Args:
+        tokenizers: One source, a list of them, or `{label: source}`.
+        morphemes: A file of gold segmentations, a folder or list of them, or `{language: file}`.
+        code: Source files or folders, `{language: texts}`, or True for a few bundled samples.
+        numbers: True for random numbers in eight scripts, or a list of your own. With neither
+            morphemes nor code, the default is True.
+        seed: Fixes those numbers and the bootstrap.
+        progress: False, or a function of the work done and the total, which cancels by raising.
 
     >>> align("bytes").summary[["number_scheme", "tokens_per_digit"]]
        number_scheme  tokens_per_digit
     0  single digits               1.0
     """
-    if not isinstance(seed, Integral):
-        raise ToklabError(f"The seed {seed!r} is not a whole number. Give one, such as 0.")
-    seed = int(seed)
+    seed = _checked(seed)
     with capture_notices() as notes:
         data = _read(morphemes, code, numbers, seed)
+    return _scores(tokenizers, data, notes, [], seed, progress)
+
+
+def align_readable(
+    tokenizers: TokenizerSources,
+    morphemes: MorphemeSource | None = None,
+    code: CodeSource | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress = True,
+) -> AlignmentScores:
+    """As `align` with numbers, where morphemes or code that cannot be read are just a failure."""
+    seed = _checked(seed)
+    data: _Data = []
+    unread = []
+    with capture_notices() as notes:
+        for subject, source, read in ((MORPHEMES, morphemes, read_gold), (CODE, code, read_code)):
+            try:
+                data += [(subject, read(source))] if _is_given(source) else []
+            except ToklabError as error:
+                unread.append(Failure(subject.label, message_of(error)))
+    data.append((NUMBERS, number_groups(True, seed)))
+    return _scores(tokenizers, data, notes, unread, seed, progress)
+
+
+def _checked(seed: object) -> int:
+    if not isinstance(seed, Integral):
+        raise ToklabError(f"The seed {seed!r} is not a whole number. Give one, such as 0.")
+    return int(seed)
+
+
+def _scores(
+    tokenizers: TokenizerSources,
+    data: _Data,
+    notes: Sequence[str],
+    unread: Sequence[Failure],
+    seed: int,
+    progress: Progress,
+) -> AlignmentScores:
     for note in notes:
         notice(note)
     loaded, load_failures = load_all(tokenizers)
-    failures = list(load_failures)
+    failures = [*load_failures, *unread]
     bootstrap = Bootstrap(seed, parallel=False)
     total = len(loaded) * sum(len(group.items) for _, groups in data for group in groups)
     done = count(1)
@@ -94,10 +141,8 @@ def align(
     )
 
 
-def _read(
-    morphemes: Any, code: Any, numbers: Any, seed: int
-) -> list[tuple[Subject, Sequence[Group]]]:
-    data: list[tuple[Subject, Sequence[Group]]] = []
+def _read(morphemes: Any, code: Any, numbers: Any, seed: int) -> _Data:
+    data: _Data = []
     if _is_given(morphemes):
         data.append((MORPHEMES, read_gold(morphemes)))
     if _is_given(code):

@@ -10,7 +10,6 @@ from typing import Any
 
 from toklab.core.errors import ToklabError, notice
 from toklab.core.files import read_text
-from toklab.core.messages import shortened
 from toklab.corpus.groups import group_names
 from toklab.features.measure.align.morphemes import Word
 from toklab.features.measure.align.subject import Group
@@ -96,9 +95,7 @@ def _listed(lines: list[str], path: Path) -> Iterator[tuple[int, str, Word]]:
         if not line.strip() or (line.startswith("#") and "\t" not in line):
             continue
         if "\t" not in line:
-            raise ToklabError(
-                f"{path.name}, line {number}: {shortened(line, 40)!r} has no tab. {_FORMATS}"
-            )
+            raise ToklabError(f"{path.name}, line {number} has no tab. {_FORMATS}")
         word, segmented, *_ = (_unquoted(cell.strip()) for cell in line.split("\t"))
         yield number, word, tuple(filter(None, re.split(r"\s+|@@", segmented)))
 

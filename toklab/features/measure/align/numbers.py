@@ -38,7 +38,7 @@ def number_groups(given: Any, seed: int) -> list[Group]:
     groups = []
     for script, zero in ZEROS.items():
         digits = {ord("0") + value: ord(zero) + value for value in range(10)}
-        groups.append(Group(script, [number.translate(digits) for number in numbers]))
+        groups.append(Group(script, [number.translate(digits) for number in numbers], bundled=True))
     return groups
 
 

@@ -1,12 +1,14 @@
 """What `align` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from toklab.core.findings import Failure
 from toklab.core.results import DataFrame, Result, also_stored, frame, stored_as
+from toklab.core.sharing import PATHS, QUOTED, shareable
 from toklab.display.figures import Drawing, HasFigures
+from toklab.features.measure.renaming import Renaming
 
 Row = dict[str, Any]
 """One tokenizer on one subject, by column. Each subject has columns of its own."""
@@ -19,8 +21,9 @@ class Example:
     tokenizer: str
     subject: str
     group: str
-    units: tuple[str, ...]
-    pieces: tuple[tuple[str, int], ...]
+    units: tuple[str, ...] = field(metadata=QUOTED)
+    pieces: tuple[tuple[str, int], ...] = field(metadata=QUOTED)
+    quotable: bool = False  # whether the text is toklab's own
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +37,7 @@ class AlignmentScores(Result, HasFigures):
     examples: tuple[Example, ...]  # the worst of each tokenizer and group
     hashes: dict[str, str]  # each tokenizer's, as in the signature of a comparison
     seed: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), metadata=PATHS)
     failures: tuple[Failure, ...] = ()
 
     @property
@@ -51,11 +54,27 @@ class AlignmentScores(Result, HasFigures):
         """One row for each tokenizer and language or script. Other subjects' columns are null."""
         return _frame(self.group_rows)
 
+    def renamed(self, names: Mapping[str, str]) -> "AlignmentScores":
+        """The same figures under other names, given as `{old: new}`."""
+        new = Renaming(names, self.tokenizers)
+
+        def renamed_rows(rows: Sequence[Row]) -> tuple[Row, ...]:
+            return tuple(row | {"tokenizer": new(row["tokenizer"])} for row in rows)
+
+        return replace(
+            self,
+            subject_rows=renamed_rows(self.subject_rows),
+            group_rows=renamed_rows(self.group_rows),
+            examples=new.rows(self.examples),
+            hashes=new.keys(self.hashes),
+            failures=new.rows(self.failures),
+        )
+
     def export(self, format: str, *, table: str = "summary") -> str:
         """`summary`, `by_group`, or a subject or measure by name, as markdown, latex or csv."""
         from toklab.features.measure.align.tables import export_table
 
-        return export_table(self, format, table)
+        return export_table(shareable(self), format, table)
 
     def _drawings(self) -> dict[str, Drawing]:
         from toklab.features.measure.align.figures import drawings

@@ -44,10 +44,11 @@ def score_subject(
         found, worst = _sum_group(cutter, subject, group, bootstrap, step)
         sums.append(found)
         rows.append(_row(name, subject, group.name, [found]))
-        examples += [
-            Example(name, subject.name, group.name, bad.units, bad.cuts.pieces(bad.start, bad.end))
-            for bad in worst
-        ]
+        for bad in worst:
+            pieces = bad.cuts.pieces(bad.start, bad.end)
+            examples.append(
+                Example(name, subject.name, group.name, bad.units, pieces, group.bundled)
+            )
     return _row(name, subject, None, sums if subject.pooled else sums[:1]), rows, examples
 
 

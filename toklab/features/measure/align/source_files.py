@@ -34,7 +34,7 @@ def read_code(source: Any) -> list[Group]:
                 "measured by the leaves that tree-sitter recovers."
             )
         if parsed:
-            groups.append(Group(language, parsed))
+            groups.append(Group(language, parsed, bundled=source is True))
     if not groups:
         raise ToklabError("The code that was given is empty. Give at least one source file.")
     return groups

@@ -62,3 +62,4 @@ class Group:
     name: str
     items: Sequence[Any]
     skipped: int = 0
+    bundled: bool = False  # whether the items are toklab's own, which a shared file may quote

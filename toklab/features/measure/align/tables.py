@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from toklab.core.errors import unknown_choice
 from toklab.display import export
+from toklab.display.languages import language_labels
 from toklab.display.tables import LOSSY, Cell, Column, Table, Value
-from toklab.display.text import counted, short_names
+from toklab.display.text import counted, listed, short_names
 from toklab.features.measure.align.code import CODE
 from toklab.features.measure.align.morphemes import MORPHEMES
 from toklab.features.measure.align.numbers import NUMBERS
 from toklab.features.measure.align.result import AlignmentScores, Row
 from toklab.features.measure.align.subject import Measure, Subject
 from toklab.features.measure.compare.result import FEW_DOCUMENTS
-from toklab.features.measure.compare.verdict import listed
 from toklab.metrics.columns import LOSS_LIMIT
 
 SUBJECTS = (MORPHEMES, CODE, NUMBERS)
@@ -50,8 +50,11 @@ def group_table(result: AlignmentScores, subject: Subject, column: Column) -> Ta
     names = short_names(result.tokenizers)
     found = {(row["group"], row["tokenizer"]): row for row in _rows(result.group_rows, subject)}
     rows: list[list[Cell | Value]] = [
-        [group, *(_cell(found[group, name], column, marked=True) for name in names)]
-        for group in groups(result, subject)
+        [
+            Cell(group, text=label),
+            *(_cell(found[group, name], column, marked=True) for name in names),
+        ]
+        for group, label in language_labels(groups(result, subject)).items()
     ]
     columns = [Column(short, column.format, name, name) for name, short in names.items()]
     return Table(
@@ -59,6 +62,7 @@ def group_table(result: AlignmentScores, subject: Subject, column: Column) -> Ta
         [Column(subject.group_label, key="group"), *columns],
         rows,
         [*_loss_notes(list(found.values())), *_few_notes(subject, list(found.values()))],
+        legend=_few_notes(subject, list(found.values())),
     )
 
 
@@ -104,12 +108,12 @@ def export_table(result: AlignmentScores, format: str, table: str) -> str:
 
 
 def _every_group(result: AlignmentScores, subject: Subject) -> Table:
-    rows = _rows(result.group_rows, subject)
+    rows, labels = _rows(result.group_rows, subject), language_labels(groups(result, subject))
     table = _by_tokenizer(subject.label, _subject_columns(subject), rows)
     return replace(
         table,
         columns=[Column(subject.group_label, key="group"), *table.columns],
-        rows=[[row["group"], *cells] for row, cells in zip(rows, table.rows, strict=True)],
+        rows=[[labels[row["group"]], *cells] for row, cells in zip(rows, table.rows, strict=True)],
         notes=[*table.notes, *_few_notes(subject, rows)],
         keys=2,
     )
@@ -133,7 +137,7 @@ def _scope(result: AlignmentScores, subject: Subject) -> str:
     """What the summary of a subject was measured on, such as `2,000 words in english`."""
     unit = subject.totals[0]
     size = counted(_rows(result.subject_rows, subject)[0][unit], unit.removesuffix("s"))
-    names = groups(result, subject)
+    names = list(language_labels(groups(result, subject)).values())
     if not subject.pooled:
         return f"{size} in {names[0]} digits" if len(names) > 1 else size
     return f"{size} in {', '.join(names) if len(names) < 4 else f'{len(names)} languages'}"

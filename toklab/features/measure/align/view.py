@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
-from rich.console import RenderableType
-from rich.text import Text
-
-from toklab.display import components, console, tables
+from toklab.display import outline as drawn
 from toklab.display.chips import chip
 from toklab.display.markup import Markup, join, tag
-from toklab.display.tables import Cell, Column, Table, Value
-from toklab.display.text import direction, short_names, visible_text
+from toklab.display.outline import Answer, Blocks, BySurface, Details, Failures, Note, Section
+from toklab.display.tables import Cell, Column, Table, Value, formatted
+from toklab.display.text import direction, listed, short_names, visible_text
 from toklab.features.measure.align.result import AlignmentScores, Example
 from toklab.features.measure.align.subject import Subject
 from toklab.features.measure.align.tables import (
@@ -26,44 +24,60 @@ _EXAMPLES_EACH = 3
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def html(result: AlignmentScores, *, brief: bool = False) -> Markup:
-    """With `brief`, the tables by category and by group are folded away."""
-    return tag(
-        "div",
-        components.failure_notes(result.failures),
-        (components.note(note, "warning") for note in result.notes),
-        (_section(result, subject, brief) for subject in subjects(result)),
-        class_="tl-alignment",
-    )
+def outline(result: AlignmentScores) -> Blocks:
+    shown = subjects(result)
+    first, *others = (_leader(result, subject) for subject in shown)
+    notes = [Note(note, "warning") for note in result.notes]
+    return [
+        Failures(result.failures),
+        Answer(first, others, names=result.tokenizers),
+        BySurface(html=notes),  # a command has written them to stderr
+        [_section(result, subject) for subject in shown],
+    ]
 
 
-def terminal(result: AlignmentScores) -> RenderableType:
-    blocks = []
-    for subject in subjects(result):
-        main = subject_table(result, subject)
-        shown = [replace(main, notes=[subject.caution, *main.notes]), *_breakdowns(result, subject)]
-        examples = _examples_table(result, subject, 1)
-        if examples.rows:
-            shown.append(examples)
-        blocks += [tables.terminal(table) for table in shown]
-    return console.paragraphs([*blocks, Text("Under a figure stands its 95% interval.", "dim")])
+def html(result: AlignmentScores, *, brief: bool = True) -> Markup:
+    return drawn.html(outline(result))
 
 
 def definitions(result: AlignmentScores) -> list[tuple[str, str]]:
     return [(each.label, each.definition) for one in subjects(result) for each in one.measures]
 
 
-def _section(result: AlignmentScores, subject: Subject, brief: bool) -> Markup:
+def _leader(result: AlignmentScores, subject: Subject) -> str:
+    """A sentence on the subject's first measure."""
+    measure = subject.measures[0]
+    rows = [row for row in result.subject_rows if row["subject"] == subject.name]
+    scores = {row["tokenizer"]: row[measure.name] for row in rows if not row["lossy"]}
+    ranked = sorted((score for score in scores.values() if score is not None), reverse=True)
+    if not ranked:
+        return f"{subject.label}: no tokenizer that keeps the text has a {measure.label}."
+
+    def having(score: float) -> str:
+        names = [name for name, own in scores.items() if own == score]
+        return f"{formatted(score, measure.spec)} for {listed(names, 3)}"
+
+    if ranked[0] == ranked[-1]:
+        return f"{subject.label}: {measure.label} is {having(ranked[0])}."
+    ends = f"from {having(ranked[0])} down to {having(ranked[-1])}"
+    return f"{subject.label}: {measure.label} runs {ends}."
+
+
+def _section(result: AlignmentScores, subject: Subject) -> Blocks:
     main = subject_table(result, subject)
-    parts = [tables.html(main, titled=False)]
-    for table in _breakdowns(result, subject):
-        drawn = tables.html(table, titled=not brief)
-        parts.append(components.folded(table.title, drawn) if brief else drawn)
     examples = _examples_table(result, subject, _EXAMPLES_EACH)
-    if examples.rows:
-        parts.append(components.folded(examples.title, tables.html(examples, titled=False)))
-    lead = f"{subject.caution} Small figures are 95% intervals."
-    return components.section(main.title, parts, lead=lead)
+    folded = [*_breakdowns(result, subject), *([examples] if examples.rows else [])]
+    return Section(
+        main.title,
+        [
+            BySurface(
+                html=replace(main, notes=["Small figures are 95% intervals.", *main.notes]),
+                terminal=[main.without_intervals(), Details("Intervals", replace(main, title=""))],
+            ),
+            [Details(table.title, table) for table in folded],
+        ],
+        lead=subject.caution,
+    )
 
 
 def _breakdowns(result: AlignmentScores, subject: Subject) -> Iterator[Table]:
@@ -78,6 +92,7 @@ def _examples_table(result: AlignmentScores, subject: Subject, each: int) -> Tab
     rows: list[list[Cell | Value]] = []
     for name, short in short_names(result.tokenizers).items():
         own = [e for e in result.examples if (e.tokenizer, e.subject) == (name, subject.name)]
+        own = [example for example in own if example.units]  # a shared result may lack the text
         by_group = ([example for example in own if example.group == g] for g in shown_groups)
         in_turn = filter(None, chain.from_iterable(zip_longest(*by_group)))
         for example in islice(in_turn, each):
@@ -106,4 +121,4 @@ def _tokens(example: Example) -> Cell:
 
 def _chips(example: Example, chips: Markup) -> Markup:
     text_direction = "ltr" if example.subject == "code" else direction("".join(example.units))
-    return tag("div", chips, class_="tl-chips", dir=text_direction)
+    return tag("div", chips, class_="tl-chips tl-alignment", dir=text_direction)

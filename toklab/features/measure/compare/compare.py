@@ -14,7 +14,7 @@ from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.findings import Failure
 from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
-from toklab.corpus import Corpus, arguments_of, read_corpus
+from toklab.corpus import Corpus, CorpusSource, arguments_of, read_corpus
 from toklab.counting.fast.planning import prepare
 from toklab.counting.intervals.bootstrap import REPLICATES
 from toklab.counting.job import DEFAULT_TUNING, ENGINES, Job, Tuning
@@ -28,16 +28,16 @@ from toklab.features.measure.compare.signature import CorpusSignature, Signature
 from toklab.metrics.columns import METRICS
 from toklab.metrics.words import RULES
 from toklab.tokenizer.internals import allowed_special, engine_of, origin_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 
 
 def compare(
-    tokenizers: Any,
-    corpus: Any = None,
+    tokenizers: TokenizerSources,
+    corpus: CorpusSource | None = None,
     *,
     words: str = "icu",
-    special: str | Collection[str] = "parse",
+    special: str | Collection[str] = "text",
     reference: str | None = None,
     seed: int = 0,
     engine: str = "auto",
@@ -46,14 +46,24 @@ def compare(
     progress: Progress = True,
     **reading: Any,
 ) -> Comparison:
-    """Count every metric for each tokenizer on a corpus, by default the bundled UDHR.
+    """Count every metric for each tokenizer on a corpus, and say which is the cheapest.
 
-    `words` is "icu" or "whitespace". `special` is "parse", "text", or the special tokens to parse.
-    `reference` names the group of a parallel corpus that premiums are relative to; the default is
-    the English one. `seed` fixes the bootstrap. `engine="reference"` turns every fast path off.
-    `workers` limits the threads, and `scheduler` is a Dask client or a scheduler's address.
-    `progress` may be a function of the work done and the total; it cancels by raising. Other
-    options, such as `parallel`, `text_column` and `group_column`, are those of `read_corpus`.
+    Args:
+        tokenizers: One source, a list of them, or `{label: source}`. Those that fail are listed in
+            the result's `failures`.
+        corpus: Files, texts or anything else that `read_corpus` takes. By default the bundled UDHR.
+        words: What a word is. "icu" finds words in every script. "whitespace" follows most papers,
+            and inflates fertility for Chinese, Japanese, Thai and Khmer.
+        special: "text" reads the corpus as plain text. "parse" makes a special token's text that
+            one token, and a set of special tokens does so for just those.
+        reference: The group of a parallel corpus that premiums are relative to. By default the one
+            named as English, or else the first.
+        seed: Fixes the bootstrap.
+        engine: "reference" turns every fast path off. No figure changes.
+        workers: How many threads count. By default one a core.
+        scheduler: A Dask client or a scheduler's address, to count on a cluster.
+        progress: False, or a function of the work done and the total, which cancels by raising.
+        reading: Options of `read_corpus`, such as `parallel`, `text_column` and `group_column`.
 
     >>> compare("bytes", ["Good day", "Bonjour"]).summary[["tokens", "words", "fertility"]]
        tokens  words  fertility
@@ -72,7 +82,7 @@ class Choices:
     """The options of `compare` that are not about reading the corpus."""
 
     words: str = "icu"
-    special: Any = "parse"
+    special: Any = "text"
     reference: str | None = None
     seed: int = 0
     engine: str = "auto"
@@ -100,7 +110,9 @@ class Choices:
             )
 
 
-def run(sources: Any, corpus: Corpus, choices: Choices, progress: Progress) -> Comparison:
+def run(
+    sources: TokenizerSources, corpus: Corpus, choices: Choices, progress: Progress
+) -> Comparison:
     choices.check(corpus)
     if choices.engine == "auto" and choices.scheduler is None:
         prepare(corpus, choices.tuning)
@@ -168,7 +180,7 @@ def _signature(
             hash=engine_of(tokenizer).fingerprint,
             family=tokenizer.family,
             model=tokenizer.model,
-            vocabulary=len(engine_of(tokenizer).ids),
+            vocabulary=tokenizer.vocab_size,
             engine="+".join(sorted(tally.engines[index])),
         )
         for index, tokenizer in counted.items()
@@ -192,6 +204,5 @@ def _signature(
         seed=int(choices.seed),
         engine=choices.engine,
         replicates=REPLICATES,
-        sampling="none",
         libraries=libraries | {name: version(name) for name in used},
     )

@@ -6,21 +6,19 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.corpus import english_group, udhr
-from toklab.counting.intervals.bootstrap import (
-    effective_documents,
-    interval,
-    p_value,
-    ratio_interval,
-)
+from toklab.counting.intervals.bootstrap import effective_documents, interval
+from toklab.counting.intervals.ratios import paired_ratio
 from toklab.counting.intervals.replicates import Replicates
 from toklab.counting.tally import Tally
 from toklab.counting.totals import Totals
 from toklab.features.measure.compare.result import FEW_DOCUMENTS, Difference, Example
 from toklab.features.measure.compare.rows import MetricRow
 from toklab.metrics.columns import LOSS_LIMIT
-from toklab.metrics.declarations import Counts, Metric, divide, ratio
+from toklab.metrics.declarations import Counts, Metric, ratio
 from toklab.metrics.size import TOKENS
 
 
@@ -48,7 +46,7 @@ class Figures:
         for group, replicates in Replicates(totals, seed).by_group():
             rows[group] = {i: self._row(i, group, replicates.get(i)) for i in names}
             lossy = {index for index, row in rows[group].items() if row.lossy}
-            self.differences += self._differences(group, replicates, lossy)
+            self.differences += self._differences(group, lossy)
         self.differences = _with_holm(self.differences)
         self.summary = tuple(rows.pop(None).values())
         self.by_group = tuple(rows[group][index] for index in names for group in rows)
@@ -58,9 +56,8 @@ class Figures:
         for found in self._totals.tally.candidates:
             tokens = {name: found.tokens[index] for index, name in self._names.items()}
             if len(set(tokens.values())) > 1:
-                examples.append(
-                    Example(found.group, found.position, found.text, found.characters, tokens)
-                )
+                start = (found.group, found.position, found.text, found.characters)
+                examples.append(Example(*start, tokens, found.file, found.line))
         return tuple(examples)
 
     def _row(self, index: int, group: str | None, replicates: Counts | None) -> MetricRow:
@@ -74,21 +71,23 @@ class Figures:
         lossy = (columns["lost_share"] or 0) > LOSS_LIMIT
         return MetricRow(tokenizer=self._names[index], group=group, lossy=lossy, **columns)
 
-    def _differences(
-        self, group: str | None, replicates: Mapping[int, Counts], lossy: set[int]
-    ) -> Iterator[Difference]:
-        tokens = {index: self._totals.tokens(index, group) for index in self._names}
+    def _differences(self, group: str | None, lossy: set[int]) -> Iterator[Difference]:
+        slots, columns = self._slots(group), self._totals.job.resampled_columns
+        tokens = {index: slots[:, columns.index((TOKENS.name, index))] for index in self._names}
         few = self._resampled_documents(group) < FEW_DOCUMENTS
         for (i, a), (j, b) in combinations(self._names.items(), 2):
-            found = ratio(tokens[i], tokens[j])
-            low = high = p = None
-            if replicates and found is not None:
-                ours, theirs = replicates[i][TOKENS], replicates[j][TOKENS]
-                ratios, documents = divide(ours, theirs), effective_documents(ours + theirs)
-                low, high = ratio_interval(found, ratios, documents)
-                p = p_value(found, ratios, documents)
+            found = ratio(int(tokens[i].sum()), int(tokens[j].sum()))
+            test = paired_ratio(tokens[i], tokens[j])
             loses = i in lossy or j in lossy
-            yield Difference(a, b, group, found, low, high, p, lossy=loses, few_documents=few)
+            yield Difference(a, b, group, found, *test, lossy=loses, few_documents=few)
+
+    def _slots(self, group: str | None) -> np.ndarray:
+        """A row of counters for each document. The translations of a document share a row."""
+        groups = self._totals.tally.groups
+        if group is not None:
+            return groups[group].slots
+        slots = [each.slots for each in groups.values()]
+        return np.concatenate(slots) if self._totals.reference is None else np.sum(slots, axis=0)
 
     def _resampled_documents(self, group: str | None) -> int:
         """The translations of a document are resampled together, so they count as one."""

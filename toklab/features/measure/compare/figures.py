@@ -8,10 +8,9 @@ from toklab.display.figures import Drawing
 from toklab.display.figures.dots import Point, dot_plot, scatter_plot
 from toklab.display.figures.heat import heat_map
 from toklab.display.figures.labels import fitted, with_room
-from toklab.display.languages import language_labels
 from toklab.display.text import short_names
 from toklab.features.measure.compare.result import Comparison
-from toklab.features.measure.compare.tables import metric_cell, metric_table
+from toklab.features.measure.compare.tables import metric_cell, metric_table, titled
 from toklab.metrics.columns import METRICS, Metric
 
 
@@ -47,12 +46,7 @@ def _heat(result: Comparison, metric: Metric, width: float) -> Figure:
 
 
 def _axis_label(result: Comparison, metric: Metric, second_line: str) -> str:
-    unit = f"share {metric.unit}" if metric.unit.startswith("of ") else metric.unit
-    if metric.name == "premium":
-        reference = str(result.signature.reference)
-        unit = f"tokens relative to {language_labels(result.groups).get(reference, reference)}"
-    label = metric.label if unit.lower() in metric.label.lower() else f"{metric.label} ({unit})"
-    return f"{label}\n{second_line}" if second_line else label
+    return "\n".join(filter(None, [titled(result, metric), second_line]))
 
 
 def _compression(result: Comparison, width: float) -> Figure:
@@ -64,4 +58,5 @@ def _compression(result: Comparison, width: float) -> Figure:
         for label, row in zip(labels, result.summary_rows, strict=True)
         if row.bytes_per_token is not None
     ]
-    return scatter_plot(points, "Vocabulary size", "Bytes per token", width)
+    legend = metric_table(result, "bytes_per_token", [None]).legend
+    return scatter_plot(points, "Vocabulary size", "Bytes per token", width, legend)

@@ -7,6 +7,9 @@ from toklab.core.messages import Message, Option
 from toklab.corpus import Corpus, english_group
 from toklab.corpus.training.record import training_text_warnings
 from toklab.counting.totals import Totals
+from toklab.display.languages import language_labels
+from toklab.display.tables import CAUTION
+from toklab.display.text import listed
 from toklab.features.measure.compare.result import Note
 from toklab.features.measure.compare.rows import MetricRow
 from toklab.metrics.size import FINELY_CUT, VISIBLE
@@ -21,20 +24,25 @@ def notes(
 ) -> Iterator[Note]:
     """`names` are the tokenizers' by index, and `rows` their figures for each group."""
     groups = totals.tally.groups
+    labels = language_labels(list(groups))
+
+    def named(some: Sequence[str]) -> str:
+        return listed([labels[group] for group in some], _NAMED_GROUPS)
+
     for message in totals.tally.log.notes:
         yield Note("corpus", message)
     if totals.job.word_rule == "icu" and (fine := _finely_cut_groups(totals)):
         yield Note(
             "fine-words",
-            f"ICU cuts Tibetan and Shan into units smaller than words, so fertility is too low "
-            f"for {_listed(fine)}. Go by premium or bytes per token there.",
-            ("words", "fertility", "split_words"),
+            f"{CAUTION} ICU cuts Tibetan and Shan into units smaller than words, so fertility is "
+            f"too low for {named(fine)}. Go by premium or bytes per token there.",
+            ("words", "fertility", "split_words", "single_token_words"),
             tuple(fine),
         )
     if totals.reference is not None and asked_reference is None and not english_group(groups):
         message = Message(
-            f"No group is named as English, so premiums are relative to {totals.reference}. "
-            "Choose another with ",
+            "No group is named as English, so premiums are relative to "
+            f"{labels[totals.reference]}. Choose another with ",
             Option("reference", python="reference="),
             ".",
         )
@@ -42,7 +50,7 @@ def notes(
     if single := [name for name, group in groups.items() if group.documents < 2]:
         yield Note(
             "no-interval",
-            f"An interval needs two or more documents, so there is none for {_listed(single)}.",
+            f"An interval needs two or more documents, so there is none for {named(single)}.",
             tuple(metric.name for metric in totals.job.metrics if metric.interval),
             tuple(single),
         )
@@ -51,14 +59,14 @@ def notes(
         yield Note(
             "undefined",
             f"With no words or no tokens to divide by, some ratios are null for "
-            f"{_listed(undefined)}.",
+            f"{named(undefined)}.",
             ("fertility", "bytes_per_token", "characters_per_token", "split_words"),
             tuple(undefined),
         )
     if again := [name for index, name in names.items() if index in totals.tally.recounted]:
         yield Note(
             "recounted",
-            f"A spot check found the fast path at odds with the reference for {_listed(again)}"
+            f"A spot check found the fast path at odds with the reference for {listed(again)}"
             ", so the figures were counted again on the reference.",
         )
 
@@ -78,8 +86,3 @@ def _finely_cut_groups(totals: Totals) -> list[str]:
         for group, found in counts.items()
         if found[FINELY_CUT] > _FINELY_CUT_SHARE * found[VISIBLE]
     ]
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMED_GROUPS
-    return ", ".join(names[:_NAMED_GROUPS]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,13 +1,12 @@
 """The differences between each pair of tokenizers, as a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
-from toklab.display.languages import language_labels
-from toklab.display.tables import LOSSY, Cell, Column, Table, Value
-from toklab.display.text import short_names
-from toklab.features.measure.compare.result import FEW_DOCUMENTS, Comparison, Difference
-from toklab.features.measure.compare.verdict import listed
+from toklab.counting.intervals.ratios import FEWEST_DOCUMENTS
+from toklab.display.tables import CAUTION, LOSSY, Cell, Column, Table, Value
+from toklab.display.text import listed, short_names
+from toklab.features.measure.compare.result import Comparison, Difference
 from toklab.metrics.columns import LOSS_LIMIT
 
 _SMALLEST_SHOWN = 0.001
@@ -20,7 +19,7 @@ _COLUMNS = (
     Column("Holm p", ".3f", "p_holm", "The same, corrected for the number of tests."),
 )
 _METHOD = (
-    "Paired bootstrap of documents. Holm's correction takes the pairs on the whole corpus as one "
+    "Paired t tests over documents. Holm's correction takes the pairs on the whole corpus as one "
     "family of tests, and the pairs of all groups as another."
 )
 _LOSS_NOTE = f"{LOSSY} One of the two loses over {LOSS_LIMIT:.0%} of the text, which flatters it."
@@ -50,23 +49,33 @@ def pairs_table(result: Comparison, groups: Sequence[str | None] = (None,)) -> T
 
 
 def few_documents_notes(result: Comparison, differences: Iterable[Difference]) -> list[str]:
-    """A caution, if the interval of any of these differences rests on few documents."""
-    labels = language_labels(result.groups)
-    thin = [found for found in differences if found.few_documents and found.low is not None]
-    if not thin:
+    """A note, if any of these differences rests on too few documents for an interval."""
+    groups = dict.fromkeys(each.group for each in differences if each.ratio and each.low is None)
+    places = ["the whole corpus" if group is None else result.labels[group] for group in groups]
+    if not places:
         return []
-    groups = dict.fromkeys(found.group for found in thin)
-    places = ["the whole corpus" if group is None else labels[group] for group in groups]
     return [
-        f"There are fewer than {FEW_DOCUMENTS} documents in {listed(places)}. So few can miss "
-        "those on which two tokenizers differ, and the interval is then too narrow."
+        f"A difference needs {FEWEST_DOCUMENTS} documents for an interval, so there is none for "
+        f"{listed(places)}."
     ]
 
 
-def group_cells(result: Comparison) -> dict[str | None, Cell]:
-    """Each group under its language's name, with None for the whole corpus. CSV keeps the code."""
-    labels = language_labels(result.groups)
-    return {None: Cell("Whole corpus"), **{g: Cell(g, text=label) for g, label in labels.items()}}
+def group_cells(result: Comparison, metrics: Collection[str] = ()) -> dict[str | None, Cell]:
+    """Each group under its language's name, with None for the whole corpus. CSV keeps the code.
+
+    A group is marked if its words are cut so finely that any of `metrics` misleads.
+    """
+    marked = finely_cut(result, metrics)
+    cells: dict[str | None, Cell] = {
+        group: Cell(group, text=label + CAUTION * (group in marked))
+        for group, label in result.labels.items()
+    }
+    return cells | {None: Cell("Whole corpus", text="Whole corpus" + CAUTION * bool(marked))}
+
+
+def finely_cut(result: Comparison, metrics: Collection[str]) -> set[str]:
+    notes = [note for note in result.notes if note.code == "fine-words"]
+    return {group for note in notes if set(note.metrics) & set(metrics) for group in note.groups}
 
 
 def _ratio(found: Difference) -> Cell:

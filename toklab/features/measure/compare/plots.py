@@ -1,4 +1,4 @@
-"""A comparison as Plotly figures: bars with their intervals, and a heat map."""
+"""A comparison as Plotly figures: bars with their intervals, dots, and a heat map."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -25,8 +25,11 @@ if TYPE_CHECKING:
 MOST_BAR_GROUPS = 40
 
 _LONGEST_LABEL = 28
+_LINE_HEIGHT = 16  # pixels
 _CAPTION_LINE = 40  # with the direction after it, this still fits a phone
-_LOSS_KEY = f"{LOSSY} loses over {LOSS_LIMIT:.0%} of the text"
+_GOLDEN_RATIO = 1.618034
+_LOSES_TEXT = f"loses over {LOSS_LIMIT:.0%} of the text"
+_LOSS_KEY = f"{LOSSY} {_LOSES_TEXT}"
 
 
 def plottable(result: Comparison) -> list[str]:
@@ -41,7 +44,7 @@ def plot(
     groups: Sequence[str] | None = None,
 ) -> "go.Figure":
     """`groups=()` draws the whole corpus, as bars do by default beyond forty groups."""
-    drawers = {"bars": _bars, "heatmap": _heat_map}
+    drawers = {"bars": _bars, "dots": _dots, "heatmap": _heat_map}
     if kind not in drawers:
         raise unknown_choice("kind of plot", kind, drawers)
     declared = declared_metric(metric)
@@ -55,7 +58,16 @@ def plot(
         title += f"{'<br>' if len(title) > _CAPTION_LINE else '; '}{declared.better} is better"
     if table.has_lossy:
         title += f"<br>{_LOSS_KEY}"
-    return drawers[kind](table, declared, title)
+    title += "".join(f"<br>{plots.label(line)}" for line in table.legend)
+    figure = drawers[kind](table, declared, title)
+    room = _LINE_HEIGHT * len(table.legend)
+    return figure.update_layout(
+        height=figure.layout.height + room, margin_b=figure.layout.margin.b + room
+    )
+
+
+def _group(table: Table, row: Sequence[Cell]) -> str:
+    return cell_text(row[0], table.columns[0])
 
 
 def _text(table: Table, cell: Cell) -> str:
@@ -66,7 +78,7 @@ def _text(table: Table, cell: Cell) -> str:
 def _hover(table: Table, row: Sequence[Cell], index: int) -> str:
     cell, column = row[index], table.columns[index]
     spread = f" (95% interval {interval_text(cell, column)})" if cell.interval else ""
-    where = f"{plots.label(column.key)}<br>{plots.label(str(row[0].value))}"
+    where = f"{plots.label(column.key)}<br>{plots.label(_group(table, row))}"
     return f"{where}: {_text(table, cell)}{spread}" + f"<br>{_LOSS_KEY}" * (cell.mark == "lossy")
 
 
@@ -137,7 +149,7 @@ def _bars(table: Table, declared: Metric, title: str) -> "go.Figure":
                 legendgroup=str(index),
             )
         )
-    axis = _places([str(row[0].value) for row in rows]) | {"range": [len(rows) - 0.5, -0.5]}
+    axis = _places([_group(table, row) for row in rows]) | {"range": [len(rows) - 0.5, -0.5]}
     if len(rows) == 1:  # the bars can carry their names, and the group's goes above them
         marks = [LOSSY * (cell.mark == "lossy") for cell in rows[0][1:]]
         named = _places([column.label for column in table.columns[1:]])["ticktext"]
@@ -152,7 +164,7 @@ def _bars(table: Table, declared: Metric, title: str) -> "go.Figure":
         height=(150 if rows[1:] else 100) + len(rows) * (count * (16 if rows[1:] else 28) + 10),
         legend={"tracegroupgap": 0},
         margin={"r": 44, "b": 76},
-        title={"text": "" if rows[1:] else plots.label(str(rows[0][0].value))},
+        title={"text": "" if rows[1:] else plots.label(_group(table, rows[0]))},
         annotations=[_caption(title, below=26, beyond=36)],
         showlegend=len(rows) > 1,
         xaxis={"range": [0, reach * 1.04], "tickformat": _ticks(declared)},
@@ -169,6 +181,46 @@ def _whiskers(cells: Sequence[Cell]) -> tuple[list[float | None], list[float | N
         above.append(cell.interval[1] - value if cell.interval else None)
         below.append(value - cell.interval[0] if cell.interval else None)
     return above, below
+
+
+def _dots(table: Table, declared: Metric, title: str) -> "go.Figure":
+    """A line for each tokenizer with a dot for each group, for when there are hundreds."""
+    import plotly.graph_objects as go
+
+    rows, heads = table.cells(), table.columns[1:]
+    colours = plots.colours([column.key for column in heads])
+    # A group keeps its height in every line, so that dots of one value do not hide each other.
+    heights = [0.6 * ((place * _GOLDEN_RATIO + 0.5) % 1 - 0.5) for place in range(len(rows))]
+    traces = [
+        go.Scatter(
+            x=[row[index].value for row in rows],
+            y=[index - 1 + height for height in heights],
+            mode="markers",
+            marker={
+                "color": colour,
+                "size": 6,
+                "opacity": 0.7,
+                "symbol": [
+                    "circle-open" if row[index].mark == "lossy" else "circle" for row in rows
+                ],
+            },
+            hovertext=[_hover(table, row, index) for row in rows],
+            hoverinfo="text",
+        )
+        for index, colour in enumerate(colours, start=1)
+    ]
+    values = [float(cell.value) for row in rows for cell in row[1:] if cell.value is not None]
+    scale = "log" if logarithmic(declared, min(values, default=0)) else "linear"
+    return plots.figure(
+        traces,
+        height=130 + 56 * len(heads),
+        margin={"b": 76},
+        showlegend=False,
+        hovermode="closest",
+        xaxis={"type": scale, "tickformat": _ticks(declared) or "~g"},
+        yaxis=_places([column.label for column in heads]) | {"range": [len(heads) - 0.5, -0.5]},
+        annotations=[_caption(title.replace(_LOSS_KEY, f"hollow: {_LOSES_TEXT}"), below=26)],
+    )
 
 
 def _ticks(declared: Metric) -> str:
@@ -218,7 +270,7 @@ def _heat_map(table: Table, declared: Metric, title: str) -> "go.Figure":
         margin={"b": 56},
         xaxis=_places(heads)
         | {"side": "top", "ticktext": list(map(plots.wrapped, heads)), "autotickangles": [0, -90]},
-        yaxis=_places([str(row[0].value) for row in rows]) | {"autorange": "reversed"},
+        yaxis=_places([_group(table, row) for row in rows]) | {"autorange": "reversed"},
         annotations=[_caption(title, below=6)],
     )
 

@@ -1,6 +1,7 @@
 """The result of comparing tokenizers on a corpus."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -8,15 +9,21 @@ from typing import TYPE_CHECKING, ClassVar
 from toklab.core.errors import unknown_choice
 from toklab.core.findings import Failure
 from toklab.core.results import DataFrame, Result, also_stored, frame, stored_as
+from toklab.core.sharing import PATHS, QUOTED, quoted_in_part, shareable, short_path
+from toklab.corpus.bundled import UDHR_CREDIT
 from toklab.display.figures import Drawing, HasFigures
+from toklab.display.languages import language_labels
 from toklab.features.measure.compare.rows import MetricRow
 from toklab.features.measure.compare.signature import Signature
+from toklab.features.measure.renaming import Renaming
 from toklab.metrics.columns import metric as declared
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
-FEW_DOCUMENTS = 30  # fewer often miss the rare documents on which two tokenizers differ
+FEW_DOCUMENTS = 30
+_NAMING = ("training-text", "recounted")  # the notes that name tokenizers
+_PROBLEM_OF_ROW = re.compile(r"(?m)(^  .*?, (?:line|row) \d+): .*$")
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Difference:
     p_value: float | None = None
     p_holm: float | None = None  # corrected for all pairs on the whole corpus, or in all groups
     lossy: bool = False  # whether either loses over 1% of this text, which flatters its count
-    few_documents: bool = False  # whether so few were resampled that the interval may be too narrow
+    few_documents: bool = False  # whether it rests on fewer than 30
 
     @property
     def supported(self) -> bool:
@@ -50,9 +57,23 @@ class Example:
 
     group: str
     position: int  # in its group, from 0
-    text: str
+    text: str = field(metadata=QUOTED)
     characters: int
     tokens: dict[str, int]  # by tokenizer, for the whole document
+    file: str = field(default="", metadata=PATHS)
+    line: int = 0  # where it starts in its file, from 1
+
+    @property
+    def place(self) -> str:
+        """Where to find it in its group."""
+        if self.file and self.line:
+            return f"{short_path(self.file)}, line {self.line:,}"
+        return f"document {self.position + 1:,}"
+
+
+def _rows_by_place(message: str) -> str:
+    """What is wrong with a skipped row can quote it, so only its file and line are shared."""
+    return _PROBLEM_OF_ROW.sub(r"\1.", message) if _PROBLEM_OF_ROW.search(message) else message
 
 
 @dataclass(frozen=True)
@@ -60,7 +81,7 @@ class Note:
     """A caution to show beside the figures of `metrics`, for `groups`; empty means all."""
 
     code: str
-    message: str
+    message: str = field(metadata=quoted_in_part(_rows_by_place) | PATHS)
     metrics: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
 
@@ -103,6 +124,17 @@ class Comparison(Result, HasFigures):
     def groups(self) -> tuple[str, ...]:
         return tuple(group for group in self._rows if group is not None)
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What each group is called on a page: a language's name, in place of its code."""
+        return language_labels(self.groups)
+
+    @property
+    def quotable(self) -> bool:
+        """Whether the corpus is a bundled one, which a shared file may quote."""
+        corpus = self.signature.corpus
+        return corpus.credit == UDHR_CREDIT or corpus.arguments == ("--samples",)
+
     def rows(self, group: str | None = None) -> tuple[MetricRow, ...]:
         """Each tokenizer's row for `group`, or for the whole corpus."""
         if group not in self._rows:
@@ -141,19 +173,58 @@ class Comparison(Result, HasFigures):
         differing.sort(key=lambda found: -abs(found.tokens[a] - found.tokens[b]))
         return tuple(differing[:10])
 
+    def renamed(self, names: Mapping[str, str]) -> "Comparison":
+        """The same figures under other names, given as `{old: new}`. Nothing is counted again."""
+        new = Renaming(names, self.tokenizers)
+        signed = tuple(replace(each, name=new(each.name)) for each in self.signature.tokenizers)
+        return replace(
+            self,
+            summary_rows=new.rows(self.summary_rows),
+            group_rows=new.rows(self.group_rows),
+            differences=new.rows(self.differences, "a", "b"),
+            examples=tuple(replace(each, tokens=new.keys(each.tokens)) for each in self.examples),
+            notes=tuple(
+                replace(note, message=new.text(note.message)) if note.code in _NAMING else note
+                for note in self.notes
+            ),
+            signature=replace(self.signature, tokenizers=signed),
+            failures=new.rows(self.failures),
+        )
+
     def plot(
         self, metric: str = "fertility", *, kind: str = "bars", groups: Sequence[str] | None = None
     ) -> "go.Figure":
-        """A Plotly figure: `bars` with their intervals, or a group × tokenizer `heatmap`."""
+        """An interactive Plotly figure.
+
+        Args:
+            metric: Any column of `by_group` or `summary`.
+            kind: "bars" with their intervals, "dots" for hundreds of groups, or a "heatmap".
+            groups: The groups to draw, or `()` for the whole corpus. By default all.
+        """
         from toklab.features.measure.compare.plots import plot
 
         return plot(self, metric, kind=kind, groups=groups)
 
-    def export(self, format: str, *, table: str = "summary") -> str:
-        """`summary`, `by_group`, `pairs` or a metric's table, as `markdown`, `latex` or `csv`."""
+    def export(
+        self, format: str, *, table: str = "summary", columns: str | Sequence[str] | None = None
+    ) -> str:
+        """A table as text.
+
+        Args:
+            format: "markdown", "latex" or "csv".
+            table: "summary", "by_group", "pairs", or a metric's name for groups × tokenizers.
+            columns: For "summary" and "by_group": "vocabulary" and metrics by name, or "all".
+                By default CSV has all, and the other formats have the few that a page shows.
+        """
         from toklab.features.measure.compare.tables import export_table
 
-        return export_table(self, format, table)
+        return export_table(shareable(self), format, table, columns)
+
+    def to_html(self, *, columns: str | Sequence[str] | None = None) -> str:
+        """The result as an HTML fragment. `columns` are its first table's, as for `export`."""
+        from toklab.features.render import to_html
+
+        return to_html(self, columns=columns)
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.tokenizers)} on {self.signature.corpus.name}>"

@@ -1,27 +1,31 @@
 """Everything that decided a comparison's numbers, so that the run can be repeated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from toklab.core.results import PATHS, RETIRED
 
 
 @dataclass(frozen=True)
 class TokenizerSignature:
     name: str
-    source: str | None  # what `load` takes to get it again; None if it was made or edited
+    # What `load` takes to get it again; None if it was made or edited.
+    source: str | None = field(metadata=PATHS)
     revision: str | None
     hash: str
     family: str
     model: str
-    vocabulary: int  # how many tokens it has
+    vocabulary: int  # its `vocab_size`
     engine: str  # "reference", or the fast path that counted it
 
 
 @dataclass(frozen=True)
 class CorpusSignature:
-    name: str
+    name: str = field(metadata=PATHS)
     hash: str  # of the groups and their texts in order, whatever file format held them
     parallel: bool
     credit: str | None = None
-    arguments: tuple[str, ...] | None = None  # what names it on a command line, if anything can
+    # What names it on a command line, if anything can.
+    arguments: tuple[str, ...] | None = field(default=None, metadata=PATHS)
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Signature:
     seed: int
     engine: str
     replicates: int
-    sampling: str  # "none": every metric comes from every document
     libraries: dict[str, str]  # the versions of ICU and of the tokenizers' own libraries
+    sampling: str | None = field(default=None, metadata=RETIRED)
 
     def __str__(self) -> str:
         """The signature on one line, to quote beside a figure."""
@@ -55,7 +59,6 @@ class Signature:
             *([f"reference:{self.reference}"] if self.reference is not None else []),
             f"seed:{self.seed}",
             f"replicates:{self.replicates}",
-            f"sampling:{self.sampling}",
             *(f"{name}:{version}" for name, version in self.libraries.items()),
         ]
         return " | ".join(parts)

@@ -1,18 +1,17 @@
 """A comparison's tables, from which its HTML, terminal text, plots and exports are all drawn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from statistics import fmean
 
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.messages import Option
 from toklab.display import export
-from toklab.display.tables import LOSSY, Cell, Column, Mark, Table
-from toklab.display.text import short_names
-from toklab.features.measure.compare.pairs_table import group_cells, pairs_table
+from toklab.display.tables import CAUTION, LOSSY, Cell, Column, Mark, Table
+from toklab.display.text import listed, short_names
+from toklab.features.measure.compare.pairs_table import finely_cut, group_cells, pairs_table
 from toklab.features.measure.compare.result import Comparison, Difference, MetricRow
-from toklab.features.measure.compare.verdict import listed
 from toklab.metrics.columns import LOSS_LIMIT, METRICS, Metric, metric
 
 LOSS_NOTE = (
@@ -20,6 +19,11 @@ LOSS_NOTE = (
     "shown as best."
 )
 
+ColumnChoice = str | Sequence[str] | None
+"""Columns by name, as a list or with commas between them; "all"; or None for the usual few."""
+
+_USUAL_COLUMNS = ("vocabulary", "tokens", "fertility", "bytes_per_token", "lost_share")
+_VOCABULARY = Column("Vocabulary", ",", "vocabulary", "Its highest id + 1: a model's rows.")
 _OF_THE_TEXT = ("documents", "bytes", "characters", "words")
 _OF_LOSS = ("lost_share", "lost_whitespace", "round_trip")
 
@@ -32,6 +36,50 @@ def measured(rows: Sequence[MetricRow]) -> list[Metric]:
         if name not in _OF_THE_TEXT
         and not (declared.parallel_only and all(getattr(row, name) is None for row in rows))
     ]
+
+
+def column_choices(result: Comparison) -> dict[str, str]:
+    """The label of each column that the summary can have, by its name."""
+    metrics = {each.name: each.label for each in measured(result.summary_rows)}
+    return {_VOCABULARY.key: _VOCABULARY.label} | metrics
+
+
+def default_columns(result: Comparison) -> list[str]:
+    return [name for name in _USUAL_COLUMNS if name in column_choices(result)]
+
+
+def column_names(columns: str | Sequence[str]) -> list[str]:
+    """The names in a choice of columns, checked. The columns that name a row are always there."""
+    given = [columns] if isinstance(columns, str) else columns
+    names = [name.strip() for each in given for name in str(each).split(",") if name.strip()]
+    known = [_VOCABULARY.key, *METRICS, "all"]
+    for name in names:
+        if name not in (*known, "tokenizer", "group"):
+            raise unknown_choice("column", name, known)
+    return [name for name in dict.fromkeys(names) if name in known]
+
+
+def _chosen(rows: Sequence[MetricRow], columns: ColumnChoice) -> list[str]:
+    available = [_VOCABULARY.key, *(each.name for each in measured(rows))]
+    if columns is None:
+        usual = _USUAL_COLUMNS if rows[0].group is None else (*_USUAL_COLUMNS[1:], "premium")
+        return [name for name in usual if name in available]
+    names = column_names(columns)
+    if "all" in names:
+        return available
+    for name in names:
+        if name not in (*available, *_OF_THE_TEXT):
+            raise _not_parallel(name)
+    return names
+
+
+def _not_parallel(name: str) -> ToklabError:
+    return ToklabError(
+        f"There is no {name} here. Premium is defined for each group of a parallel corpus and "
+        "gini for the whole of one. Say that the groups are aligned with ",
+        Option("parallel", python="parallel=True"),
+        ".",
+    )
 
 
 def metric_column(declared: Metric) -> Column:
@@ -67,44 +115,39 @@ def _as_paragraph(message: str) -> str:
     return " ".join(map(str.strip, lines)) if len(lines) > 1 else message
 
 
-def summary_table(result: Comparison) -> Table:
-    shown = measured(result.summary_rows)
-    sizes = {signed.name: signed.vocabulary for signed in result.signature.tokenizers}
-    figures = {row.tokenizer: _figures(result, row, shown) for row in result.summary_rows}
-    notes = [LOSS_NOTE] * any(cell.mark == "lossy" for row in figures.values() for cell in row)
+def summary_table(result: Comparison, columns: ColumnChoice = None) -> Table:
+    names = _chosen(result.summary_rows, columns)
+    rows = [[_name(row), *_figures(result, row, names)] for row in result.summary_rows]
+    notes = [LOSS_NOTE] * any(cell.mark == "lossy" for row in rows for cell in row)
     for row in result.summary_rows:
-        lossy = [
-            str(r.group) for r in result.group_rows if r.lossy and r.tokenizer == row.tokenizer
-        ]
+        own = (each for each in result.group_rows if each.tokenizer == row.tokenizer)
+        lossy = [result.labels[str(each.group)] for each in own if each.lossy]
         if lossy and not row.lossy:
-            notes.append(f"{row.tokenizer} loses over {LOSS_LIMIT:.0%} of {listed(lossy)}.")
-    return Table(
-        "The whole corpus",
-        [
-            Column("Tokenizer", key="tokenizer"),
-            Column("Vocabulary", ",", "vocabulary", "How many tokens the tokenizer has."),
-            *map(metric_column, shown),
-        ],
-        [
-            [_name(row), sizes.get(row.tokenizer), *figures[row.tokenizer]]
-            for row in result.summary_rows
-        ],
-        notes + cautions(result, list(METRICS)),
-    )
+            notes.append(f"{row.tokenizer} loses over {LOSS_LIMIT:.0%} of {listed(lossy, 5)}.")
+    heads = [Column("Tokenizer", key="tokenizer"), *map(_column, names)]
+    for place, head in enumerate(heads):
+        if finely_cut(result, [head.key]):
+            heads[place] = replace(head, label=head.label + CAUTION)
+    return Table("The whole corpus", heads, rows, notes + cautions(result, names))
 
 
-def by_group_table(result: Comparison, groups: Sequence[str] | None = None) -> Table:
-    shown = measured(result.group_rows)
+def by_group_table(
+    result: Comparison, groups: Sequence[str] | None = None, columns: ColumnChoice = None
+) -> Table:
+    names = _chosen(result.group_rows, columns)
     rows = [row for group in groups or result.groups for row in result.rows(group)]
-    labels = group_cells(result)
+    labels = group_cells(result, names)
     return Table(
         "Every group",
-        [Column("Group", key="group"), Column("Tokenizer", key="tokenizer")]
-        + [metric_column(declared) for declared in shown],
-        [[labels[row.group], _name(row), *_figures(result, row, shown)] for row in rows],
-        [LOSS_NOTE] * any(row.lossy for row in rows) + cautions(result, list(METRICS)),
+        [Column("Group", key="group"), Column("Tokenizer", key="tokenizer"), *map(_column, names)],
+        [[labels[row.group], _name(row), *_figures(result, row, names)] for row in rows],
+        [LOSS_NOTE] * any(row.lossy for row in rows) + cautions(result, names),
         keys=2,
     )
+
+
+def _column(name: str) -> Column:
+    return _VOCABULARY if name == _VOCABULARY.key else metric_column(metric(name))
 
 
 def ends(
@@ -125,7 +168,7 @@ def ends(
     ranked, half = sorted(groups, key=mean), most // 2
     note = (
         f"Of {len(groups):,} groups, these are the {half} lowest and the {half} highest in "
-        f"{metric(name).label.lower()}. The export by group has them all."
+        f"{metric(name).label.lower()}."
     )
     return [*ranked[:half], *ranked[-half:]], [note]
 
@@ -140,19 +183,14 @@ def metric_table(
     if declared.parallel_only and all(
         getattr(row, name) is None for group in groups for row in result.rows(group)
     ):
-        raise ToklabError(
-            f"There is no {name} here. Premium is defined for each group of a parallel corpus and "
-            "gini for the whole of one. Say that the groups are aligned with ",
-            Option("parallel", python="parallel=True"),
-            ".",
-        )
+        raise _not_parallel(name)
     cells = [[metric_cell(result, row, declared) for row in result.rows(g)] for g in groups]
     low, high = extent(cells, declared)
     names = short_names(result.tokenizers)
-    labels = group_cells(result)
+    labels = group_cells(result, [name])
     lossy = any(cell.mark == "lossy" for row in cells for cell in row)
     return Table(
-        f"{declared.label} ({unit(result, declared)})",
+        titled(result, declared),
         [Column("Group", key="group")]
         + [Column(short, declared.spec, full, full) for full, short in names.items()],
         [
@@ -161,12 +199,32 @@ def metric_table(
             for group, row in zip(groups, cells, strict=True)
         ],
         [LOSS_NOTE] * lossy + cautions(result, [name], [g for g in groups if g is not None]),
+        legend=_legend(result, name, groups),
     )
+
+
+def _legend(result: Comparison, name: str, groups: Sequence[str | None]) -> list[str]:
+    """The warnings without which a picture of this metric would mislead."""
+    legend = []
+    marked = finely_cut(result, [name])
+    if marked and (None in groups or marked.intersection(groups)):
+        places = listed([label for group, label in result.labels.items() if group in marked], 3)
+        legend.append(f"{CAUTION} Words are cut too finely in {places}, so this figure is off.")
+    trained = [note.message for note in result.notes if note.code == "training-text"]
+    return legend + [message.partition(": ")[0] + "." for message in trained]
+
+
+def titled(result: Comparison, declared: Metric) -> str:
+    """A metric's label, with its unit where that says more."""
+    measure = unit(result, declared)
+    is_repeated = measure.lower() in declared.label.lower()
+    return declared.label if is_repeated else f"{declared.label} ({measure})"
 
 
 def unit(result: Comparison, declared: Metric) -> str:
     if declared.name == "premium":
-        return f"× {result.signature.reference}"
+        reference = str(result.signature.reference)
+        return f"tokens relative to {result.labels.get(reference, reference)}"
     return f"share {declared.unit}" if declared.unit.startswith("of ") else declared.unit
 
 
@@ -190,21 +248,36 @@ def logarithmic(declared: Metric, low: float) -> bool:
     return low > 0 and "%" not in declared.spec
 
 
-def export_table(result: Comparison, format: str, table: str = "summary") -> str:
+def export_table(
+    result: Comparison, format: str, table: str = "summary", columns: ColumnChoice = None
+) -> str:
     """As CSV, `summary`, `by_group` and `pairs` have the columns of the result's DataFrames."""
     choices = ["summary", "by_group", "pairs", *METRICS]
     if table not in choices:
         raise unknown_choice("table", table, choices)
+    if columns is not None and table not in ("summary", "by_group"):
+        raise ToklabError(f"The columns of {table} are fixed. Choose those of summary or by_group.")
     if table == "pairs":
         return _export_pairs(result, format)
     if table in METRICS:
         return export.export(metric_table(result, table), format)
     whole = table == "summary"
-    if format != "csv":
-        return export.export(summary_table(result) if whole else by_group_table(result), format)
-    keys = [field.name for field in fields(MetricRow) if not (whole and field.name == "group")]
-    rows = result.summary_rows if whole else result.group_rows
-    return export.csv_text(keys, ([getattr(row, key) for key in keys] for row in rows))
+    if format == "csv":
+        return _rows_as_csv(result, result.summary_rows if whole else result.group_rows, columns)
+    shown = summary_table(result, columns) if whole else by_group_table(result, None, columns)
+    return export.export(shown, format)
+
+
+def _rows_as_csv(result: Comparison, rows: Sequence[MetricRow], columns: ColumnChoice) -> str:
+    stored = [field.name for field in fields(MetricRow)]
+    keys = stored
+    if columns is not None and "all" not in column_names(columns):
+        figures = [name + end for name in _chosen(rows, columns) for end in ("", "_low", "_high")]
+        figures = [key for key in figures if key in (*stored, _VOCABULARY.key)]
+        keys = ["tokenizer", "group", *figures, "lossy"]
+    keys = [key for key in keys if key != "group" or rows[0].group is not None]
+    records = (vars(row) | {_VOCABULARY.key: _size(result, row)} for row in rows)
+    return export.csv_text(keys, ([record[key] for key in keys] for record in records))
 
 
 def _export_pairs(result: Comparison, format: str) -> str:
@@ -219,13 +292,19 @@ def _name(row: MetricRow) -> Cell:
     return Cell(row.tokenizer, mark="lossy" if row.lossy else "")
 
 
-def _figures(result: Comparison, row: MetricRow, shown: Sequence[Metric]) -> list[Cell]:
+def _size(result: Comparison, row: MetricRow) -> int | None:
+    signed = result.signature.tokenizers
+    return next((each.vocabulary for each in signed if each.name == row.tokenizer), None)
+
+
+def _figures(result: Comparison, row: MetricRow, names: Sequence[str]) -> Iterator[Cell]:
     """The row's name carries the loss mark, so it is repeated only where loss flatters."""
-    cells = [metric_cell(result, row, declared) for declared in shown]
-    return [
-        replace(cell, mark="") if row.lossy and declared.name in _OF_LOSS else cell
-        for cell, declared in zip(cells, shown, strict=True)
-    ]
+    for name in names:
+        if name == _VOCABULARY.key:
+            yield Cell(_size(result, row))
+            continue
+        cell = metric_cell(result, row, metric(name))
+        yield replace(cell, mark="") if row.lossy and name in _OF_LOSS else cell
 
 
 def _shade(cell: Cell, declared: Metric, low: float, high: float) -> float | None:

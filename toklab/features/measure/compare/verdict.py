@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from toklab.features.measure.compare.result import FEW_DOCUMENTS, Comparison
+from toklab.display.text import listed as listed
+from toklab.features.measure.compare.result import Comparison
 from toklab.metrics.columns import LOSS_LIMIT
 
-_NAMED = 12
+_NAMED_GROUPS = 5
 _FAITHFUL = 0.99  # the share of documents that come back exactly
 
 
@@ -42,7 +43,7 @@ def lead(comparison: Comparison, group: str | None = None) -> Lead:
 
 
 def verdict(comparison: Comparison) -> tuple[str, ...]:
-    """A few sentences each on the whole corpus, on each winner's groups, on loss and on equity."""
+    """A sentence on the whole corpus, and then on each winner's groups, on loss and on equity."""
     if not comparison.summary_rows:
         return ()
     several = len(comparison.groups) > 1 and len(comparison.tokenizers) > 1
@@ -51,33 +52,31 @@ def verdict(comparison: Comparison) -> tuple[str, ...]:
     for found in leads:
         by_winner.setdefault(found.cheapest, []).append(found)
     ranked = sorted(by_winner.values(), key=lambda won: (not won[0].cheapest, -len(won)))
-    small = {row.group for row in comparison.group_rows if row.documents < FEW_DOCUMENTS}
     winners = {name for found in (lead(comparison), *leads) for name in found.cheapest}
     return (
         _overall(comparison),
-        *(_groups_won(won, len(leads), small) for won in ranked),
+        *(_groups_won(comparison, won) for won in ranked),
         *_losses(comparison),
         *_rewriting(comparison, winners),
         *_equity(comparison),
     )
 
 
-def listed(names: Sequence[str]) -> str:
-    """`a, b and c`, with a long list cut short."""
-    if len(names) > _NAMED + 1:
-        names = [*names[:_NAMED], f"{len(names) - _NAMED:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def percent(share: float) -> str:
+    """As people say it, but never rounded to none or all.
 
-
-def _percent(share: float) -> str:
-    """To one decimal, or to three where that would round to none or all."""
-    return f"{share:.3%}" if 0 < abs(share) < 0.001 or 0.9995 <= share < 1 else f"{share:.1%}"
+    >>> percent(0.113), percent(0.042), percent(0.0002), percent(0.997)
+    ('11%', '4.2%', '0.020%', '99.7%')
+    """
+    if 0 < abs(share) < 0.001 or 0.9995 <= share < 1:
+        return f"{share:.3%}"
+    return f"{share:.1%}" if 0 < abs(share) < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _overall(comparison: Comparison) -> str:
     found, rows = lead(comparison), comparison.rows()
     if len(rows) == 1:
-        fertility = "" if rows[0].fertility is None else f", {rows[0].fertility:.3f} a word"
+        fertility = "" if rows[0].fertility is None else f", {rows[0].fertility:.2f} a word"
         return f"{rows[0].tokenizer} needs {rows[0].tokens:,} tokens for this corpus{fertility}."
     if not found.cheapest:
         return f"Every tokenizer loses over {LOSS_LIMIT:.0%} of the text, so none is the cheapest."
@@ -87,65 +86,45 @@ def _overall(comparison: Comparison) -> str:
         if tied:
             return f"{who} tie on the whole corpus, with {tokens:,} tokens each."
         return f"Only {who} keeps the text of the whole corpus, and it needs {tokens:,} tokens."
-    among = ", among those that keep the text," if found.lossy else ""
-    sentence = (
-        f"On the whole corpus{among} {who} {'tie as' if tied else 'is the'} cheapest: {tokens:,} "
-        f"tokens, {_percent(found.saving)} fewer than {found.runner_up}."
-    )
+    claim = f"{who} {'tie as' if tied else 'is the'} cheapest"
+    if found.lossy:
+        claim += " of those that keep the text"
+    figures = f"{tokens:,} tokens, {percent(found.saving)} fewer"
     if found.low is None or found.high is None:
-        return f"{sentence} There are too few documents for an interval."
-    span = f"The 95% interval, {_percent(found.low)} to {_percent(found.high)},"
-    if found.supported:
-        return f"{sentence} {span} supports that{_few_in_all(comparison)}."
-    return f"{sentence} {span} includes zero, so this corpus does not settle it."
+        return (
+            f"{claim}: {figures} than {found.runner_up}. "
+            "There are too few documents to tell whether that is chance."
+        )
+    figures += f" ({100 * found.low:.1f} to {100 * found.high:.1f})"
+    sentence = f"{claim}: {figures} than {found.runner_up}."
+    return sentence if found.supported else f"{sentence} That lead may be chance."
 
 
-def _few_in_all(comparison: Comparison) -> str:
-    """Translations of the same documents are no further evidence."""
-    translated = comparison.signature.reference if len(comparison.groups) > 1 else None
-    documents = comparison.rows(translated)[0].documents
-    if documents >= FEW_DOCUMENTS:
-        return ""
-    each = " and their translations" if translated else ""
-    return f", but rests on only {documents} documents{each}"
+def _groups_won(comparison: Comparison, won: Sequence[Lead]) -> str:
+    def label(found: Lead) -> str:
+        return comparison.labels[str(found.group)]
 
-
-def _groups_won(won: Sequence[Lead], total: int, small: Collection[str | None]) -> str:
     def groups(leads: Sequence[Lead]) -> str:
-        return listed([str(found.group) for found in leads])
+        return listed(list(map(label, leads)), _NAMED_GROUPS)
 
     winners = won[0].cheapest
     if not winners:
         return f"No tokenizer keeps the text of {groups(won)}, so none is the cheapest there."
-    where = f"all {total:,} groups" if len(won) == total > _NAMED + 1 else groups(won)
-    sentence = (
-        f"{listed(winners)} {'tie as' if len(winners) > 1 else 'is the'} cheapest for {where}"
-    )
+    everywhere = len(won) == len(comparison.groups) > 3
+    where = f"all {len(won):,} groups" if everywhere else groups(won)
+    sentence = f"{listed(winners)} {'tie as' if winners[1:] else 'is the'} cheapest for {where}"
     raced = sorted((found for found in won if found.saving), key=lambda found: found.saving or 0)
     if raced:
-        least, most = (_percent(found.saving or 0) for found in (raced[0], raced[-1]))
-        rivals = {found.runner_up for found in raced}
+        least, most = (percent(found.saving or 0) for found in (raced[0], raced[-1]))
         if least != most or len(raced) < len(won):
-            least, most = f"{least} ({raced[0].group})", f"{most} ({raced[-1].group})"
-        saving = least if least == most else f"{least} to {most}"
-        rival = rivals.pop() if len(rivals) == 1 else "the runner-up"
-        sentence += f", with {saving} fewer tokens than {rival}"
+            least, most = f"{least} ({label(raced[0])})", f"{most} ({label(raced[-1])})"
+        sentence += f", by {least}" if least == most else f", by {least} to {most}"
     sentences = [sentence + "."]
-    supported = [found for found in raced if found.supported]
-    if doubtful := [found for found in won if found.supported is False]:
-        scope = f"For {groups(doubtful)} the"
-        if doubtful == won:
-            scope = "The" if len(won) == 1 else "For each, the"
-        sentences.append(f"{scope} 95% interval includes zero, so that lead may be chance.")
-    if untested := [found for found in won if found.saving and found.supported is None]:
-        sentences.append(f"There are too few documents for an interval in {groups(untested)}.")
-    if supported:
-        scope = "each lead" if len(raced) > 1 else "that"
-        if doubtful or untested:
-            scope = "the rest"
-        thin = [found for found in supported if found.group in small]
-        caution = f", but rests on fewer than {FEW_DOCUMENTS} documents in {groups(thin)}"
-        sentences.append(f"The 95% interval supports {scope}{caution if thin else ''}.")
+    if doubtful := [found for found in raced if not found.supported]:
+        whose = "That lead" if len(won) == 1 else f"The lead in {groups(doubtful)}"
+        sentences.append(
+            f"{'Each lead' if won[1:] and doubtful == raced == won else whose} may be chance."
+        )
     if alone := [found for found in won if found.runner_up is None and found.lossy]:
         sentences.append(f"No other tokenizer keeps the text of {groups(alone)}.")
     return " ".join(sentences)
@@ -156,27 +135,24 @@ def _losses(comparison: Comparison) -> list[str]:
     for name in comparison.tokenizers:
         rows = [row for row in comparison.group_rows if row.tokenizer == name and row.lossy]
         rows.sort(key=lambda row: -(row.lost_share or 0))
-        if rows:
-            shares = listed([f"{_percent(row.lost_share or 0)} of {row.group}" for row in rows])
+        shares = [
+            f"{percent(r.lost_share or 0)} of {comparison.labels[str(r.group)]}" for r in rows
+        ]
+        if shares:
             sentences.append(
-                f"{name} loses text: {shares}. Its counts flatter it, so it is not ranked there."
+                f"{name} loses text: {listed(shares, _NAMED_GROUPS)}. It is not ranked there."
             )
-    whitespace = [
-        f"{row.tokenizer} has no token for {_percent(row.lost_whitespace)} of the white space."
+    return sentences + [
+        f"{row.tokenizer} has no token for {percent(row.lost_whitespace)} of the white space."
         for row in comparison.summary_rows
         if row.lost_whitespace
     ]
-    if sentences:
-        return sentences + whitespace
-    if any(row.lost_share for row in comparison.summary_rows):
-        return [f"No tokenizer loses more than {LOSS_LIMIT:.0%} of any group's text.", *whitespace]
-    return whitespace or ["No text is lost to an unknown or missing token."]
 
 
 def _rewriting(comparison: Comparison, winners: Collection[str]) -> list[str]:
     """Normalising is not loss, yet it also makes a tokenizer look cheap."""
     shares = [
-        f"{row.tokenizer} decodes {_percent(row.round_trip)}"
+        f"{row.tokenizer} decodes {percent(row.round_trip)}"
         for row in comparison.summary_rows
         if row.tokenizer in winners and row.round_trip is not None and row.round_trip < _FAITHFUL
     ]
@@ -184,7 +160,7 @@ def _rewriting(comparison: Comparison, winners: Collection[str]) -> list[str]:
         return []
     return [
         f"{listed(shares)} of the documents back exactly. Changing case, accents or white space "
-        "is not counted as loss, and can save tokens."
+        "can save tokens."
     ]
 
 
@@ -197,12 +173,12 @@ def _equity(comparison: Comparison) -> list[str]:
     worst = max(rows, key=lambda row: row.premium or 0, default=None)
     if worst is None or (worst.premium or 0) <= 1:
         return []
+    language, base = (comparison.labels[str(group)] for group in (worst.group, reference))
     sentence = (
-        f"The highest premium is {worst.tokenizer}'s: {worst.group} takes {worst.premium:.2f} "
-        f"times the tokens of the same content in {reference}."
+        f"{language} takes up to {worst.premium:.2f} times the tokens of the same content in "
+        f"{base}, with {worst.tokenizer}."
     )
-    rivals = [row for row in rows if row.group == worst.group]
-    fairest = min(rivals, key=lambda row: row.premium or 0)
+    fairest = min((row for row in rows if row.group == worst.group), key=lambda row: row.premium)
     if fairest.premium != worst.premium:
         sentence += f" With {fairest.tokenizer} it takes {fairest.premium:.2f} times."
     return [sentence]

@@ -1,65 +1,60 @@
-"""A comparison as HTML, in parts that the app and the report arrange too, and as terminal text."""
+"""A comparison: the verdict, one chart and a few columns. The app and the report use the parts."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rich.console import RenderableType
-from rich.text import Text
-
-from toklab.display import components, console, tables
+from toklab.display import outline as drawn
+from toklab.display import tables
 from toklab.display.bars import bars
-from toklab.display.components import folded
-from toklab.display.markup import Markup, join, tag
-from toklab.display.tables import Cell, Column, Table, Value
-from toklab.display.text import (
-    counted,
-    one_line,
-    short_names,
+from toklab.display.markup import Markup, tag
+from toklab.display.outline import (
+    Answer,
+    Blocks,
+    BySurface,
+    Code,
+    Details,
+    Facts,
+    Failures,
+    Note,
+    Picture,
+    Section,
+    Small,
 )
+from toklab.display.tables import Cell, Column, Table, Value
+from toklab.display.text import counted, short_names
 from toklab.features.measure.compare.pairs_table import pairs_table
 from toklab.features.measure.compare.result import Comparison
-from toklab.features.measure.compare.tables import cautions, ends, metric_table, summary_table
+from toklab.features.measure.compare.tables import (
+    ColumnChoice,
+    cautions,
+    ends,
+    metric_table,
+    summary_table,
+)
 from toklab.features.measure.compare.verdict import verdict
 from toklab.metrics.columns import METRICS, metric
 
-MOST_PANELS = 24
+MOST_PANELS = 12
 MOST_GROUPS = 440  # every translation of the bundled UDHR still fits
-_MOST_TERMINAL_GROUPS = 40
+_TERMINAL_GROUPS = 10
 
 
-def html(result: Comparison) -> Markup:
-    parts = [components.failure_notes(result.failures), verdict_html(result), summary_html(result)]
-    if len(result.groups) > 1:
-        for name in headline_metrics(result):
-            title = f"{metric(name).label} by group"
-            parts.append(components.section(title, heat_html(result, name), lead=meaning(name)))
-    else:
-        parts.append(bars_html(result, "fertility"))
-    parts.append(pairs_html(result))
-    parts.append(folded("What the columns mean", definitions_html()))
-    parts.append(folded("Signature", signature_html(result)))
-    return join(parts)
-
-
-def terminal(result: Comparison) -> RenderableType:
-    summary = summary_table(result)
-    blocks = [tables.terminal(replace(summary, title=corpus_line(result)))]
-    for name in headline_metrics(result) if len(result.groups) > 1 else ():
-        groups, cut = ends(result, name, _MOST_TERMINAL_GROUPS)
-        table = metric_table(result, name, groups)
-        rows = [[replace(cell, interval=None) for cell in row] for row in table.cells()]
-        notes = [note for note in table.notes if note not in summary.notes]
-        blocks.append(tables.terminal(replace(table, rows=rows, notes=notes + cut)))
-    if len(result.tokenizers) > 1:
-        blocks.append(tables.terminal(pairs_table(result)))
-    blocks.append(Text("\n".join(map(one_line, verdict(result)))))
-    small_print = ["Under a figure stands its 95% interval."]
-    if result.signature.corpus.credit:
-        small_print.append(result.signature.corpus.credit)
-    small_print.append(str(result.signature))
-    blocks.append(Text("\n".join(map(one_line, small_print)), "dim"))
-    return console.paragraphs(blocks)
+def outline(result: Comparison, columns: ColumnChoice = None) -> Blocks:
+    """`columns` are those of the first table, as for `Comparison.export`."""
+    return [
+        Failures(result.failures),
+        answer(result),
+        chart(result),
+        summary(result, columns),
+        Details("Every metric", lambda: summary_table(result, "all")),
+        [
+            Details(f"{metric(name).label} by group", lambda name=name: _by_group(result, name))
+            for name in headline_metrics(result)
+            if len(result.groups) > 1
+        ],
+        pairs(result),
+        small_print(result),
+    ]
 
 
 def headline_metrics(result: Comparison) -> list[str]:
@@ -84,51 +79,71 @@ def meaning(name: str) -> str:
 
 def explained(result: Comparison, name: str) -> Markup:
     """What a metric means, and the cautions that go beside its figures."""
-    notes = [components.note(message, "warning") for message in cautions(result, [name])]
-    return join([components.intro(meaning(name)), notes])
+    notes = [Note(text, "warning") for text in cautions(result, [name])]
+    return drawn.html([Small(meaning(name)), notes])
 
 
-def verdict_html(result: Comparison, sentences: Sequence[str] | None = None) -> Markup:
-    """The answer in sentences, with each tokenizer's name set off."""
-    names = short_names(result.tokenizers)
-    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![\w/-])({choices})(?![\w/-])")
-    items = []
-    for sentence in verdict(result) if sentences is None else sentences:
-        pieces = [
-            tag("bdi", names[piece], class_="tl-name", title=piece) if place % 2 else piece
-            for place, piece in enumerate(pattern.split(sentence))  # names fall at odd places
-        ]
-        items.append(tag("li", pieces))
-    return tag("ul", items, class_="tl-comparison-verdict")
+def answer(result: Comparison, sentences: Sequence[str] | None = None) -> Blocks:
+    first, *others = (verdict(result) if sentences is None else sentences) or [""]
+    return Answer(first, others, names=result.tokenizers) if first else None
 
 
-def summary_html(result: Comparison) -> Markup:
-    table = summary_table(result)
-    key = (
-        "Bold is best; small figures are 95% intervals." if table.has_intervals else "Bold is best."
+def chart(result: Comparison, metric: str | None = None, whole: bool = False) -> Blocks:
+    """Bars for each group; with too many groups for that, or with `whole`, for the whole corpus."""
+    name = metric or "fertility"
+    by_group = name == "premium" or (not whole and 1 < len(result.groups) <= MOST_PANELS)
+
+    def draw() -> Markup:
+        groups = ends(result, name, MOST_PANELS)[0] if by_group and name != "gini" else [None]
+        return bars(metric_table(result, name, groups))
+
+    def figures() -> Table:
+        groups, left_out = ends(result, name, _TERMINAL_GROUPS)
+        table = metric_table(result, name, groups)
+        return replace(table.without_intervals(), notes=[*left_out, *table.legend])
+
+    return Picture(draw, instead=figures if len(result.groups) > 1 else None)
+
+
+def summary(result: Comparison, columns: ColumnChoice = None) -> Blocks:
+    table = replace(summary_table(result, columns), title=corpus_line(result))
+    key = ["Bold is best."] * (len(table.rows) > 1)
+    key += ["Small figures are 95% intervals."] * table.has_intervals
+    return BySurface(
+        html=replace(table, notes=[" ".join(key), *table.notes] if key else table.notes),
+        terminal=table.without_intervals(),
     )
-    return tables.html(replace(table, title=corpus_line(result), notes=[key, *table.notes]))
 
 
-def heat_html(result: Comparison, name: str, groups: Sequence[str] | None = None) -> Markup:
-    shown, cut = ends(result, name, MOST_GROUPS, groups)
+def heat(result: Comparison, name: str, groups: Sequence[str] | None = None) -> Blocks:
+    """One metric for every group and tokenizer."""
+    shown, left_out = ends(result, name, MOST_GROUPS, groups)
     table = metric_table(result, name, None if name == "gini" else shown)
-    key = f"{table.title}. The deeper the shade, the worse the figure; bold is a group's best."
-    return tables.html(replace(table, notes=[key, *cut, *table.notes]), titled=False)
+    key = "The deeper the shade, the worse the figure; bold is a group's best."
+    return BySurface(
+        html=replace(table, notes=[key, *left_out, *table.notes]),
+        terminal=replace(table, notes=[*left_out, *table.notes]),
+    )
 
 
-def pairs_html(result: Comparison) -> Markup:
+def _by_group(result: Comparison, name: str) -> Blocks:
+    return [Small(meaning(name)), heat(result, name)]
+
+
+def pairs(result: Comparison) -> Blocks:
     if len(result.tokenizers) < 2:
-        return Markup()
-    table = pairs_table(result)
-    return folded(table.title, tables.html(table, titled=False))
+        return None
+    return Details("Pairwise differences in tokens", lambda: pairs_table(result))
 
 
-def bars_html(result: Comparison, name: str) -> Markup:
-    """A panel for each group; with too many groups for that, one for the whole corpus."""
-    few = 1 < len(result.groups) <= MOST_PANELS
-    return bars(metric_table(result, name, None if few else (None,)))
+def different(result: Comparison, a: str, b: str) -> Blocks:
+    """The documents on which two tokenizers differ most."""
+    if a == b:
+        return Small("Choose two different tokenizers.")
+    table = different_table(result, a, b)
+    if not table.rows:
+        return Small(f"{a} and {b} need the same number of tokens for every document.")
+    return table
 
 
 def different_table(result: Comparison, a: str, b: str) -> Table:
@@ -140,10 +155,11 @@ def different_table(result: Comparison, a: str, b: str) -> Table:
         start = found.text[:200] + "…" * (found.characters > len(found.text[:200]))
         markup = tag("div", start, class_="tl-comparison-text", dir="auto")
         gap = abs(found.tokens[a] - found.tokens[b])
-        rows.append([found.group, found.position + 1, *counts, gap, Cell(found.text, html=markup)])
+        group = Cell(found.group, text=result.labels[found.group])
+        rows.append([group, found.place, *counts, gap, Cell(found.text, html=markup)])
     columns = [
         Column("Group", key="group"),
-        Column("Document", ",", "document", "Its place in the group, from 1."),
+        Column("Place", key="place"),
         *(Column(names[name], ",", name, f"Tokens with {name}.") for name in (a, b)),
         Column("Difference", ",", "difference"),
         Column("Text", key="text"),
@@ -154,22 +170,49 @@ def different_table(result: Comparison, a: str, b: str) -> Table:
     return table
 
 
-def different_html(result: Comparison, a: str, b: str) -> Markup:
-    table = different_table(result, a, b)
-    if a == b:
-        return components.empty("Choose two different tokenizers.")
-    if not table.rows:
-        return components.empty(f"{a} and {b} need the same number of tokens for every document.")
-    return tables.html(table, titled=False)
-
-
-def definitions_html(more: Sequence[tuple[str, str]] = ()) -> Markup:
+def definitions(more: Sequence[tuple[str, str]] = ()) -> Blocks:
     """Every metric's meaning, and after them `more` terms."""
-    pairs = [*((declared.label, meaning(name)) for name, declared in METRICS.items()), *more]
-    items = (tag("div", tag("dt", term), tag("dd", text)) for term, text in pairs)
-    return tag("dl", items, class_="tl-comparison-terms")
+    terms = [*((declared.label, meaning(name)) for name, declared in METRICS.items()), *more]
+    items = [tag("div", tag("dt", term), tag("dd", text)) for term, text in terms]
+    return BySurface(html=tag("dl", items, class_="tl-comparison-terms"), terminal=Facts(terms))
+
+
+def small_print(result: Comparison) -> Blocks:
+    credit = result.signature.corpus.credit or ""
+    return [
+        Details("What the columns mean", definitions),
+        Details("Signature and credit", [Code(str(result.signature)), Small(credit)]),
+    ]
+
+
+# --- until the app and the widgets have moved
+def verdict_html(result: Comparison) -> Markup:
+    return drawn.html(answer(result))
+
+
+def summary_html(result: Comparison) -> Markup:
+    return drawn.html(summary(result))
+
+
+def heat_html(result: Comparison, name: str) -> Markup:
+    return drawn.html(heat(result, name))
+
+
+def pairs_html(result: Comparison) -> Markup:
+    return drawn.html(pairs(result))
+
+
+def bars_html(result: Comparison, name: str) -> Markup:
+    return drawn.html(chart(result, name))
+
+
+def different_html(result: Comparison, a: str, b: str) -> Markup:
+    return drawn.html(different(result, a, b))
+
+
+def definitions_html() -> Markup:
+    return drawn.html(definitions())
 
 
 def signature_html(result: Comparison) -> Markup:
-    credit = result.signature.corpus.credit
-    return join([tag("pre", str(result.signature)), components.muted(credit) if credit else None])
+    return drawn.html(Section("", Code(str(result.signature))))

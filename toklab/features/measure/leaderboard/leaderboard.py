@@ -3,7 +3,7 @@
 import os
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from toklab.core.errors import ToklabError, message_of
@@ -22,30 +22,37 @@ from toklab.features.measure.leaderboard.result import Leaderboard, Standing
 from toklab.metrics.columns import LOSS_LIMIT
 from toklab.metrics.declarations import ratio
 from toklab.tokenizer.loading import catalogue
-from toklab.tokenizer.loading.sources import LoadRequest, load_all
+from toklab.tokenizer.loading.sources import LoadRequest, TokenizerSources, load_all
 from toklab.tokenizer.settings import Access
 
 _REFERENCE = "English"
+_FIRST_RETRY, _LONGEST_RETRY = 30, 3600  # seconds; a rate limit passes, and a gate does not
 
 
 def leaderboard(
     languages: str | Iterable[str] | None = None,
-    tokenizers: Any = None,
+    tokenizers: TokenizerSources | None = None,
     *,
+    also: TokenizerSources | None = None,
     progress: Progress = True,
 ) -> Leaderboard:
     """Which tokenizer is cheapest for each language, on the bundled UDHR.
 
-    `languages` are names or codes, by default all. `tokenizers` are by default the whole catalogue;
-    those that cannot be loaded are listed in `failures`. Each is counted once, on every language,
-    and its figures are cached on disk.
+    Each tokenizer is counted once, on every language, and its figures are cached on disk.
+
+    Args:
+        languages: Names or codes. By default all.
+        tokenizers: Those to rank. By default the whole catalogue. Any that cannot be loaded are
+            listed in the result's `failures`.
+        also: Tokenizers of your own, to rank among those.
+        progress: False, or a function of the work done and the total, which cancels by raising.
 
     >>> leaderboard("Thai", ["bytes"]).table[["language", "rank", "tokenizer"]]
       language  rank tokenizer
     0     Thai     1     bytes
     """
     names = language_names(languages)
-    board = Board(tokenizers)
+    board = Board(tokenizers, also)
     total = len(board.pending)
     with tracking(progress, "Counting", unit=" tokenizers") as advance:
         while pending := board.pending:
@@ -62,8 +69,14 @@ def language_names(languages: str | Iterable[str] | None) -> list[str]:
 class Board:
     """A leaderboard that fills in a tokenizer at a time. Other threads may read it meanwhile."""
 
-    def __init__(self, tokenizers: Any = None) -> None:
+    def __init__(
+        self, tokenizers: TokenizerSources | None = None, also: TokenizerSources | None = None
+    ) -> None:
         self._sources = _named(tokenizers)
+        for name, source in _named(also).items() if also else ():
+            if not _is_same(source, self._sources.get(name)):
+                self._sources[_free_name(name, self._sources)] = source
+        self._retries: dict[str, tuple[int, float]] = {}  # failures so far, and when to try again
         self._outcomes: dict[str, Counts | Failure] = {}
         for name, source in self._sources.items():
             known = _catalogue_source(source)
@@ -78,16 +91,26 @@ class Board:
         """Load and count the next tokenizer that is pending."""
         if pending := self.pending:
             name = pending[0]
-            self._outcomes[name] = _count(name, self._sources[name], Access())
+            self.record({name: _count(name, self._sources[name], Access())})
 
     def record(self, outcomes: Mapping[str, Counts | Failure]) -> None:
         """Take in what `count_for` found in another process."""
+        for name, found in outcomes.items():
+            if isinstance(found, Failure):
+                failures, _ = self._retries.get(name, (0, 0))
+                wait = min(_FIRST_RETRY * 2 ** min(failures, 10), _LONGEST_RETRY)
+                self._retries[name] = failures + 1, time.monotonic() + wait
         self._outcomes.update(outcomes)
 
+    def retry_due(self) -> None:
+        """Make those that failed pending again: soon after one failure, and later after many."""
+        now = time.monotonic()
+        for name, found in list(self._outcomes.items()):
+            if isinstance(found, Failure) and now >= self._retries[name][1]:
+                self._outcomes.pop(name, None)
+
     def retry(self) -> None:
-        """Make those that failed pending again."""
-        outcomes = list(self._outcomes.items())
-        self._outcomes = {name: found for name, found in outcomes if isinstance(found, Counts)}
+        self.retry_due()
 
     def check_not_empty(self) -> None:
         failures = [found for found in self._outcomes.values() if isinstance(found, Failure)]
@@ -95,9 +118,18 @@ class Board:
             reasons = (f"{failure.tokenizer}: {failure.message}" for failure in failures)
             raise ToklabError("No tokenizer loaded.\n" + "\n".join(reasons))
 
-    def ranked(self, languages: Sequence[str]) -> Leaderboard:
-        """The figures that have arrived, for the translations with these names."""
+    def ranked(
+        self, languages: Sequence[str], own: Mapping[str, Counts | Failure] | None = None
+    ) -> Leaderboard:
+        """The figures that have arrived, for the translations with these names.
+
+        `own` are a visitor's tokenizers, which are ranked among the board's but do not join it.
+        """
         outcomes = {name: self._outcomes.get(name) for name in self._sources}
+        for name, found in (own or {}).items():
+            listed = outcomes.get(name)
+            is_other = isinstance(listed, Counts) and listed != found
+            outcomes[_free_name(name, outcomes) if is_other else name] = found
         counted = {name: found for name, found in outcomes.items() if isinstance(found, Counts)}
         return Leaderboard(
             rows=tuple(row for language in languages for row in _standings(language, counted)),
@@ -106,6 +138,7 @@ class Board:
             corpus_hash=corpus_hash(),
             credit=UDHR_CREDIT,
             failures=tuple(found for found in outcomes.values() if isinstance(found, Failure)),
+            pending=tuple(name for name, found in outcomes.items() if found is None),
         )
 
 
@@ -133,6 +166,14 @@ def _named(tokenizers: Any) -> dict[str, Any]:
         return {name: name for name in given}
     loaded, failures = load_all(tokenizers)
     return {tok.name: tok for tok in loaded} | {failure.tokenizer: failure for failure in failures}
+
+
+def _is_same(source: object, listed: object) -> bool:
+    return isinstance(source, str) and source == listed
+
+
+def _free_name(name: str, taken: Container[str]) -> str:
+    return _free_name(f"{name} (yours)", taken) if name in taken else name
 
 
 def _catalogue_source(source: object) -> str | None:

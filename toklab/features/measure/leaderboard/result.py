@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from toklab.core.findings import Failure
 from toklab.core.results import DataFrame, Result, frame, stored_as
+from toklab.core.sharing import shareable
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Leaderboard(Result):
     corpus_hash: str
     credit: str
     failures: tuple[Failure, ...] = ()
+    pending: tuple[str, ...] = ()  # still to be counted, while a board fills in
 
     @property
     def tokenizers(self) -> tuple[str, ...]:
@@ -45,10 +47,10 @@ class Leaderboard(Result):
         return frame(self.rows, Standing)
 
     def export(self, format: str) -> str:
-        """The table as `markdown`, `latex` or `csv`."""
+        """The table as `markdown`, `latex` or `csv`. It says so if some tokenizers are missing."""
         from toklab.features.measure.leaderboard.tables import export_table
 
-        return export_table(self, format)
+        return export_table(shareable(self), format)
 
     def __repr__(self) -> str:
         where = (

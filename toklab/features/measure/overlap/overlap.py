@@ -10,7 +10,7 @@ import numpy as np
 from toklab.core.findings import Failure
 from toklab.core.messages import Message
 from toklab.core.progress import Progress
-from toklab.corpus import Corpus, read_corpus
+from toklab.corpus import Corpus, CorpusSource, read_corpus
 from toklab.counting.totals import count_corpus
 from toklab.features.measure.overlap.result import (
     Intersection,
@@ -22,7 +22,7 @@ from toklab.features.measure.overlap.result import (
 )
 from toklab.features.measure.overlap.union import Union, union_of
 from toklab.tokenizer.internals import engine_of
-from toklab.tokenizer.loading.sources import load_all
+from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 
 __all__ = ["Overlap", "overlap"]
@@ -30,12 +30,18 @@ __all__ = ["Overlap", "overlap"]
 _EXAMPLES = 8
 
 
-def overlap(tokenizers: Any, corpus: Any = None, *, progress: Progress = True) -> Overlap:
+def overlap(
+    tokenizers: TokenizerSources, corpus: CorpusSource | None = None, *, progress: Progress = True
+) -> Overlap:
     """What the vocabularies of `tokenizers` share, and their make-up by script and length.
 
     Tokens match when they stand for the same bytes, whatever their spelling: `Ġcat`, `▁cat` and
-    WordPiece's `cat` are one token. Special tokens and markers are left out. With a `corpus`, the
-    overlap is also weighted by how often each tokenizer uses each token on it.
+    WordPiece's `cat` are one token. Special tokens and markers are left out.
+
+    Args:
+        tokenizers: One source, a list of them, or `{label: source}`.
+        corpus: Also weight the overlap by how often each tokenizer uses each token on this text.
+        progress: False, or a function of the work done and the total, which cancels by raising.
 
     >>> overlap({"one": "bytes", "two": "bytes"}).pair("one", "two").shared
     256
@@ -140,7 +146,12 @@ def _count_ids(
 ) -> tuple[list[np.ndarray | None], tuple[Failure, ...]]:
     """How often each tokenizer uses each id. One that fails has None, and a Failure."""
     totals = count_corpus(
-        tokenizers, corpus, id_counts=True, progress=progress, label="Weighing tokens"
+        tokenizers,
+        corpus,
+        id_counts=True,
+        special="text",
+        progress=progress,
+        label="Weighing tokens",
     )
     uses = [None if i in totals.failures else totals.id_counts(i) for i in range(len(tokenizers))]
     failures = tuple(

@@ -10,6 +10,7 @@ import regex
 
 from toklab.core.errors import ToklabError
 from toklab.core.messages import shortened
+from toklab.features.look.decode.ids import parse_ids
 
 _ID_RANGE = re.compile(r"(0|[1-9][\d_]{0,11})(?:[-–](0|[1-9][\d_]{0,11}))?")
 _MAX_IDS = 500
@@ -42,6 +43,9 @@ def _closest_first(query: str, texts: Sequence[str]) -> list[int]:
 
 def id_ranges(query: str) -> list[tuple[int, int]]:
     """The first and last id of each part of a query such as `5 100-120`."""
+    if "(" in query:  # as a program prints them: tensor([5, 7], device='cuda:0')
+        rows = parse_ids(query).rows
+        query = " ".join(str(number) for row in rows for number in row.ids if number is not None)
     parts = re.findall(r"[^\s,;\[\]]+", re.sub(r" ?([-–]) ?", r"\1", query))
     if len(parts) > _MAX_IDS:
         raise ToklabError(f"That is {len(parts):,} ids. Give up to {_MAX_IDS}, or a range.")

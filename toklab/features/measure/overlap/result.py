@@ -1,12 +1,15 @@
 """What `overlap` returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.findings import Failure
 from toklab.core.results import DataFrame, Result, frame, stored_as
+from toklab.core.sharing import PATHS
 from toklab.display.figures import Drawing, HasFigures
+from toklab.features.measure.renaming import Renaming
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -73,7 +76,7 @@ class Overlap(Result, HasFigures):
     intersection_rows: tuple[Intersection, ...] = field(metadata=stored_as("intersections"))
     script_rows: tuple[ScriptShare, ...] = field(metadata=stored_as("scripts"))
     length_rows: tuple[LengthShare, ...] = field(metadata=stored_as("lengths"))
-    corpus: str | None = None  # the name of the corpus that the weighted columns come from
+    corpus: str | None = field(default=None, metadata=PATHS)  # that of the weighted columns
     credit: str = ""
     failures: tuple[Failure, ...] = ()
 
@@ -117,6 +120,22 @@ class Overlap(Result, HasFigures):
             if (pair.b, pair.a) == (a, b):
                 return _swapped(pair)
         raise ToklabError(f"A pair is two different tokenizers, and both were {a!r}.")
+
+    def renamed(self, names: Mapping[str, str]) -> "Overlap":
+        """The same figures under other names, given as `{old: new}`."""
+        new = Renaming(names, self.tokenizers)
+        return replace(
+            self,
+            vocabulary_rows=new.rows(self.vocabulary_rows),
+            pair_rows=new.rows(self.pair_rows, "a", "b"),
+            intersection_rows=tuple(
+                replace(row, tokenizers=tuple(map(new, row.tokenizers)))
+                for row in self.intersection_rows
+            ),
+            script_rows=new.rows(self.script_rows),
+            length_rows=new.rows(self.length_rows),
+            failures=new.rows(self.failures),
+        )
 
     def plot(self, measure: str = "jaccard") -> "go.Figure":
         """A Plotly heat map of jaccard, a_in_b, shared, same_id or weighted_a_in_b."""

@@ -1,17 +1,13 @@
-"""Vocabulary overlap as HTML, in parts that the app and the report arrange too, and as text."""
+"""Vocabulary overlap. The app and the widgets use the parts."""
 
 from collections import Counter
 
-from rich.console import RenderableType
-from rich.text import Text
-
-from toklab.display import components, console, tables
-from toklab.display.markup import Markup, join
-from toklab.display.tables import Cell, Column, Table
-from toklab.display.text import (
-    one_line,
-    short_names,
-)
+from toklab.display import outline as drawn
+from toklab.display import tables
+from toklab.display.markup import Markup
+from toklab.display.outline import Answer, Blocks, Details, Failures, Picture, Section, Small, Top
+from toklab.display.tables import Cell, Column, Table, formatted
+from toklab.display.text import counted, listed, one_line, short_names
 from toklab.features.measure.overlap import charts
 from toklab.features.measure.overlap.result import Overlap
 
@@ -21,19 +17,56 @@ RULE = (
 )
 UPSET_LEAD = "An UpSet plot: a bar counts the tokens that the marked tokenizers alone have."
 
-_TERMINAL_SCRIPTS = 10
+_TERMINAL_PAIRS = 6
 _LENGTH_BANDS = {"1": 1, "2": 2, "3": 3, "4–5": 5, "6–7": 7, "8–11": 11, "12–15": 15}
 _NOTABLE_UNKNOWN = 0.01
 
 
-def html(result: Overlap) -> Markup:
-    parts = [components.failure_notes(result.failures)]
-    if result.pair_rows:
-        parts += [
-            components.section("Shared tokens", pairs_html(result), lead=RULE),
-            components.section("Who has what", charts.upset(result), lead=UPSET_LEAD),
+def outline(result: Overlap) -> Blocks:
+    pairs = pairs_table(result)
+    return [
+        Failures(result.failures),
+        _answer(result),
+        [
+            Section(pairs.title, Top(pairs, _TERMINAL_PAIRS), lead=RULE),
+            Picture(lambda: Section("Who has what", charts.upset(result), lead=UPSET_LEAD)),
         ]
-    return join([*parts, make_up_html(result)])
+        if result.pair_rows
+        else None,
+        _make_up(result),
+    ]
+
+
+def _answer(result: Overlap) -> Answer:
+    if not result.pair_rows:
+        [only] = result.vocabulary_rows
+        scripts = [f"{row.share:.0%} {row.script}" for row in result.script_rows[:3]]
+        make_up = f": {listed(scripts)}" if scripts else ""
+        text = f"{only.tokenizer} has {only.tokens:,} distinct tokens{make_up}."
+        return Answer(text, names=result.tokenizers)
+    closest = max(result.pair_rows, key=lambda pair: pair.jaccard or 0)
+    shared = f"{counted(closest.shared, 'token')}, {formatted(closest.jaccard, '.0%')} of those"
+    verb = "are the closest, and share" if result.pair_rows[1:] else "share"
+    text = f"{closest.a} and {closest.b} {verb} {shared} that either has."
+    size = len(result.tokenizers)
+    in_all = sum(row.tokens for row in result.intersection_rows if len(row.tokenizers) == size)
+    more = [f"All {size} share {counted(in_all, 'token')}."] if size > 2 else []
+    return Answer(text, more, names=result.tokenizers)
+
+
+def _make_up(result: Overlap) -> Blocks:
+    scripts = scripts_table(result)
+    lead = "A token goes by its first character that has a script."
+    by_script = Picture(
+        lambda: [charts.script_bars(result), Details("Every script, in figures", scripts)],
+        instead=scripts,
+    )
+    by_length = Picture(lambda: charts.length_bars(result), instead=lambda: lengths_table(result))
+    return [
+        Section("Vocabularies", vocabularies_table(result)),
+        Details(scripts.title, [Small(lead), by_script]),
+        Details("Make-up by token length", by_length),
+    ]
 
 
 def pairs_html(result: Overlap) -> Markup:
@@ -41,29 +74,14 @@ def pairs_html(result: Overlap) -> Markup:
 
 
 def make_up_html(result: Overlap) -> Markup:
-    figures = tables.html(scripts_table(result), titled=False)
-    by_script = components.section(
-        "Make-up by script",
-        [charts.script_bars(result), components.details("Every script, in figures", figures)],
-        lead="A token goes by its first character that has a script.",
-    )
-    sizes = tables.html(vocabularies_table(result), titled=False)
-    by_length = components.section("Size and token length", [sizes, charts.length_bars(result)])
-    return by_script + by_length
-
-
-def terminal(result: Overlap) -> RenderableType:
-
-    shown = [vocabularies_table(result), *([pairs_table(result)] if result.pair_rows else [])]
-    shown += [scripts_table(result, _TERMINAL_SCRIPTS), lengths_table(result)]
-    return console.paragraphs([*map(tables.terminal, shown), Text(RULE, "dim")])
+    return drawn.html(_make_up(result))
 
 
 def vocabularies_table(result: Overlap) -> Table:
     columns = [
         Column("Tokenizer", key="tokenizer"),
         Column("Model", key="model"),
-        Column("Tokens", ",", "tokens", "Distinct byte strings, without special tokens."),
+        Column("Distinct tokens", ",", "tokens", "Distinct byte strings, without special tokens."),
         Column("In no other", ",", "unique", "Tokens that none of the other vocabularies has."),
         Column("Mean bytes", ".1f", "mean_length", "The mean length of a token."),
     ]
@@ -137,12 +155,11 @@ def _by_tokenizer(result: Overlap, title: str, head: str, shares: dict[str, Coun
     )
 
 
-def scripts_table(result: Overlap, most: int | None = None) -> Table:
-    named = charts.leading_scripts(result)[:most]
+def scripts_table(result: Overlap) -> Table:
+    named = charts.leading_scripts(result)
     counts: dict[str, Counter[str]] = {script: Counter() for script in named}
     for row in result.script_rows:
-        label = row.script if row.script in named else charts.REST
-        counts.setdefault(label, Counter())[row.tokenizer] += row.tokens
+        counts[row.script][row.tokenizer] += row.tokens
     return _by_tokenizer(result, "Make-up by script", "Script", counts)
 
 
