@@ -51,6 +51,9 @@ def texts(figure):
 
 def check_fit_for_print(file):
     assert file.stat().st_size < 200_000
+    if file.suffix == ".png":
+        assert int.from_bytes(file.read_bytes()[16:20]) == round(3.03 * 400)  # its width
+        return
     if file.suffix == ".svg":
         assert not re.search("<(image|text|script)", file.read_text(encoding="utf-8"))
         return

@@ -10,7 +10,6 @@ from tests.counting.pipelines import awkward, small
 from tests.counting.tuned import compare
 from tests.metrics import naive
 from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR
-from toklab.counting.intervals import student
 from toklab.metrics.columns import METRICS
 
 FLORES = [
@@ -180,14 +179,14 @@ def test_gini_has_an_interval_from_aligned_replicates():
     assert row.gini < row.gini_high
 
 
-def test_a_difference_has_the_p_value_of_the_delta_method():
-    texts = awkward(400)
+def test_on_many_documents_a_difference_agrees_with_an_ordinary_bootstrap():
+    texts = awkward(1000)
     a, b = (np.array([len(small(s).encode(t)) for t in texts]) for s in ("gpt2", "bert"))
-    expected = np.sqrt(((a / a.sum() - b / b.sum()) ** 2).sum())
-    result = toklab.compare([small("gpt2"), small("bert")], texts)
-    z = abs(np.log(a.sum() / b.sum())) / expected
-    p = result.difference("bert", "gpt2").p_value
-    assert student.two_sided_p(z * 1.15, 300) < p < student.two_sided_p(z / 1.15, 300)
+    draws = np.random.default_rng(0).integers(len(texts), size=(2000, len(texts)))
+    low, high = np.percentile(a[draws].sum(axis=1) / b[draws].sum(axis=1), [2.5, 97.5])
+    result = toklab.compare([small("gpt2"), small("bert")], texts, special="parse")
+    found = result.difference("gpt2", "bert")
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
 def test_the_notes_of_reading_travel_in_the_result(tmp_path):

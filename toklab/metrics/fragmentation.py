@@ -5,8 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from toklab.core.tokens import is_whole
-from toklab.metrics.arrays import Lookup, count_up_to, sums
+from toklab.metrics.arrays import count_up_to, sums
 from toklab.metrics.declarations import Counter, Metric
 from toklab.metrics.size import TOKENS, WORDS
 from toklab.metrics.texts import Tokenized
@@ -14,7 +13,7 @@ from toklab.metrics.texts import Tokenized
 if TYPE_CHECKING:
     from toklab.tokenizer.engine import Engine
 
-_IS_PARTIAL: "WeakKeyDictionary[Engine, Lookup]" = WeakKeyDictionary()
+_IS_PARTIAL: "WeakKeyDictionary[Engine, np.ndarray]" = WeakKeyDictionary()
 
 
 def _tokens_of_each_word(tokenized: Tokenized) -> tuple[np.ndarray, np.ndarray]:
@@ -44,16 +43,12 @@ def _single_token_words(tokenized: Tokenized) -> np.ndarray:
 
 
 def _partial_tokens(tokenized: Tokenized) -> np.ndarray:
-    engine, ids = tokenized.engine, tokenized.ids
-    if not engine.splits_characters:
-        return np.zeros(len(tokenized.texts), np.int64)
+    engine = tokenized.engine
     if engine not in _IS_PARTIAL:
-        _IS_PARTIAL[engine] = Lookup(engine.size)
-
-    def ask(new: np.ndarray) -> list[bool]:
-        return [not is_whole(piece) for piece in map(engine.piece, new.tolist())]
-
-    return sums(_IS_PARTIAL[engine].of(ids, ask), tokenized.offsets)
+        is_partial = np.zeros(engine.size, bool)
+        is_partial[list(engine.partial_ids)] = True
+        _IS_PARTIAL[engine] = is_partial
+    return sums(_IS_PARTIAL[engine].take(tokenized.ids), tokenized.offsets)
 
 
 SPLIT_WORDS = Counter(name="split_words", reads="spans", local=True, count=_split_words)

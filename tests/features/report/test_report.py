@@ -382,4 +382,4 @@ def test_a_bad_morpheme_file_fails_only_its_table(cli, here):
     run = cli("report", "-t", "bytes", "en.txt", "--morphemes", "gold.tsv")
     assert (run.code, "gold.tsv, line 1" in run.err) == (1, True)
     page = (here / "report.html").read_text(encoding="utf-8")
-    assert all(part in page for part in ("gold.tsv, line 1", "bytes needs", "Place value F1"))
+    assert all(part in page for part in ("gold.tsv, line 1", "needs 9 tokens", "Place value F1"))

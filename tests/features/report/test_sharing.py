@@ -45,7 +45,7 @@ def test_by_default_the_files_give_group_and_line(report, home, tmp_path):
         assert SECRET not in readable(file), file
         assert "lovelace" not in readable(file), file
         assert str(home.parent) not in readable(file), file
-    assert "From notes: notes.jsonl, line 3" in readable(files[0])
+    assert "From notes: notes.jsonl, line 1" in readable(files[0])
     reopened = toklab.load_result(files[1])
     assert reopened.comparison.tokenizers == ("one/tok", "two/tok")
     assert (3, "") in {(found.line, found.text) for found in reopened.comparison.examples}

@@ -49,12 +49,12 @@ def chosen(sources: list[str] | None, lab: Path | None, pattern: str | None = No
 
     With none of them, the default tokenizers.
     """
-    from toklab.tokenizer.loading.catalogue import default_sources
+    from toklab.features.measure.defaults import default_tokenizers
     from toklab.tokenizer.loading.sources import LoadRequest, split_label
 
     requests = [LoadRequest(source, pattern=pattern) for source in sources or ()]
     if lab is None:
-        return requests or default_sources()
+        return requests or default_tokenizers()
     from toklab.features.lab.lab import load_lab
 
     opened = load_lab(lab)

@@ -36,9 +36,10 @@ def paired_ratio(ours: np.ndarray, theirs: np.ndarray) -> RatioTest:
     influence = ours / ours.sum() - theirs / theirs.sum()  # of each document on the logarithm
     by_length = _effective_count(sizes)
     variance = float(influence @ influence) * by_length / (by_length - 1)
-    # One more long document, of another kind, could move the logarithm by about its share of the
-    # text. This term is the excess of that share over an average document's.
-    unseen = max(1 / by_length - 1 / documents, 0)
+    # Allow for a long document that the sample lacks, on which the two differ as much as on any
+    # here. It would move the logarithm by that much, times its excess share of the text.
+    furthest = min(float(np.abs(np.log((ours + 1) / (theirs + 1))).max()), 1)
+    unseen = furthest * max(1 / by_length - 1 / documents, 0)
     error = math.sqrt(variance + unseen**2)
     if error < 1e-12:  # equally long documents, all with the same ratio
         return RatioTest(ratio, ratio, 0.0)

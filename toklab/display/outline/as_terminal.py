@@ -130,7 +130,7 @@ class _Drawing:
 def _for_terminal(blocks: b.Blocks) -> Iterator[Any]:
     """Each block, or what stands in for it here."""
     for block in b.flattened(blocks):
-        if isinstance(block):
+        if isinstance(block, b.Picture):
             yield from _for_terminal(block.instead)
         elif isinstance(block, b.BySurface):
             yield from _for_terminal(block.terminal)

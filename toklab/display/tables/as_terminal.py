@@ -39,7 +39,14 @@ class _Blocks:
         widths = [_widths(c, [row[i] for row in rows]) for i, c in enumerate(table.columns)]
         if table.title:
             yield Text(one_line(table.title), style="bold")
-        for number, block in enumerate(_blocks(table.keys, widths, room)):
+        blocks = list(_blocks(table.keys, widths, room))
+        whole = [
+            max(most, cell_len(one_line(c.label)))
+            for (_, most), c in zip(widths, table.columns, strict=True)
+        ]
+        if sum(whole) + _GAP * (len(whole) - 1) <= room:  # no heading needs to wrap
+            blocks = [dict(enumerate(whole))]
+        for number, block in enumerate(blocks):
             grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
             for index, width in block.items():
                 column = table.columns[index]

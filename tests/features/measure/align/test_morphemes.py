@@ -88,7 +88,7 @@ def test_canonical_segmentations_are_skipped_and_counted(toy, gold):
     [
         ("", "no word that two or more parts spell"),
         ("cat\tcat\n", "no word that two or more parts spell"),
-        ("cats\tcat s\ndogs dog s\n", "line 2: 'dogs dog s' has no tab"),
+        ("cats\tcat s\ndogs dog s\n", "line 2 has no tab"),
         ("full_word,pt1\ncats,cat\n", "has no column rest"),
     ],
 )

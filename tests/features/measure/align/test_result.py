@@ -28,7 +28,7 @@ def test_json_holds_the_frames_and_reopens(result):
     stored = json.loads(result.to_json())
     assert [row["morph_score"] for row in stored["summary"]] == result.summary.morph_score.tolist()
     assert len(stored["by_group"]) == len(result.by_group) == 6
-    assert toklab.load_result(result.to_json()) == result
+    assert toklab.load_result(result.to_json(quote=True)) == result
 
 
 def test_the_page_draws_the_worst_examples_and_keeps_text_as_text(result):

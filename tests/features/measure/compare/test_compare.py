@@ -19,7 +19,8 @@ CORPUS = {"en": awkward(150, seed=3), "de": awkward(150, seed=4)}
 
 
 def figures(result):
-    return result.summary_rows, result.group_rows, result.differences, result.examples
+    examples = [(each.group, each.position, each.text, each.tokens) for each in result.examples]
+    return result.summary_rows, result.group_rows, result.differences, examples
 
 
 def pair():
@@ -38,7 +39,7 @@ def test_tables_keep_input_order_and_json_reopens():
     stored = json.loads(result.to_json())
     assert [row["tokens"] for row in stored["summary"]] == list(result.summary.tokens)
     assert len(stored["by_group"]) == 4
-    assert toklab.load_result(result.to_json()) == result
+    assert toklab.load_result(result.to_json(quote=True)) == result
 
 
 def test_nothing_depends_on_format_batching_or_threads(tmp_path):
@@ -68,7 +69,8 @@ def test_the_corpus_hash_follows_text_and_order():
 
 def test_the_signature_records_the_options():
     result = toklab.compare(small("gpt2"), ["<s>"], words="whitespace", special="text", seed=7)
-    assert result.rows()[0].tokens > toklab.compare(small("gpt2"), ["<s>"]).rows()[0].tokens == 1
+    assert result.rows()[0].tokens == toklab.compare(small("gpt2"), ["<s>"]).rows()[0].tokens == 3
+    assert toklab.compare(small("gpt2"), ["<s>"], special="parse").rows()[0].tokens == 1
     for part in ("words:whitespace", "special:text", "seed:7", "(reference)", toklab.__version__):
         assert part in str(result.signature)
 

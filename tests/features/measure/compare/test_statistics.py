@@ -98,7 +98,7 @@ def test_the_table_has_every_pair_for_the_whole_and_each_group(three):
     whole = pairs[pairs.group.isna()].set_index(["a", "b"])
     assert whole.p_value["bytes", "same"] == 1
     assert whole.p_holm["bytes", "the"] == pytest.approx(3 * whole.p_value["bytes", "the"], rel=0.4)
-    assert 0 < whole.p_value["bytes", "the"] < 1
+    assert whole.p_holm["bytes", "the"] < 0.01
     assert three.difference("the", "bytes").p_holm == whole.p_holm["bytes", "the"]
 
 

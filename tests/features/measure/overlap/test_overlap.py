@@ -76,7 +76,7 @@ def test_against_sets(vocabularies):
 def test_use_is_weighed_as_a_plain_count_would(real):
     gpt2, smol = real(GPT2), real(SMOL)
     texts = ["Das ist 12345 猫 and the cat<|endoftext|>", "tokenization, Привет " * 4000]
-    used = [t.bytes for text in texts for t in gpt2.tokenize(text) if t.kind != "special"]
+    used = [t.bytes for text in texts for t in gpt2.tokenize(text, special="text")]
     other = set(smol._engine.pieces.values())
     expected = sum(piece in other for piece in used) / len(used)
     assert 0 < expected < 1
