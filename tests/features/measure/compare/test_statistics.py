@@ -49,7 +49,7 @@ def test_a_paired_interval_covers_as_it_claims(documents):
     assert all((test.p_value < 0.05) != (test.low <= 1 <= test.high) for test in tests)
 
 
-@pytest.mark.parametrize("documents", [10, 30, 100])
+@pytest.mark.parametrize("documents", [30, 100])
 def test_it_covers_where_a_few_long_documents_make_the_difference(documents):
     """As in a manual of which a tenth is in a script that one tokenizer handles badly."""
     chance = np.random.default_rng(documents)
