@@ -77,6 +77,10 @@ def test_comparison_equals_compare_and_only_redraws_for_a_metric(words):
             explorer.metric = metric
             assert explorer.result is result
     assert 'class="tl-bars"' in explorer.to_html()
+    explorer.view, explorer.metric = "dots", "premium"
+    (figure,) = explorer._plot.children
+    premiums = {value for trace in figure.data for value in trace.x}
+    assert premiums == set(result.by_group.premium)
     explorer.languages = ["Japanes"]
     assert "Did you mean 'Japanese'" in explorer.error
 

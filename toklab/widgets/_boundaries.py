@@ -12,6 +12,7 @@ from toklab.features.look.boundaries import view
 from toklab.features.look.boundaries.result import Boundaries
 from toklab.features.look.boundaries.show import show
 from toklab.features.look.explain.explain import explain_word
+from toklab.tokenizer.loading.sources import TokenizerSources
 from toklab.widgets._explorer import Explorer, row
 from toklab.widgets._panel import Panel
 
@@ -32,7 +33,13 @@ class BoundariesExplorer(Explorer):
     _inputs = ("text", "special")
     _looks = ("view",)
 
-    def __init__(self, tokenizers: Any = None, text: str = _EXAMPLE, *, special: str = "parse"):
+    def __init__(
+        self,
+        tokenizers: TokenizerSources | None = None,
+        text: str = _EXAMPLE,
+        *,
+        special: str = "parse",
+    ):
         self._steps = Panel()
         super().__init__(tokenizers, text=text, special=special)
         self._panel.on_msg(self._clicked)

@@ -13,6 +13,7 @@ from toklab.display.markup import Markup
 from toklab.features.finetune.chat import view
 from toklab.features.finetune.chat.chat import Chat, chat
 from toklab.tokenizer.chat_templates import SHIPPED, resolve_template
+from toklab.tokenizer.loading.sources import TokenizerSources
 from toklab.widgets._explorer import Explorer, row, switch
 
 _OWN, _CUSTOM = "Each tokenizer's own", "Your own Jinja"
@@ -34,7 +35,7 @@ class ChatExplorer(Explorer):
 
     def __init__(
         self,
-        tokenizers: Any = None,
+        tokenizers: TokenizerSources | None = None,
         messages: Iterable[Any] = SAMPLE,
         *,
         tools: Iterable[Any] | None = None,

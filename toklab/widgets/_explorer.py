@@ -11,8 +11,9 @@ from toklab.core.errors import ToklabError, capture_notices
 from toklab.display import page
 from toklab.display.components import note
 from toklab.display.markup import Markup, join
+from toklab.features.measure.defaults import default_tokenizers
 from toklab.features.tokenizer_cache import TokenizerCache
-from toklab.tokenizer.loading.catalogue import default_sources, entries
+from toklab.tokenizer.loading.catalogue import entries
 from toklab.tokenizer.loading.sources import load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 from toklab.widgets._panel import Panel
@@ -35,7 +36,7 @@ class Explorer(ui.VBox):
         self._unloadable: dict[str, str] = {}  # why the other objects did not load
         self._notes = Markup()
         self._panel = Panel()
-        self.tokenizers = default_sources() if tokenizers is None else tokenizers
+        self.tokenizers = default_tokenizers() if tokenizers is None else tokenizers
         for name, value in values.items():
             setattr(self, name, value)
         self.add_class("toklab").add_class("tl-explorer")

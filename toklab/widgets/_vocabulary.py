@@ -2,23 +2,22 @@
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets as ui
 import traitlets
 
 from toklab.core.errors import ToklabError
+from toklab.core.results import DataFrame, frame
 from toklab.display.components import failure_notes, note, section
 from toklab.display.markup import Markup, join
 from toklab.features.measure.overlap import charts, search_view, view
 from toklab.features.measure.overlap.overlap import overlap
 from toklab.features.measure.overlap.result import Overlap
 from toklab.features.measure.overlap.search import MODES, Page, search_vocabulary
+from toklab.tokenizer.loading.sources import TokenizerSources
 from toklab.widgets._explorer import Explorer, row
 from toklab.widgets._panel import Panel
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _PAGE_SIZE = 15
 _MOST_MATCHES = 10**9
@@ -36,7 +35,9 @@ class VocabularyExplorer(Explorer):
     within = traitlets.List(traitlets.Unicode())
     without = traitlets.List(traitlets.Unicode())
 
-    def __init__(self, tokenizers: Any = None, query: str = "", *, by: str = "text") -> None:
+    def __init__(
+        self, tokenizers: TokenizerSources | None = None, query: str = "", *, by: str = "text"
+    ) -> None:
         self._list = Panel()
         super().__init__(tokenizers, query=query, by=by)
         self.observe(lambda _: self._turn_to(1), _SEARCH)
@@ -44,17 +45,15 @@ class VocabularyExplorer(Explorer):
         self._list.on_msg(self._clicked)
 
     @property
-    def matches(self) -> "pd.DataFrame":
+    def matches(self) -> DataFrame:
         """Every token of the list: its text, its bytes, and its id in each tokenizer."""
-        import pandas as pd
-
         found = self._search(1, _MOST_MATCHES)
         rows = [
             [entry.text, entry.piece, *(held[0].id if held else None for held in entry.holders)]
             for entry in found.entries
         ]
-        frame = pd.DataFrame(rows, columns=["token", "piece", *found.tokenizers])
-        return frame.astype(dict.fromkeys(found.tokenizers, "Int64"))
+        table = frame(rows, ["token", "piece", *found.tokenizers])
+        return table.astype(dict.fromkeys(found.tokenizers, "Int64"))
 
     def _controls(self) -> list[ui.Widget]:
         return []
