@@ -191,6 +191,8 @@ def test_a_failure_is_explained_and_the_work_stays_saved(hub, tok, caplog, token
     told = "".join(traceback.format_exception(raised.value)) + caplog.text
     assert not re.search(r"hf_\w{30}", told + "".join(request.path for request in hub.requests))
 
+    assert os.name == "nt" or kept_folder(raised.value).stat().st_mode & 0o077 == 0
+
     hub.faults.clear()
     push(toklab.load(kept_folder(raised.value)))
     assert toklab.load("alice/tok").encode(TEXTS[1]) == tok.encode(TEXTS[1])

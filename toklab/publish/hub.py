@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from toklab.core.errors import ToklabError, capture_notices, notice
-from toklab.core.files import check_free, new_folder, write_file
+from toklab.core.files import check_free, new_folder, scratch_folder, write_file
 from toklab.core.progress import Progress
 from toklab.corpus import CorpusSource
 from toklab.features.measure.compare.compare import compare
@@ -54,17 +54,17 @@ def push(
         if callable(progress):
             progress(1, 1)
 
-    with tempfile.TemporaryDirectory(prefix="toklab-push-") as scratch:
+    with scratch_folder() as scratch:
         # The files are written even if the Hub refuses us, so that the work can be kept.
         destination, there = None, Surroundings()
         refusal = None
         try:
-            destination, there = _look_up(repo_id, token, Path(scratch, "cache"))
+            destination, there = _look_up(repo_id, token, scratch / "cache")
             repo_id = destination.repo_id
         except ToklabError as error:
             refusal = error
 
-        draft = Path(scratch, "tokenizer")
+        draft = scratch / "tokenizer"
         draft.mkdir()
         saved = Saved(draft, write_verified(_for_sharing(tok), draft, there))
         measured = compare(tok.with_name("this"), corpus, progress=progress)
@@ -152,8 +152,8 @@ def _keep(tok: Tokenizer, draft: Path, folder: Path, overwrite: bool) -> None:
     check_free(folder, overwrite or again)
     there = Surroundings.of_folder(folder)
     if there.model_type:  # the copy would lie beside a model too
-        with tempfile.TemporaryDirectory() as scratch, capture_notices():
-            write_verified(parts_of(tok), Path(scratch), there)
+        with scratch_folder() as scratch, capture_notices():
+            write_verified(parts_of(tok), scratch, there)
     stale = there.outdated if overwrite else ()
     with new_folder(
         folder, overwrite=overwrite or again, stale=stale, spared=there.irreplaceable
@@ -162,7 +162,7 @@ def _keep(tok: Tokenizer, draft: Path, folder: Path, overwrite: bool) -> None:
 
 
 def _rescue(draft: Path, repo_id: str) -> Path:
-    """Move the draft beside the Hub cache, which outlives a restart as a temp folder may not."""
+    """Copy the draft beside the Hub cache, which outlives a restart as a temp folder may not."""
     from huggingface_hub import cached_assets_path, constants
 
     prefix = repo_id.rpartition("/")[2] + "-"
@@ -171,4 +171,5 @@ def _rescue(draft: Path, repo_id: str) -> Path:
         folder = tempfile.mkdtemp(prefix=prefix, dir=home)
     except OSError:
         folder = tempfile.mkdtemp(prefix=f"toklab-{prefix}")
+    draft.chmod(0o700)  # the copy takes this mode, and the tokenizer may be private
     return Path(shutil.copytree(draft, folder, dirs_exist_ok=True))
