@@ -51,6 +51,7 @@ def load_opening(store: TokenizerStore, patience: float = _PATIENCE) -> Markup:
     if store.limits.public:  # so that no visitor's keystroke waits for a model to be built
         for tok in loaded:
             engine_of(tok).warm_up()
+            _ = engine_of(tok).split_points
     store.offered |= {tok.name: tok for tok in loaded}
     return said
 
