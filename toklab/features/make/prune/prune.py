@@ -1,36 +1,37 @@
 """Shrink a vocabulary to what a corpus or some scripts need."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+
+import numpy as np
 
 from toklab.core.errors import ToklabError, capture_notices, notice
 from toklab.core.messages import Option
 from toklab.core.progress import Progress
-from toklab.corpus import Corpus, read_corpus
+from toklab.corpus import Corpus, CorpusSource, read_corpus
 from toklab.corpus.training.arguments import check_count
 from toklab.counting.totals import count_corpus
 from toklab.features.finetune.chat.chat import chat
-from toklab.features.make.prune.parts import merge_parts
+from toklab.features.make.prune.letters import Letters, in_use, spelt_like
+from toklab.features.make.prune.parts import Parts
 from toklab.features.make.prune.renumbering import post_processor_ids, renumbered
 from toklab.features.make.prune.scripts import SCRIPTS, Scripts
 from toklab.features.make.prune.worth import expected_uses
+from toklab.model.configs import ids_in, read_configs
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
-from toklab.tokenizer.formats.huggingface.spellings import BYTE_TOKEN
-from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face
-from toklab.tokenizer.internals import edited, engine_of
-from toklab.tokenizer.loading.sources import load
+from toklab.tokenizer.formats.huggingface.vocabulary import as_hugging_face
+from toklab.tokenizer.internals import edited, engine_of, origin_of
+from toklab.tokenizer.loading.sources import TokenizerSource, load
 from toklab.tokenizer.reachability import unreachable_ids
 from toklab.tokenizer.tokenizer import Tokenizer
-
-Parts = Mapping[int, tuple[int, ...]]
 
 _SIZE = Option("vocab_size")
 
 
 def prune(
-    tokenizer: Any,
-    corpus: Any = None,
+    tokenizer: TokenizerSource,
+    corpus: CorpusSource | None = None,
     vocab_size: int | None = None,
     scripts: str | Iterable[str] | None = None,
     *,
@@ -39,10 +40,19 @@ def prune(
 ) -> Tokenizer:
     """A smaller tokenizer, whose ids are numbered anew in their old order.
 
-    It keeps the tokens that `corpus` uses, and all that text in `scripts` can use. With
-    `vocab_size` it keeps that many, the most useful first; given a corpus alone, it fills up with
-    those that more such text is likeliest to need. Special and added tokens, the bytes and the
-    parts of each kept BPE token always stay, so text whose tokens are all kept is cut as before.
+    Special and added tokens, the bytes and the parts of each kept BPE token always stay, so text
+    whose tokens are all kept is cut as before. No character of the corpus's scripts, of ASCII or of
+    the common symbols becomes unknown.
+
+    Args:
+        tokenizer: The tokenizer to shrink.
+        corpus: Text in the languages to keep. With no size, every token that is spelt in its
+            letters stays, since unseen text needs far more tokens than a corpus shows.
+        vocab_size: How many tokens to keep: those that the corpus uses, and then those that more
+            such text is likeliest to need.
+        scripts: Unicode scripts, such as "Latin,Thai". All that text in them can use is kept.
+        name: The new tokenizer's name.
+        progress: True for a bar, False for none, or a callback that may raise to cancel.
 
     >>> import toklab
     >>> tok = toklab.train(["tea tea cat cat"], model="wordlevel", special_tokens=[])
@@ -56,23 +66,23 @@ def prune(
     alphabets = None if scripts is None else Scripts(scripts)
     source = None if corpus is None else read_corpus(corpus)
     engine = _prunable(base)
-    uses = None if source is None else _id_counts(base, source, progress)
+    letters, parts = Letters(engine.pieces), Parts(engine)
+    uses = None if source is None else _id_counts(base, source, progress)[letters.ids]
 
-    draft = Draft(engine)
-    parts = merge_parts(draft)
-    kept = _with_parts(_essential(base, engine, draft), parts, set())
+    kept = parts.closed(_named(base, engine) | _alphabet(engine, letters, uses, alphabets))
     if size is not None and size < len(kept):
         raise ToklabError(
             _SIZE,
-            f" is {size:,}, and {base.name} has {len(kept):,} special, added, byte and template "
-            f"tokens that must stay. Give {len(kept):,} or more.",
+            f" is {size:,}, and {base.name} has {len(kept):,} special, added, template and "
+            f"single-character tokens that must stay. Give {len(kept):,} or more.",
         )
-    wanted = _candidates(engine, uses, alphabets, fill_up=size is not None)
+    wanted = _candidates(engine, letters, uses, alphabets, sized=size is not None)
     if size is None:
-        kept |= _with_parts(wanted, parts, kept)
+        kept = parts.closed(kept.union(letters.ids[wanted].tolist()))
     else:
-        used = {token_id: uses[token_id] for token_id in wanted if uses and uses[token_id]}
-        _keep_best(kept, used, expected_uses(draft, wanted, uses), parts, size)
+        worth = np.zeros(engine.size)
+        worth[letters.ids] = expected_uses(engine, letters, wanted, uses)
+        _keep_best(kept, worth, _used(letters, uses), parts, size)
 
     if len(kept) == base.vocab_size:
         notice(f"{base.name} has no token to spare, and keeps all {len(kept):,}.")
@@ -80,7 +90,7 @@ def prune(
     if size is not None and len(kept) < size:
         notice(f"Only {len(kept):,} tokens are of use, which is fewer than ", _SIZE, ".")
     step = _step(len(engine.ids), len(kept), source, alphabets)
-    pruned = edited(base, step, engine=renumbered(draft, kept))
+    pruned = edited(base, step, engine=renumbered(engine, kept))
     return pruned.with_name(name or f"{base.name} pruned to {len(kept)}")
 
 
@@ -91,29 +101,48 @@ def _prunable(tok: Tokenizer) -> HuggingFaceEngine:
         raise ToklabError(f"{tok.name} cannot be pruned. ", error) from error
 
 
-def _id_counts(tok: Tokenizer, corpus: Corpus, progress: Progress) -> list[int]:
+def _id_counts(tok: Tokenizer, corpus: Corpus, progress: Progress) -> np.ndarray:
     totals = count_corpus([tok], corpus, id_counts=True, progress=progress)
     if totals.failures:
         raise ToklabError(f"{tok.name}: ", totals.failures[0])
     if not totals.tokens(0):
         raise ToklabError(f"The corpus {corpus.name!r} has no tokens to keep. Give it some text.")
-    return totals.id_counts(0).tolist()
+    return totals.id_counts(0)
 
 
-def _essential(tok: Tokenizer, engine: HuggingFaceEngine, draft: Draft) -> set[int]:
-    """What the tokenizer's settings name, and what lets it encode any text."""
-    ids = {entry["id"] for entry in draft.added.values()} | post_processor_ids(draft)
-    ids |= {draft.vocab[token] for token in tok.roles.values() if token in draft.vocab}
-    ids |= _template_ids(tok)
-    if engine.unknown_id is not None:
-        ids.add(engine.unknown_id)
-    notation = draft.notation
-    for token, token_id in draft.vocab.items():
-        is_byte = notation.byte_level and len(notation.bare(token)) == 1
-        is_fallback = notation.byte_fallback and BYTE_TOKEN.fullmatch(token)
-        if is_byte or is_fallback or token == notation.space:
-            ids.add(token_id)
-    return ids
+def _named(tok: Tokenizer, engine: HuggingFaceEngine) -> set[int]:
+    """The tokens that the settings of the tokenizer, and of its model, depend on."""
+    spellings = [*tok.roles.values(), engine.notation.space]
+    if engine.notation.byte_fallback:
+        spellings += [f"<0x{byte:02X}>" for byte in range(256)]
+    ids = {*engine.added, engine.unknown_id, *map(engine.token_id, spellings)}
+    ids |= post_processor_ids(engine) | _template_ids(tok)
+    for config in read_configs(origin_of(tok).model_folder).values():
+        ids |= {token_id for token_id in ids_in(config) if token_id in engine.spellings}
+    return {token_id for token_id in ids if token_id is not None}
+
+
+def _alphabet(
+    engine: HuggingFaceEngine, letters: Letters, uses: np.ndarray | None, scripts: Scripts | None
+) -> set[int]:
+    """The tokens without which a byte or a character in use could not be encoded."""
+    notation = engine.notation
+    if notation.byte_level:
+        short = np.flatnonzero(letters.visible <= 1)
+        ids = letters.ids[short].tolist()
+        return {i for i in ids if len(notation.bare(engine.spellings[i])) == 1}
+    if notation.byte_fallback:
+        return set()
+    is_used = in_use(letters, Counter() if uses is None else letters.characters(uses))
+    needed = letters.all(lambda c: is_used(c) or (scripts and scripts.has(c)))
+    needed &= (letters.visible == 1) | letters.is_single
+    pieces = {int(letters.ids[at]): letters.pieces[at] for at in np.flatnonzero(needed)}
+    if notation.prefix or notation.suffix:  # each place in a word has a token of its own
+        return set(pieces)
+    alone = set(pieces.values())
+    return {
+        i for i, piece in pieces.items() if piece.strip() == piece or piece.strip() not in alone
+    }
 
 
 def _template_ids(tok: Tokenizer) -> set[int]:
@@ -129,51 +158,51 @@ def _template_ids(tok: Tokenizer) -> set[int]:
 
 
 def _candidates(
-    engine: HuggingFaceEngine, uses: Sequence[int] | None, scripts: Scripts | None, fill_up: bool
-) -> dict[int, bytes]:
-    """The ordinary tokens that may be kept, with their bytes."""
-    added = set(engine.added_tokens.values())
-    unreachable = set(unreachable_ids(engine))
+    engine: HuggingFaceEngine,
+    letters: Letters,
+    uses: np.ndarray | None,
+    scripts: Scripts | None,
+    sized: bool,
+) -> np.ndarray:
+    """Which of the ordinary tokens may be kept."""
+    wanted = np.full(len(letters.ids), sized)
+    if scripts:
+        wanted = letters.all(scripts.has)
+        for at in np.flatnonzero(letters.is_partial).tolist():
+            wanted[at] = scripts.can_make(letters.pieces[at])
+    if uses is not None and not sized:
+        wanted |= spelt_like(letters, uses)
+    wanted &= ~np.isin(letters.ids, unreachable_ids(engine))
+    if uses is not None:
+        wanted |= uses > 0
+    return wanted & ~np.isin(letters.ids, list(engine.added))
 
-    def is_candidate(token_id: int, piece: bytes) -> bool:
-        if token_id in added:
-            return False
-        if uses is not None and uses[token_id]:
-            return True
-        if token_id in unreachable:
-            return False
-        return scripts.can_make(piece) if scripts else fill_up
 
-    return {i: piece for i, piece in engine.pieces.items() if is_candidate(i, piece)}
-
-
-def _with_parts(ids: Iterable[int], parts: Parts, kept: set[int]) -> set[int]:
-    """`ids` and all that they are merged from, but for what is `kept` already."""
-    needed: set[int] = set()
-    waiting = list(ids)
-    while waiting:
-        token_id = waiting.pop()
-        if token_id not in needed and token_id not in kept:
-            needed.add(token_id)
-            waiting += parts.get(token_id, ())
-    return needed
+def _used(letters: Letters, uses: np.ndarray | None) -> dict[int, int]:
+    if uses is None:
+        return {}
+    return dict(zip(letters.ids[uses > 0].tolist(), uses[uses > 0].tolist(), strict=True))
 
 
 def _keep_best(
-    kept: set[int], used: Mapping[int, int], expected: Mapping[int, float], parts: Parts, size: int
+    kept: set[int],
+    worth: np.ndarray,
+    used: dict[int, int],
+    parts: Parts,
+    size: int,
 ) -> None:
     """Add to `kept` up to `size`: all that the corpus uses if there is room, then the best."""
-    needed = _with_parts(used, parts, kept)
+    needed = parts.missing(used, kept)
     if len(kept) + len(needed) <= size:
         kept |= needed
-    worth = dict(expected)
-    for token_id, count in used.items():  # a part is used whenever what is made of it is
-        for part in _with_parts(parts.get(token_id, ()), parts, kept):
-            worth[part] = worth.get(part, 0) + count
-    for token_id in sorted(worth, key=lambda token_id: (-worth[token_id], token_id)):
+    else:
+        for token_id, count in used.items():  # a part is used whenever what is made of it is
+            worth[list(parts.missing(parts.of(token_id), kept))] += count
+    order = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth)]
+    for token_id in order.tolist():
         if len(kept) == size:
             return
-        needed = _with_parts([token_id], parts, kept)
+        needed = parts.missing([token_id], kept)
         if len(kept) + len(needed) <= size:
             kept |= needed
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import regex
 
 from toklab.core.errors import ToklabError
@@ -35,6 +36,9 @@ class Scripts:
         self._inside = regex.compile(f"[{classes}]")
         self._outside = regex.compile(f"[^{classes}\udc80-\udcff]")
 
+    def has(self, character: str) -> bool:
+        return bool(self._inside.match(character))
+
     def can_make(self, piece: bytes) -> bool:
         """Whether these bytes can occur in such text. They may start or end inside a character."""
         text = piece.decode(errors="surrogateescape")
@@ -46,7 +50,8 @@ class Scripts:
     @cached_property
     def _fragments(self) -> set[bytes]:
         """Every run of bytes inside one of the characters."""
-        everything = "".join(map(chr, range(0x80, sys.maxunicode + 1)))
+        points = np.arange(0x80, sys.maxunicode + 1, dtype="<u4")
+        everything = points.tobytes().decode("utf-32-le", "surrogatepass")
         encoded = (character.encode() for character in self._inside.findall(everything))
         return {
             data[start:end]
