@@ -220,6 +220,21 @@ def set_ids(config: Config, ids: Mapping[str, int]) -> None:
                 part[key] = token_id
 
 
+def stop_ids(config: Config) -> list[int]:
+    stated = _stopping_part(config).get("eos_token_id")
+    return stated if _is_ids(stated) else [stated] if _is_id(stated) else []
+
+
+def add_stop_ids(config: Config, ids: Sequence[int]) -> None:
+    listed = stop_ids(config)
+    if added := [token_id for token_id in ids if token_id not in listed]:
+        _stopping_part(config)["eos_token_id"] = [*listed, *added]
+
+
+def _stopping_part(config: Config) -> Config:
+    return config if config.get("eos_token_id") is not None else text_config(config)
+
+
 def set_vocab_size(config: Config, old: int, new: int) -> None:
     for part in _parts(config):
         part.update({key: new for key in part if _is_vocab_size(key) and part[key] == old})
@@ -253,7 +268,7 @@ def _renumbered(key: str, value: Any, new_ids: Mapping[int, int]) -> Any:
     return value
 
 
-def _is_id(value: Any) -> bool:
+def _is_id(value: Any) -> TypeGuard[int]:
     return type(value) is int and value >= 0
 
 
@@ -292,26 +307,20 @@ def _aligned(
 ) -> tuple[dict[str, Config], tuple[str, ...]]:
     tokenizer = exported(tokenizer)
     before, configs = read_configs(source), read_configs(source)
-    stop_ids = _single_ids(tokenizer, stop_tokens) if configs else []
+    stops = _single_ids(tokenizer, stop_tokens) if configs else []
     for config in configs.values():
         set_ids(config, role_ids(tokenizer))
-        _drop_stale_stops(config, tokenizer, stop_ids)
-    if stop_ids:
-        # Without a generation_config.json, transformers takes the stop ids from config.json.
-        stopping = configs.get(GENERATION_CONFIG, text_config(configs.get(MODEL_CONFIG, {})))
-        old = stopping.get("eos_token_id")
-        listed = old if isinstance(old, list) else [] if old is None else [old]
-        added = [i for i in stop_ids if i not in listed]
-        if added:
-            stopping["eos_token_id"] = [*listed, *added]
+        _drop_stale_stops(config, tokenizer, stops)
+    # Without a generation_config.json, transformers takes the stop ids from config.json.
+    add_stop_ids(configs.get(GENERATION_CONFIG, configs.get(MODEL_CONFIG, {})), stops)
     changes = [f"{n}: {line}" for n in configs for line in _differences(before[n], configs[n])]
     return configs, tuple(changes)
 
 
-def _drop_stale_stops(config: Config, tokenizer: Tokenizer, stop_ids: Sequence[int]) -> None:
+def _drop_stale_stops(config: Config, tokenizer: Tokenizer, stops: Sequence[int]) -> None:
     """A stop id from another vocabulary would end a reply at some ordinary word."""
     markers = tokenizer.added_tokens | tokenizer.special_tokens
-    may_stop = {*markers.values(), *stop_ids}
+    may_stop = {*markers.values(), *stops}
     for part in _parts(config):
         listed = part.get("eos_token_id")
         if _is_ids(listed) and (kept := [i for i in listed if i in may_stop]):

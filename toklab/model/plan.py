@@ -1,6 +1,7 @@
 """Decide where each row of a resized model comes from."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class RowPlan:
     sources: list[Source]  # one for each model; the first is the base
     fresh: set[int]  # the tokens that no model has
     new_ids: dict[int, int]  # of the base's tokens, those without a row included
+    by_role: dict[int, int]  # new special tokens, and the old ids whose rows they get
     transplanted: bool
 
     @property
@@ -64,22 +66,24 @@ def plan_rows(
     """With a `donor`, whose tokenizer `new` is or extends, the matrix takes the donor's size."""
     base, engine = checkpoints[0], engine_of(new)
     maps = [kept_rows(checkpoint, new) for checkpoint in checkpoints]
-    lender = None
+    lender, by_role = None, {}
     if donor is None:
         needed = rows_needed(base, maps[0], new)
         maps[0] |= unused_rows(base, maps[0], new)
     else:
         needed = max(new.vocab_size, configured_rows(donor) or 0)
-        maps[0] |= rows_by_role(base.tokenizer, new, maps[0])
+        roles = rows_by_role(base.tokenizer, new, set(maps[0].values()))
+        by_role = {new_id: old_id for new_id, old_id in roles.items() if old_id < base.rows}
         lender = _embeddings_of(donor)
     rows = -(-needed // multiple) * multiple
-    fresh = set(engine.ids).difference(*(mapping.values() for mapping in maps))
+    fresh = set(engine.ids).difference(by_role, *(mapping.values() for mapping in maps))
     # Another model's markers mean nothing here. Spelt out in pieces, they would compete with text.
     to_spell = fresh if donor is None else fresh - engine.special_ids
     sources = [
         source_of(checkpoint, mapping, weight, engine, to_spell, rows)
         for checkpoint, mapping, weight in zip(checkpoints, maps, weights, strict=True)
     ]
+    sources[0].own[list(by_role)] = list(by_role.values())
     replacements = {
         name: replacement_of(base.tensors[name], checkpoints, sources, slerp=slerp, donor=lender)
         for name in base.by_token
@@ -87,7 +91,10 @@ def plan_rows(
     # Ids in the config files may name tokens that have no row, such as an image placeholder.
     old = engine_of(base.tokenizer)
     without_row = id_map(old, engine, range(base.rows)) if old.size > base.rows else {}
-    return RowPlan(replacements, sources, fresh, maps[0] | without_row, donor is not None)
+    heirs = {old_id: new_id for new_id, old_id in reversed(by_role.items())}
+    return RowPlan(
+        replacements, sources, fresh, heirs | maps[0] | without_row, by_role, donor is not None
+    )
 
 
 def _embeddings_of(donor: Tokenizer) -> Checkpoint | None:
@@ -106,22 +113,15 @@ def kept_rows(checkpoint: Checkpoint, new: Tokenizer) -> dict[int, int]:
     return id_map(old, engine_of(new), range(checkpoint.rows, old.size))
 
 
-def rows_by_role(old: Tokenizer, new: Tokenizer, mapping: dict[int, int]) -> dict[int, int]:
-    """The new id of each special token that is gone, where a new one has taken over its role.
-
-    No row is given out twice: two tokens with one output row would split its probability.
-    """
-    taken, found = set(mapping.values()), {}
+def rows_by_role(old: Tokenizer, new: Tokenizer, kept: Collection[int]) -> dict[int, int]:
+    """For each new special token with a role, the old id of the token that had this role."""
+    found: dict[int, int] = {}
     for role in dict.fromkeys(["eos_token", "bos_token", *new.roles]):
         if role in old.roles and role in new.roles:
-            old_id, new_id = (
-                old.special_tokens[old.roles[role]],
-                new.special_tokens[new.roles[role]],
+            found.setdefault(
+                new.special_tokens[new.roles[role]], old.special_tokens[old.roles[role]]
             )
-            if old_id not in mapping and old_id not in found and new_id not in taken:
-                found[old_id] = new_id
-                taken.add(new_id)
-    return found
+    return {new_id: old_id for new_id, old_id in found.items() if new_id not in kept}
 
 
 def rows_needed(base: Checkpoint, mapping: dict[int, int], new: Tokenizer) -> int:

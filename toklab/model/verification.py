@@ -46,8 +46,7 @@ def _require_resized(before: Any, after: Any, base: Checkpoint, written: Checkpo
 
 
 def _compare_outputs(base: Checkpoint, written: Checkpoint, copied: Mapping[int, int]) -> str:
-    special = engine_of(base.tokenizer).special_ids
-    ordinary = sorted(copied.keys() & engine_of(base.tokenizer).ids - special)
+    ordinary = sorted(copied.keys() & engine_of(base.tokenizer).pieces.keys())
     old_ids = ordinary[:: max(1, len(ordinary) // _PROBE_TOKENS)][-_PROBE_TOKENS:]
     try:
         tolerance = _TOLERANCE[device_for(base)]

@@ -13,7 +13,14 @@ from toklab.core.files import new_folder, read_json
 from toklab.core.progress import Advance
 from toklab.model import configs
 from toklab.model.checkpoint import Checkpoint
-from toklab.model.names import INDEX, MODULES, SINGLE, copies_of_weights, is_side_file
+from toklab.model.names import (
+    GENERATION_CONFIG,
+    INDEX,
+    MODULES,
+    SINGLE,
+    copies_of_weights,
+    is_side_file,
+)
 from toklab.model.plan import RowPlan
 from toklab.model.tensors import list_tensors, rewrite
 from toklab.tokenizer.internals import engine_of, parts_of
@@ -50,7 +57,7 @@ def write_model(
 ) -> Checkpoint:
     """Fill an empty folder. `in_place` says that its files will join the base's own."""
     shapes = {name: replacement.shape for name, replacement in plan.replacements.items()}
-    files = _fitted_configs(base, new, plan.new_ids, plan.rows)
+    files = _fitted_configs(base, new, plan)
     write_verified(parts_of(new), draft, Surroundings.of_folder(base.folder))
     configs.write_configs(draft, files)
     if base.sharded:
@@ -75,10 +82,9 @@ def write_model(
     )
 
 
-def _fitted_configs(
-    base: Checkpoint, new: Tokenizer, new_ids: Mapping[int, int], rows: int
-) -> dict[str, configs.Config]:
+def _fitted_configs(base: Checkpoint, new: Tokenizer, plan: RowPlan) -> dict[str, configs.Config]:
     """Ids follow their tokens, but a role that has a new token gets that token's id."""
+    new_ids, rows = plan.new_ids, plan.rows
     files = configs.read_configs(base.folder)
     model = files.get(MODEL_CONFIG, {})
     moved = any(new_ids.get(token_id) != token_id for token_id in engine_of(base.tokenizer).ids)
@@ -94,8 +100,12 @@ def _fitted_configs(
     changed = {f"{role}_id" for role, text in new.roles.items() if old_roles.get(role) != text}
     reassigned = {key: i for key, i in configs.role_ids(new).items() if key in changed}
     for config in files.values():
+        stops = configs.stop_ids(config)
         configs.renumber(config, new_ids, quiet=reassigned)
         configs.set_ids(config, reassigned)
+        # Tokens that share a stop token's row share its probability, so each of them must stop.
+        if config is files.get(GENERATION_CONFIG, model):
+            configs.add_stop_ids(config, [i for i, old in plan.by_role.items() if old in stops])
     configs.set_vocab_size(model, base.rows, rows)
     return files
 

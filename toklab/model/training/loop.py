@@ -186,6 +186,8 @@ def _groupings(lesson: Lesson) -> list[Grouping]:
         Grouping(is_new, _SHARED),
         Grouping([each[0] for each in pieces], _BY_PIECE),
         Grouping([each[-1] for each in pieces], _BY_PIECE),
+        Grouping([each[:2] for each in pieces], _BY_KIND),
+        Grouping([(each[0], len(each)) for each in pieces], _BY_KIND),
         Grouping([min(len(each), 4) for each in pieces], _BY_KIND),
         Grouping(list(zip(is_new, rarity, strict=True)), _BY_KIND),
     ]

@@ -13,6 +13,7 @@ from toklab.model.rows import Source
 from toklab.model.training.lesson import Lesson, Passage
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of
+from toklab.tokenizer.tokenizer import Tokenizer
 
 _REPLAY = Path(__file__).with_name("replay.txt")  # model-written English
 _CHARACTERS_A_MINUTE = {"cpu": 200_000, "cuda": 3_000_000}  # more than can be trained on
@@ -20,11 +21,18 @@ _MOST_CHARACTERS = 50_000_000
 _VALIDATION_TOKENS = 1500
 _UNCHANGED_TOKENS = 2500
 _REPLAY_WEIGHT = 3.0  # of English beside a corpus that is full of new tokens
+_REPURPOSED = 3  # the factor by which a token's use changes, for its row to be trained
 _FULL = 0.25  # the share of a corpus's tokens that are new, for it to count as full
 
 
 def plan_lesson(
-    model: Checkpoint, plan: RowPlan, corpus: Corpus, minutes: float, device: str, advance: Advance
+    base: Checkpoint,
+    model: Checkpoint,
+    plan: RowPlan,
+    corpus: Corpus,
+    minutes: float,
+    device: str,
+    advance: Advance,
 ) -> tuple[Lesson, list[str]] | None:
     """The lesson, and the passages that it sets aside. None if the corpus holds no new token.
 
@@ -38,7 +46,7 @@ def plan_lesson(
     characters = min(_MOST_CHARACTERS, int(_CHARACTERS_A_MINUTE[device] * max(minutes, 1)))
     longest = min(LONGEST, (context_of(model) or LONGEST) - 2)
     texts = random_passages(corpus, characters, longest, list(whole.values()), advance)
-    encoded = {text: ids for text in texts if (ids := tokenizer.encode(text))}
+    encoded = {t: ids for t, ids in zip(texts, engine.encode_batch(texts), strict=True) if ids}
     counts = Counter(token_id for ids in encoded.values() for token_id in ids)
     if not any(counts[token_id] for token_id in fresh):
         return None
@@ -46,8 +54,9 @@ def plan_lesson(
     replay = [ids[:longest] for ids in map(tokenizer.encode, _replay_texts()) if ids]
     # An added token that the corpus lacks is left as it is: it would only learn not to be written.
     pieces = {i: source.pieces.get(i, []) for i in sorted(fresh) if counts[i] or i not in whole}
-    old_ids = []
-    if not plan.transplanted:
+    if plan.transplanted:
+        old_ids = _repurposed(base.tokenizer, plan, texts, counts)
+    else:
         learnt = [pieces[i] for i in pieces if i not in whole]
         old_ids = _foreign_pieces(engine, source, learnt, {i for ids in replay for i in ids})
     moving = {*pieces, *old_ids}
@@ -87,6 +96,20 @@ def _foreign_pieces(
     used = {old_id for each in pieces for old_id in each}
     ids = [new_id for new_id, old_id in enumerate(source.own.tolist()) if old_id in used]
     return [i for i in ids if i not in english and _is_foreign(engine.piece(i))]
+
+
+def _repurposed(old: Tokenizer, plan: RowPlan, texts: list[str], counts: Counter[int]) -> list[int]:
+    """The shared tokens that the new tokenizer uses far more often than the old, or far less.
+
+    A lone space is one: SmolLM2 writes it before every number, and gpt2 hardly ever.
+    """
+    before = Counter(i for ids in engine_of(old).encode_batch(texts) for i in ids)
+    return [
+        new_id
+        for old_id, new_id in plan.copied.items()
+        for fewer, more in [sorted((before[old_id], counts[new_id]))]
+        if more >= _REPURPOSED * (fewer + 1)
+    ]
 
 
 def _is_foreign(piece: bytes) -> bool:

@@ -26,6 +26,7 @@ from toklab.features.make.embeddings.result import ModelCheck, Resized
 from toklab.features.make.embeddings.teaching import teach
 from toklab.model.checkpoint import Checkpoint, open_checkpoint
 from toklab.model.download import download_side_files
+from toklab.model.network import has_torch
 from toklab.model.plan import plan_rows
 from toklab.model.training.lesson import check_minutes
 from toklab.model.verification import verify
@@ -111,7 +112,7 @@ def resize_embeddings(
         verified = verify(base, written, plan.copied)
         taught = teach(base, written, plan, text, minutes, progress)
         measured, unmeasured = None, ""
-        if unseen is None and (taught.held_out or check):
+        if unseen is None and (taught.held_out or check or (plan.transplanted and has_torch())):
             unseen = _with_english(taught.held_out)
         if unseen is not None:
             measured, unmeasured = _measure(base, written, unseen, check, progress)

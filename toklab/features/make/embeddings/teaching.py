@@ -1,5 +1,6 @@
 """Train a written model's new rows if that can be done, and say what is left to do."""
 
+import sys
 from dataclasses import dataclass, field
 
 from toklab.core.errors import ToklabError, notice
@@ -38,16 +39,14 @@ def teach(
     assert corpus is not None
     device = device_for(written)
     with tracking(progress, "Reading") as advance:
-        planned = plan_lesson(written, plan, corpus, minutes, device, advance)
+        planned = plan_lesson(base, written, plan, corpus, minutes, device, advance)
     if planned is None:
         return _untrained(new, f"{corpus.name} holds no new token to train on.")
     lesson, held_out = planned
 
     from toklab.model.training.loop import train_rows  # imports PyTorch
 
-    where = "GPU" if device == "cuda" else "CPU"
-    budget = f"Training {len(lesson.ids):,} rows on the {where}, for at most {minutes:g} min."
-    notice(budget, " Change that with ", MINUTES, ".")
+    _state_budget(len(lesson.ids), device, minutes, progress)
     try:
         with tracking(progress, "Training the rows", unit="s") as advance:
             training = train_rows(base, written, lesson, 60 * minutes, advance)
@@ -75,6 +74,16 @@ def _obstacle(model: Checkpoint, corpus: Corpus | None, minutes: float) -> str:
     except ToklabError as error:
         return Message("They cannot be trained here. ", error)
     return ""
+
+
+def _state_budget(rows: int, device: str, minutes: float, progress: Progress) -> None:
+    where = "GPU" if device == "cuda" else "CPU"
+    budget = f"Training {rows:,} rows on the {where}, for at most {minutes:g} min."
+    message = Message(budget, " Change that with ", MINUTES, ".")
+    if callable(progress):  # a front end that draws its own progress also shows notices
+        notice(message)
+    elif progress:
+        print(message, file=sys.stderr, flush=True)
 
 
 def _untrained(count: int, reason: object) -> Taught:
