@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from huggingface_hub import HfApi
-
 from toklab.core.errors import ToklabError, native_failures, notice
 from toklab.model.names import INDEX, MODULES, SINGLE, is_side_file, weight_files
-from toklab.tokenizer.loading import hub
 from toklab.tokenizer.saving.surroundings import is_vocabulary
 from toklab.tokenizer.settings import Access
 
@@ -62,11 +59,15 @@ class _Cached:
         return cls(repo, commit, "".join(f"{part}/" for part in folder.relative_to(snapshot).parts))
 
     def names(self) -> list[str]:
+        from huggingface_hub import HfApi
+
         with native_failures("The Hub does not list them"):
             info = HfApi().model_info(self.repo, revision=self.commit, timeout=_ANSWER_SECONDS)
         paths = [file.rfilename for file in info.siblings or ()]
         return [path.removeprefix(self.prefix) for path in paths if path.startswith(self.prefix)]
 
     def fetch(self, names: Iterable[str]) -> None:
+        from toklab.tokenizer.loading import hub
+
         for name in names:
             hub.download(self.repo, self.prefix + name, self.commit, access=Access())

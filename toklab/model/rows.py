@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from toklab.model.tensors import FLOATS, Tensor
+from toklab.model.tensors import Tensor
 
 _BLOCK_VALUES = 1 << 21
 _PARALLEL = 0.9995  # the cosine beyond which an arc is too flat, or too ambiguous, to follow
@@ -72,7 +72,7 @@ def new_rows(
             block[empty] = average
         if refine and fresh:
             block[fresh] = refine(ids[fresh], block[fresh])
-        yield block.astype(FLOATS[base.dtype])
+        yield block.astype(base.numpy_dtype)
 
 
 def _combine(

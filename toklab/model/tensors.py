@@ -4,27 +4,17 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from safetensors import safe_open
 
 from toklab.core.errors import ToklabError, native_failures
 
-FLOATS: dict[str, Any] = {
-    "F64": np.float64,
-    "F32": np.float32,
-    "F16": np.float16,
-    "BF16": ml_dtypes.bfloat16,
-}
-_NUMBERS: dict[str, Any] = FLOATS | {
-    "I64": np.int64,
-    "I32": np.int32,
-    "I16": np.int16,
-    "U8": np.uint8,
-}
+FLOATS = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+_NUMBERS = FLOATS | {"I64": "int64", "I32": "int32", "I16": "int16", "U8": "uint8"}
 _BLOCK = 1 << 24
 
 
@@ -47,7 +37,9 @@ class Tensor:
     def numpy_dtype(self) -> Any:
         if self.dtype not in _NUMBERS:
             raise ToklabError(f"{self.name} holds {self.dtype} values, which toklab cannot read.")
-        return _NUMBERS[self.dtype]
+        if self.dtype == "BF16":
+            import_module("ml_dtypes")  # slow to import; it teaches NumPy the name
+        return np.dtype(_NUMBERS[self.dtype])
 
     def rows(self, count: int, wanted: np.ndarray) -> np.ndarray:
         """The `wanted` rows of the tensor seen as `count` rows. Nothing else is read."""

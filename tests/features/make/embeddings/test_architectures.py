@@ -44,6 +44,8 @@ def shrunk(config):
             config[key] = [len(NAMES) - 1]
         elif isinstance(value, list) and re.search("layers?_.*types?$|layer_types", key):
             config[key] = [value[0], next((kind for kind in value if kind != value[0]), value[0])]
+    if "qk_rope_head_dim" in config and config.get("head_dim") == 16 and "qk_head_dim" in config:
+        config["head_dim"] = 8  # in latent attention it names the rotated part
     return config
 
 
@@ -107,6 +109,7 @@ def test_every_architecture_keeps_its_logits_or_is_refused(tmp_path, monkeypatch
 
     outcomes = defaultdict(list)
     for model_type, kind in architectures():
+        print(model_type, end=" ", flush=True)
         folder = tmp_path / model_type
         expected = tiny(kind, folder, base.encode(TEXT))
         if expected is None:

@@ -1,47 +1,22 @@
-import math
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import toklab
-from tests.features.make.embeddings.pytorch import needs_torch
+from tests.features.make.embeddings.pytorch import bits_per_byte, llama, needs_torch
 from tests.features.make.workshop.toys import toy
 from toklab.features.make.embeddings.evaluation import check_model
 from toklab.features.make.embeddings.passages import passages_of
 from toklab.model import network
 
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEXTS = {"English": ["the cat sat on the mat", "a dog"], "Greek": ["η γάτα κάθεται στο χαλί"]}
 
 
 @pytest.fixture
 def base(tmp_path):
     """A random Llama that reads bytes."""
-    needs_torch()
-    import torch
-    from transformers import LlamaConfig, LlamaForCausalLM
-
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    config = LlamaConfig(vocab_size=257, num_hidden_layers=1, initializer_range=0.5, **sizes)
-    LlamaForCausalLM(config).save_pretrained(tmp_path / "base")
-    tok = toklab.load("bytes").add_special_tokens(bos_token="<s>")
-    return tok.save(tmp_path / "base", overwrite=True).folder
-
-
-def bits_per_byte(folder, texts):
-    """From the loss that transformers itself computes."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    model, tok = (
-        AutoModelForCausalLM.from_pretrained(folder),
-        AutoTokenizer.from_pretrained(folder),
-    )
-    nats = 0
-    for text in texts:
-        ids = tok("<s>" + text, add_special_tokens=False, return_tensors="pt").input_ids
-        nats += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
-    return nats / math.log(2) / len("".join(texts).encode())
+    return llama(tmp_path / "base", toklab.load("bytes").add_special_tokens(bos_token="<s>"))
 
 
 @pytest.mark.slow
@@ -60,6 +35,35 @@ def test_bits_per_byte_are_those_of_transformers_own_loss(base, tmp_path):
     assert (
         f"{table.change['English']:+.1%}" in toklab.load_result(tmp_path / "check.json").to_html()
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [None, 8000])
+def test_a_pruned_encoder_is_judged_by_its_sentence_vectors(size, real, data, tmp_path):
+    needs_torch()
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    def vectors(folder):
+        batch = AutoTokenizer.from_pretrained(folder)(unseen, padding=True, return_tensors="pt")
+        with torch.no_grad():
+            states = AutoModel.from_pretrained(folder)(**batch).last_hidden_state
+        return (states * batch.attention_mask[..., None]).sum(1)
+
+    corpus = [data / f"flores/dev/{name}.txt" for name in ("deu_Latn", "eng_Latn")]
+    unseen = (data / "flores/devtest/deu_Latn.txt").read_text("utf-8").splitlines()[::25]
+    tok = toklab.prune(real(MINILM), corpus, size)
+    assert tok.special_tokens["<unk>"] not in tok.encode("a0 b6 xQ aX aY aÄ 5€ a@b ~^ aø ±½")
+    assert tok.vocab_size < real(MINILM).vocab_size / 2
+
+    done = toklab.resize_embeddings(MINILM, tok, tmp_path, held_out=unseen)
+    cosines = torch.cosine_similarity(vectors(MINILM), vectors(done.folder))
+    print(tok.vocab_size, cosines.mean(), cosines.min())
+    (row,) = done.check.rows
+    expected = [cosines.mean().item(), cosines.min().item()]
+    assert [row.cosine, row.least_cosine] == pytest.approx(expected, abs=1e-3)
+    assert (row.cosine >= 0.995) == (size is None)
+    assert str(done).startswith("Mean cosine")
 
 
 def test_without_torch_the_error_names_the_extra(monkeypatch, tmp_path):

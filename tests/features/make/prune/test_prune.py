@@ -118,6 +118,31 @@ def test_the_words_of_the_chat_template_stay():
     assert len(toklab.prune(base.with_chat_template(None), ["tea"]).encode("assistant")) > 1
 
 
+@pytest.mark.parametrize("model", ["unigram", "wordpiece"])
+@pytest.mark.parametrize("size", [None, 330])
+def test_no_character_of_ascii_of_symbols_or_of_the_corpus_script_becomes_unknown(model, size):
+    rare = " ".join(f"{c} a{c}" for c in "06QXYÄø€@")
+    texts = [each.text for each in toklab.udhr(["English", "Russian"])]
+    base = toklab.train([*texts, rare, rare], model=model, vocab_size=700)
+    tok = toklab.prune(base, ["everyone has the right"], size)
+    assert [tok.decode(tok.encode(w)) for w in rare.split()] == [
+        base.decode(base.encode(w)) for w in rare.split()
+    ]
+    assert engine_of(tok).unknown_id not in tok.encode(rare)
+    assert size or engine_of(tok).unknown_id in tok.encode("право")
+
+
+@pytest.mark.parametrize("model", ["bpe", "unigram", "wordpiece"])
+def test_with_no_size_unseen_text_of_the_language_is_cut_as_before(model):
+    base = toklab.train(toklab.udhr(["English", "Russian"]), model=model, vocab_size=900)
+    russian = [each.text for each in toklab.udhr("Russian")]
+    tok = toklab.prune(base, russian[:24])
+    seen = set("".join(russian[:24]))
+    unseen = " ".join(word for word in " ".join(russian[24:]).split() if seen.issuperset(word))
+    assert cut(tok, unseen) == cut(base, unseen)
+    assert tok.vocab_size < 0.85 * base.vocab_size
+
+
 def test_too_large_a_size_is_said():
     with pytest.warns(toklab.ToklabWarning, match="no token to spare"):
         assert toklab.prune(small("BPE"), vocab_size=10_000).vocab_size == 330

@@ -15,6 +15,7 @@ import numpy as np
 from toklab.core.errors import ToklabError, native_failures
 from toklab.core.files import read_json
 from toklab.core.findings import Finding
+from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
 from toklab.corpus import Corpus, CorpusSource, read_corpus
 from toklab.corpus.training.arguments import check_count
@@ -37,6 +38,7 @@ from toklab.tokenizer.tokenizer import Tokenizer
 
 BYTES_A_GROUP = 8000
 _SLOW_ON_A_CPU = 2e9  # parameters
+_CHECK = Option("check_model", python="check=True")
 
 Passages = Mapping[str, list[str]]
 Reading = Callable[[list[int]], Any]
@@ -74,8 +76,20 @@ def require_checkable(source: TokenizerSource | Checkpoint) -> Checkpoint:
     return model
 
 
-def is_slow_to_check(model: Checkpoint) -> bool:
-    return model.parameters > _SLOW_ON_A_CPU and device_for(model) == "cpu"
+def check_if_possible(
+    before: Subject, after: Subject, text: Corpus, required: bool, progress: Progress
+) -> tuple[ModelCheck | None, str]:
+    """The check, or a sentence on why there is none. If it is `required`, that is an error."""
+    model = before.model
+    try:
+        require_checkable(model)
+        if not required and model.parameters > _SLOW_ON_A_CPU and device_for(model) == "cpu":
+            return None, Message("The model is large. To measure it anyway, give ", _CHECK, ".")
+        return _compare(before, after, text, BYTES_A_GROUP, progress), ""
+    except ToklabError as error:
+        if required:
+            raise
+        return None, Message("It was not measured. ", error)
 
 
 def check_model(
@@ -97,10 +111,10 @@ def check_model(
     """
     limit = check_count("bytes_per_group", bytes_per_group, 1, 10**9)
     old, new = (Subject(require_checkable(source)) for source in (before, after))
-    return compare_models(old, new, read_corpus(corpus), limit, progress)
+    return _compare(old, new, read_corpus(corpus), limit, progress)
 
 
-def compare_models(
+def _compare(
     before: Subject, after: Subject, corpus: Corpus, limit: int, progress: Progress
 ) -> ModelCheck:
     causal = is_causal(before.model)

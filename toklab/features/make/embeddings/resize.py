@@ -11,20 +11,13 @@ from typing import Any
 
 from toklab.core.errors import ToklabError, unknown_choice
 from toklab.core.files import check_free
-from toklab.core.messages import Message, Option
 from toklab.core.progress import Progress, tracking
 from toklab.corpus import Corpus, CorpusSource, read_corpus, replayable, udhr
 from toklab.corpus.training.arguments import check_count
-from toklab.features.make.embeddings.evaluation import (
-    BYTES_A_GROUP,
-    Subject,
-    compare_models,
-    is_slow_to_check,
-    require_checkable,
-)
-from toklab.features.make.embeddings.result import ModelCheck, Resized
+from toklab.features.make.embeddings.evaluation import Subject, check_if_possible, require_checkable
+from toklab.features.make.embeddings.result import Resized
 from toklab.features.make.embeddings.teaching import teach
-from toklab.model.checkpoint import Checkpoint, open_checkpoint
+from toklab.model.checkpoint import open_checkpoint
 from toklab.model.download import download_side_files
 from toklab.model.network import has_torch
 from toklab.model.plan import plan_rows
@@ -35,8 +28,6 @@ from toklab.tokenizer.internals import exported, origin_of
 from toklab.tokenizer.loading.sources import TokenizerSource, load
 
 METHODS = ("mean", "slerp")
-CHECK = Option("check", python="check=True", cli="--check-model")
-
 _SEEN_BY_THE_TOKENIZER = (
     "The rows were not trained on the corpus's passages, but a tokenizer that learnt from them "
     "does better there than on new text."
@@ -115,7 +106,8 @@ def resize_embeddings(
         if unseen is None and (taught.held_out or check or (plan.transplanted and has_torch())):
             unseen = _with_english(taught.held_out)
         if unseen is not None:
-            measured, unmeasured = _measure(base, written, unseen, check, progress)
+            subjects = Subject(base), Subject(written)
+            measured, unmeasured = check_if_possible(*subjects, unseen, check, progress)
         if measured and held_out is None and taught.held_out:
             measured = replace(measured, notes=(*measured.notes, _SEEN_BY_THE_TOKENIZER))
         size = written.size_with({})
@@ -141,21 +133,6 @@ def _with_english(passages: list[str]) -> Corpus:
     groups = {"Corpus": passages, "UDHR English": [each.text for each in udhr("English")][:20]}
     text = read_corpus({group: texts for group, texts in groups.items() if texts})
     return replace(text, name="the held-out text")
-
-
-def _measure(
-    base: Checkpoint, written: Checkpoint, text: Corpus, required: bool, progress: Progress
-) -> tuple[ModelCheck | None, str]:
-    """The check, or a sentence on why there is none."""
-    try:
-        require_checkable(base)
-        if not required and is_slow_to_check(base):
-            return None, Message("It is large, so it is measured only with ", CHECK, ".")
-        return compare_models(Subject(base), Subject(written), text, BYTES_A_GROUP, progress), ""
-    except ToklabError as error:
-        if required:
-            raise
-        return None, Message("It was not measured. ", error)
 
 
 def check_blend(count: int, weights: Sequence[float] | None, method: str) -> list[float]:
