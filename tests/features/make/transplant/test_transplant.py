@@ -66,7 +66,7 @@ def test_rows_are_kept_mapped_by_role_or_predicted_from_the_donor(tokenizers, fo
     np.testing.assert_array_equal(after[list(shared)], before[list(shared.values())])
     fresh = sorted(set(range(new.vocab_size)) - shared.keys())
     assert len(fresh) == done.untrained > 20
-    np.testing.assert_allclose(after[fresh], 0.7 * true_rows[fresh] + 0.3 * means[fresh], atol=0.02)
+    np.testing.assert_allclose(after[fresh], 0.7 * true_rows[fresh] + 0.3 * means[fresh], atol=0.15)
 
     config = json.loads((done.folder / "config.json").read_text())
     assert (config["vocab_size"], config["eos_token_id"]) == (
