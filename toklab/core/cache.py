@@ -115,7 +115,3 @@ def _evict(entries: Path) -> None:
         size += statuses[path].st_size
         if size > MAX_BYTES:
             path.unlink()
-
-
-def cache_folder() -> Path:
-    return folder().parent

@@ -1,1 +1,0 @@
-from toklab.core.processes import run_in_subprocess as run_in_subprocess
