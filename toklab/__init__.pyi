@@ -29,6 +29,7 @@ from .features.make.merge.merge import merge as merge
 from .features.make.prune.prune import prune as prune
 from .features.make.sweep.sweep import sweep as sweep
 from .features.make.train.train import train as train
+from .features.make.transplant.transplant import transplant as transplant
 from .features.measure.align.align import align as align
 from .features.measure.compare.compare import compare as compare
 from .features.measure.leaderboard.leaderboard import leaderboard as leaderboard

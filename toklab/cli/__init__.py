@@ -29,7 +29,17 @@ _COMMANDS = {
     "look": ["app", "show", "count", "encode", "decode", "cut"],
     "measure": ["leaderboard", "compare", "align", "overlap", "report"],
     "finetune": ["chat", "audit", "repair", "undertrained"],
-    "make": ["train", "sweep", "add-tokens", "extend", "prune", "merge", "diff", "lab"],
+    "make": [
+        "train",
+        "sweep",
+        "add-tokens",
+        "extend",
+        "prune",
+        "merge",
+        "transplant",
+        "diff",
+        "lab",
+    ],
     "publish": ["convert", "push", "space"],
 }
 

@@ -34,7 +34,7 @@ KINDS = {
     "extension-plan": _feature("make.extend", "result:ExtensionPlan"),
     "leaderboard": _feature("measure.leaderboard", "result:Leaderboard"),
     "merge": _feature("make.merge", "result:Merge"),
-    "model-check": _feature("make.embeddings", "evaluation:ModelCheck"),
+    "model-check": _feature("make.embeddings", "result:ModelCheck"),
     "overlap": _feature("measure.overlap", "result:Overlap"),
     "repair": _feature("finetune.repair", "result:Repair"),
     "report": _feature("report", "result:Report"),
