@@ -10,7 +10,8 @@ from hypothesis import given
 import toklab
 from tests.support.resources import T5
 from tests.support.small import FRAGMENTS, processor, sentencepiece_model, small, texts
-from toklab.tokenizer.probes import PROBES
+from toklab.tokenizer.internals import engine_of
+from toklab.tokenizer.probes import PROBES, awkward_texts
 
 PLAIN = [fragment for fragment in FRAGMENTS if fragment not in ("<s>", "</s>", "<unk>")]
 
@@ -88,7 +89,21 @@ def test_conversion_follows_the_models_options(model, options):
 def test_a_save_reports_the_unigram_rate(tmp_path):
     (finding,) = small("sp-unigram").save(tmp_path).findings
     assert finding.code == "conversion-drift"
-    assert " test texts (" in finding.message
+    assert "awkward test texts" in finding.message
+
+
+@pytest.mark.parametrize("model", ["bpe", "unigram"])
+def test_a_conversion_normalises_marks_as_the_library_does(model):
+    library = processor(model)
+    converted = tokenizers.Tokenizer.from_str(engine_of(toklab.load(library)).tokenizer_json())
+    for text in [
+        "e\u0301\u17bc",
+        "\u02b0\ufe0f",
+        "\uff76\uff9e",
+        "Vi\u00ea\u0323t",
+        *awkward_texts(),
+    ]:
+        assert converted.normalizer.normalize_str(text) == library.normalize(text)
 
 
 def test_a_llama_folder_keeps_its_bos(tmp_path):

@@ -89,6 +89,15 @@ def test_the_processors_template_stays_and_a_difference_is_told(tmp_path):
     assert (tmp_path / "chat_template.json").read_text() == '{"chat_template": "{{ image }}"}'
 
 
+def test_a_template_that_the_processor_shares_is_replaced_for_both(tmp_path):
+    tok = small("BPE").with_chat_template("plain")
+    tok.save(tmp_path)
+    (tmp_path / "chat_template.json").write_text(json.dumps({"chat_template": tok.chat_template}))
+    assert tok.with_chat_template("{{ messages }}").save(tmp_path, overwrite=True).findings == ()
+    shared = json.loads((tmp_path / "chat_template.json").read_text())
+    assert shared == {"chat_template": "{{ messages }}"}
+
+
 def test_files_that_vllm_would_prefer_are_set_aside(tmp_path):
     mistral = ["tekken.json", "tokenizer.model.v3", "params.json"]
     for name in [*mistral, "config.json"]:

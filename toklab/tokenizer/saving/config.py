@@ -63,6 +63,9 @@ def _write_templates(
     folder: Path, templates: Mapping[str, str], there: Surroundings
 ) -> dict[str, Any]:
     """Write one file a template. If files cannot hold them, return them as a config key."""
+    if there.shares_template and templates.get("default") not in (None, there.processor_template):
+        shared = json.dumps({"chat_template": templates["default"]}, indent=2)
+        (folder / PROCESSOR_TEMPLATE).write_text(shared + "\n", encoding="utf-8")
     # A name must be a safe file name, and transformers drops a file's carriage returns.
     fit = all(name.isidentifier() and "\r" not in source for name, source in templates.items())
     # A processor refuses to load if it finds named template files beside its own.
@@ -82,7 +85,8 @@ def _added_entries(folder: Path, engine: Engine) -> list[Spec]:
     """The added and special tokens, with the flags that the written tokenizer.json gives them."""
     if (folder / "tokenizer.json").is_file():
         ids = {**engine.added_tokens, **engine.special_tokens}
-        written = read_json(folder / "tokenizer.json").get("added_tokens") or ()
+        spec = getattr(engine, "outline", None) or read_json(folder / "tokenizer.json")
+        written = spec.get("added_tokens") or ()
         return [e | {"id": ids[e["content"]]} for e in written if e["content"] in ids]
     return [
         added_entry(text, token_id, special, normalized=False)

@@ -62,7 +62,7 @@ def write_verified(parts: Parts, folder: Path, there: Surroundings) -> tuple[Fin
             by_transformers = check.read_by(opened)
         if there.model_type and is_model_class(type(opened)):
             _refuse_forced_class(opened, exported, there, check, refusal)
-        by_toklab = open_path(folder).engine.encode_batch(check.texts)
+        by_toklab = check.encoded_by(open_path(folder).engine)
     drift = check.require({"toklab.load": by_toklab, "AutoTokenizer": by_transformers}, refusal)
     require_roles(opened, exported, refusal)
     findings = [*export_findings(parts), *drift, *left_out, *_processor_findings(exported, there)]
@@ -146,7 +146,7 @@ def _refuse_forced_class(
 
 def _processor_findings(parts: Parts, there: Surroundings) -> list[Finding]:
     template = parts.settings.chat_templates.get("default")
-    if there.processor_template in (None, template):
+    if there.processor_template in (None, template) or (template and there.shares_template):
         return []
     return [
         Finding(

@@ -36,10 +36,22 @@ def write_side_files(parts: Parts, folder: Path) -> list[Finding]:
     for name in current:
         (folder / name).write_bytes(originals[name])
 
-    names = list(originals) or [_USUAL_NAME] * parts.origin.was_sentencepiece
-    if current or not names or _SHIFTED_NAME in names:
+    if current or _SHIFTED_NAME in originals:
         return []
-    return _write_edited_model(parts, folder / names[0])
+    if (
+        originals
+        or parts.origin.was_sentencepiece
+        or (parts.origin.grown and _is_like_llama(engine))
+    ):
+        return _write_edited_model(parts, folder / next(iter(originals), _USUAL_NAME))
+    return []
+
+
+def _is_like_llama(engine: Engine) -> bool:
+    """Whether it is SentencePiece BPE with a space before the text, though no file says so."""
+    if engine.skeleton is None or engine.model != "BPE" or not engine.skeleton.model.byte_fallback:
+        return False
+    return engine.piece(engine.encode("a")[0]).startswith(b" ")
 
 
 def _write_edited_model(parts: Parts, file: Path) -> list[Finding]:

@@ -27,6 +27,7 @@ WEIGHT_SUFFIXES = (
     ".ckpt",
 )
 
+_TEMPLATE, _TOKENIZER_CONFIG = "chat_template.jinja", "tokenizer_config.json"
 # vLLM takes Mistral's own files in preference to tokenizer.json, if it finds them.
 _MISTRAL_VOCABULARY = re.compile(r"tekken[\w.-]*\.json|tokenizer\.(mm\.)?model\.v\d+(m\d+)?")
 _FOR_ONE_VERSION = re.compile(r"tokenizer\.\d[\d.]*\.json")  # of transformers
@@ -48,6 +49,7 @@ class Surroundings:
     names: frozenset[str] = frozenset()
     model_config: Mapping[str, Any] = field(default_factory=dict)
     processor_template: str | None = None
+    shares_template: bool = False  # whether the processor's template is the tokenizer's too
 
     @classmethod
     def of_folder(cls, folder: Path) -> Self:
@@ -67,8 +69,16 @@ class Surroundings:
                     return found
             return {}
 
+        has_tokenizer = _TOKENIZER_CONFIG in names  # one with no template takes the processor's
         template = content(PROCESSOR_TEMPLATE).get("chat_template")
-        return cls(frozenset(names), content(MODEL_CONFIG), template)
+        own = None
+        if template and _TEMPLATE in names:
+            own = fetch(_TEMPLATE).read_text(encoding="utf-8", errors="replace")
+        elif template:
+            own = content(_TOKENIZER_CONFIG).get(
+                "chat_template", template if has_tokenizer else None
+            )
+        return cls(frozenset(names), content(MODEL_CONFIG), template, bool(own) and own == template)
 
     def with_model(self, config: Mapping[str, Any]) -> Self:
         """As they will be once this config.json has been written there too."""

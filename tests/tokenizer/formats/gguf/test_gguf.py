@@ -216,6 +216,24 @@ def test_any_part_of_a_split_file_leads_to_the_first(load, tmp_path):
         assert toklab.load(source).model == "Unigram"
 
 
+def test_a_folder_of_several_models_is_not_guessed_at(load, tmp_path):
+    for name in ("a.gguf", "a.i1-Q4_K_M.gguf", "A-BF16.gguf", "mtp-a.gguf"):
+        load(gguf(scored("t5")), name)
+    assert toklab.load(tmp_path).model == "Unigram"
+    load(gguf(scored("llama")), "b-Q4_K_M.gguf")
+    with pytest.raises(toklab.ToklabError, match=r"several models.*b-Q4_K_M\.gguf"):
+        toklab.load(tmp_path)
+
+
+def test_a_large_header_is_parsed_once_and_again_when_it_changes(load, monkeypatch):
+    header = {"padding": bytes(2**20)} | byte_level()  # the change lies past the first megabyte
+    monkeypatch.setattr("toklab.core.cache.WORTH_CACHING", 100)
+    assert len(load(gguf(header, pre="gpt-2")).encode("whole")) > 1
+    assert len(load(gguf(header, pre="llama3")).encode("whole")) == 1
+    monkeypatch.setattr("toklab.tokenizer.formats.gguf.reader.read_header", None)
+    assert len(load(gguf(header, pre="llama3")).encode("whole")) == 1
+
+
 def test_a_gguf_repo_is_read_by_range_and_cached(hub):
     weights = bytes(20 * 2**20)
     files = {

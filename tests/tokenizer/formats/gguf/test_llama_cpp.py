@@ -78,9 +78,8 @@ def test_each_kind_of_vocabulary_and_its_options(tmp_path, kind, changes):
     assert_same_ids(written(tmp_path, gguf(KINDS[kind](), **changes)), TEXTS + joined(TEXTS))
 
 
-@pytest.mark.parametrize("lowercase", [True, None])
-def test_a_vocabulary_that_drops_whitespace(tmp_path, lowercase):
-    options = {"model": "whitespace", "pre": "whitespace", "normalizer.lowercase": lowercase}
+def test_a_vocabulary_that_drops_whitespace_and_case(tmp_path):
+    options = {"model": "whitespace", "pre": "whitespace", "normalizer.lowercase": True}
     assert_same_ids(written(tmp_path, gguf(byte_fallback(" "), **options)), joined(TEXTS))
 
 

@@ -14,7 +14,7 @@ import tokenizers
 
 from toklab.core.findings import Finding
 from toklab.tokenizer.engine import Engine
-from toklab.tokenizer.formats.gguf.pipelines import byte_level_pipeline
+from toklab.tokenizer.formats.gguf.pipelines import BYTE_LEVEL, byte_level_pipeline
 from toklab.tokenizer.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from toklab.tokenizer.formats.huggingface.specs import Spec
 from toklab.tokenizer.formats.sentencepiece.writer import user_defined
@@ -23,7 +23,6 @@ from toklab.tokenizer.probes import ATOMS, awkward_texts
 
 Splitter = Callable[[str], list[str]]
 
-_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
 # How llama.cpp runs the published patterns of o200k, Tekken and cl100k.
 _REWRITES = {
     r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]": r"[\p{L}\p{M}&&[^a-z]]",
@@ -41,7 +40,7 @@ class Fit(NamedTuple):
 def fit(engine: Engine) -> Fit:
     """For a byte-level BPE tokenizer."""
     if engine.pattern:
-        steps = [splitter(engine.pattern), _BYTE_LEVEL | {"use_regex": False}]
+        steps = [splitter(engine.pattern), BYTE_LEVEL | {"use_regex": False}]
     else:
         steps = _steps(engine)
     return _fit(json.dumps(steps))

@@ -22,7 +22,7 @@ from toklab.tokenizer.splitting.patterns import (
 )
 
 _PLACEHOLDER = re.compile(r"\[\w+\]")  # such as [unused0], which older files leave unmarked
-_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
 _METASPACE = {"type": "Metaspace", "replacement": "▁"}
 # llama.cpp has no limit, but the library's time grows with the cube of a word's length.
 _LONGEST_WORD = 1000
@@ -88,10 +88,10 @@ def _split(pattern: str) -> Spec:
 def byte_level_pipeline(pre: PreTokenizer) -> Spec:
     built_in = pre.patterns[-1] == GPT2  # the ByteLevel step has that pattern in it
     patterns = pre.patterns[:-1] if built_in else pre.patterns
-    steps = [*map(_split, patterns), _BYTE_LEVEL | {"use_regex": built_in}]
+    steps = [*map(_split, patterns), BYTE_LEVEL | {"use_regex": built_in}]
     splitter = _sequence("pretokenizers", steps)
     normalizer = _sequence("normalizers", [*pre.normalizers])
-    return {"normalizer": normalizer, "pre_tokenizer": splitter, "decoder": _BYTE_LEVEL}
+    return {"normalizer": normalizer, "pre_tokenizer": splitter, "decoder": BYTE_LEVEL}
 
 
 def _escaped_pipeline(name: str, vocabulary: Vocabulary) -> Spec:

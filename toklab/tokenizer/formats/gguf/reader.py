@@ -1,4 +1,4 @@
-"""Read a GGUF file, or the first part of a split one."""
+"""The GGUF format: read a file, or the first part of a split one, and write a vocabulary."""
 
 import re
 from collections.abc import Sequence
@@ -19,8 +19,12 @@ from toklab.tokenizer.parts import Parts
 
 _PART = re.compile(r"-\d{5}(?=-of-\d{5}\.gguf$)", re.IGNORECASE)
 _NO_VOCABULARY = re.compile("mmproj|imatrix|projector|lora|adapter", re.IGNORECASE)
-_QUANTISATION = re.compile(r"[-_.](UD-)?([IT]?Q\d|B?FP?\d\d|MXFP\d).*", re.IGNORECASE)
+_DRAFT_MODEL = re.compile("mtp|draft|eagle|dflash|dspark", re.IGNORECASE)  # shares the vocabulary
+_QUANTISATION = re.compile(
+    r"([-_.](UD-|i1-)?([IT]?Q\d|B?FP?\d|[MN][XV]FP\d|\d{5}-of)|\.gguf$).*", re.IGNORECASE
+)
 _CHUNK_BYTES = 2**20
+_IN_A_FOLDER = "tokenizer.gguf"
 _CACHE = "gguf-1"  # change it whenever a header would be read otherwise
 
 
@@ -82,12 +86,17 @@ def _first_part(name: str) -> str:
 
 def _choose(names: Sequence[str]) -> str:
     """Every quantisation of a model holds the same vocabulary."""
-    models = [name for name in names if not _NO_VOCABULARY.search(name)] or names
-    chosen = _first_part(min(models))
-    stems = {_QUANTISATION.sub("", name.rpartition("/")[2]) for name in map(_first_part, models)}
-    if len(stems) > 1:
-        notice(f"These GGUF files may be of several models. Read {chosen}; for another, name it.")
-    return chosen
+    models = sorted({_first_part(name) for name in names if not _NO_VOCABULARY.search(name)})
+    models = [name for name in models if not _DRAFT_MODEL.search(name)] or models
+    by_model = {_model_name(name): name for name in reversed(models)}
+    if len(by_model) > 1:
+        examples = " and ".join(sorted(by_model.values())[:2])
+        raise ToklabError(f"These GGUF files are of several models, as {examples}. Name one file.")
+    return models[0] if models else _first_part(min(names))
+
+
+def _model_name(file: str) -> str:
+    return _QUANTISATION.sub("", file.rpartition("/")[2]).lower()
 
 
 def _write(parts: Parts, file: Path) -> Written:
@@ -104,6 +113,7 @@ def _has_tensors(file: Path) -> bool:
 
 GGUF = Format(
     suffixes=[".gguf"],
+    shipped=[_IN_A_FOLDER],
     sniff=lambda head: head.startswith(MAGIC) and b"\0" in head[:8],
     header=header_bytes,
     choose=_choose,
@@ -111,7 +121,7 @@ GGUF = Format(
     writer=Writer(
         name="gguf",
         write=_write,
-        filename="tokenizer.gguf",
+        filename=_IN_A_FOLDER,
         holds_templates=True,
         holds_weights=_has_tensors,
     ),
