@@ -64,6 +64,8 @@ def test_json_quotes_the_corpus_only_on_request(tmp_path):
     changes = toklab.diff(before, before.add_tokens(["cat"]), tmp_path / "notes.txt")
     [own] = [e for e in toklab.load_result(changes.to_json()).examples if e.group]
     assert (own.group, own.line, own.text, own.before.ids) == ("notes", 2, "", ())
+    assert "Ottoline" not in changes.to_json()
+    assert str(tmp_path) not in changes.to_json()
     assert "Ottoline" in changes.to_json(quote=True)
     assert (
         "notes, line 2: the text was not stored" in toklab.load_result(changes.to_json()).to_html()

@@ -124,7 +124,8 @@ def test_the_plot_draws_the_front_and_hides_what_loses_text(result):
 def test_a_vocabulary_with_unused_ids_has_the_size_that_compare_gives():
     gapped = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "a": 9}, "?"))
     found = toklab.sweep(LEARN, models="bpe", sizes=[300], against=[gapped], width=8)
-    assert (found.summary_rows[-1].vocab_size, found.summary_rows[-1].parameters) == (2, 80)
+    [signed] = toklab.compare(gapped, ["a"]).signature.tokenizers
+    assert found.summary_rows[-1].vocab_size == signed.vocabulary == 10
 
 
 def test_sizes_that_cannot_be_had_are_noted():

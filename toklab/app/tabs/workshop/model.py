@@ -1,4 +1,4 @@
-"""Write a model for a tokenizer that was made here. Only on the visitor's own machine."""
+"""Write the model of an edited tokenizer. The section shows only where there is one to write."""
 
 from pathlib import Path
 from typing import Any
@@ -9,64 +9,95 @@ from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.tabs.workshop import parts
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup
+from toklab.app.ui.numbers import amount_box
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
-from toklab.display.components import note
+from toklab.display import outline
+from toklab.display.components import section
 from toklab.display.markup import Markup
-from toklab.features.make.edit import model_of
+from toklab.features.make.diff.result import Changes
+from toklab.features.make.edit import FitModel
 from toklab.features.make.embeddings import view
-from toklab.features.make.embeddings.evaluation import check_model, require_checkable
-from toklab.features.make.embeddings.resize import resize_embeddings
-
-_TITLE = "Fit a model to it"
-_CHECK = "Give bits per byte before and after, on the held-out text (needs PyTorch)"
+from toklab.features.make.run import ModelOptions, Outcome, Output, run_edit
+from toklab.tokenizer.internals import origin_of
+from toklab.tokenizer.tokenizer import Tokenizer
 
 
 def build(tab: Tab, chosen: Any, held_out: InputGroup) -> None:
     """`chosen` is the control that names the tokenizer."""
     if tab.limits.public:
-        tab.heading(_TITLE, "To resize a model's weights as well, run toklab on your own machine.")
         return
-    tab.heading(_TITLE, "A copy of a model with a row for each token of the tokenizer to save.")
-    with tab.panel(elem_id="tl-workshop-model"):
-        with gr.Row(elem_classes="tl-workshop-go"):
-            source = tab.choice("The model of", own=False)
-            folder = parts.line("New folder", "~/models/adapted")
-            button = gr.Button("Write the model", scale=0, min_width=170)
-        with gr.Row(elem_classes="tl-switches"):
-            check = gr.Checkbox(label=_CHECK)
-        status, receipt = tab.status(), tab.view()
-    inputs = [chosen, source, folder, check, held_out]
+    with gr.Column(visible=False) as whole:
+        heading = tab.view(elem_classes="tl-heading")
+        with tab.panel(elem_id="tl-workshop-model"):
+            corpus = tab.corpus_picker("none", label="Train the new rows on")
+            with gr.Row(elem_classes="tl-workshop-go"):
+                output = output_fields(tab)
+                button = gr.Button("Write the model", scale=0, min_width=170)
+            status, receipt = tab.status(), tab.view()
+    tab.live(_offer, [tab.picked, chosen], [heading, whole])
+    inputs = [tab.picked, chosen, corpus, output, held_out]
     tab.job(button, write_model, inputs, receipt, label="Writing the model", status=status)
+
+
+def output_fields(tab: Tab) -> InputGroup:
+    """Where a model goes, and how long its rows may train. Give the value to `output_of`."""
+    tab.controls |= {"train_minutes": "Minutes of training", "corpus": "Train the new rows on"}
+    folder = parts.line("New folder", "~/models/adapted", scale=2)
+    return parts.named(folder=folder, minutes=amount_box("Minutes of training", "At most 10"))
+
+
+def output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
+    visitor.require_owner("Writing a model")
+    if not typed["folder"].strip():
+        raise ToklabError("Name a folder for the model, as in ~/models/adapted.")
+    folder = Path(typed["folder"].strip()).expanduser().absolute()
+    return Output(folder, model=ModelOptions(train_minutes=typed["minutes"]))
+
+
+def receipt_of(outcome: Outcome) -> Markup:
+    check = outcome.result.model_check if isinstance(outcome.result, Changes) else None
+    return outline.html([check and view.outline(check), outline.Note(outcome.receipt, "good")])
+
+
+def _offer(visitor: Visitor, picked: list[str], chosen: str) -> tuple[Markup, bool]:
+    original = _original(visitor, picked, chosen)
+    if original is None:
+        return Markup(), False
+    lead = f"A copy of {parts.short_name(original.name)} with a row for each token of {chosen}."
+    return section("Fit the model to it", None, lead=lead), True
+
+
+def _original(visitor: Visitor, picked: list[str], chosen: str) -> Tokenizer | None:
+    """The tokenizer that `chosen` was made from, if that came with a model."""
+    if chosen not in visitor.own:
+        return None
+    folder = origin_of(visitor.tokenizer(chosen)).edited_from
+    models = parts.with_models(visitor, picked).values()
+    return next((tok for tok in models if origin_of(tok).folder == folder), None)
 
 
 def write_model(
     visitor: Visitor,
     progress: Advance,
+    picked: list[str],
     chosen: str,
-    source: str,
-    folder: str,
-    check: bool,
+    corpus: CorpusChoice,
+    typed: dict[str, Any],
     held_out: CorpusChoice,
 ) -> Markup:
-    assert not visitor.limits.public, "a public server writes to no folder that a visitor names"
-    if not folder.strip():
-        raise ToklabError("Name a folder for the model, as in ~/models/adapted.")
-    corpus = held_out.read() if check else None
-    if check and corpus is None:
-        raise ToklabError("Bits per byte need a text. Choose one under “Measure on other text”.")
-    tok, model = visitor.tokenizer(chosen), model_of(visitor.tokenizer(source))
-    if check:
-        require_checkable(model)
-    output = Path(folder.strip()).expanduser().absolute()
+    output, original = output_of(visitor, typed), _original(visitor, picked, chosen)
+    if original is None:
+        raise ToklabError(f"{chosen} was not made from a chosen tokenizer that has a model.")
     # Not in a subprocess: Cancel would kill it, and leave the draft of the folder behind.
-    receipt = note(str(resize_embeddings(model, tok, output, progress=progress)), "good")
-    if not check:
-        return receipt
-    visitor.preview(receipt)
-    try:
-        checked = visitor.in_subprocess(check_model, model, output, corpus, progress=progress)
-    except ToklabError as error:
-        raise ToklabError(f"The model is in {output}, but it was not checked. ", error) from error
-    return receipt + view.html(checked)
+    outcome = run_edit(
+        FitModel(),
+        [original, visitor.tokenizer(chosen)],
+        corpus.read(),
+        held_out=held_out.read(),
+        output=output,
+        measure=False,
+        progress=progress,
+    )
+    return receipt_of(outcome)

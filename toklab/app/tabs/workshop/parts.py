@@ -1,6 +1,7 @@
 """What the Workshop's steps share: the shape of a step, its controls, and keeping its result."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.corpora import CorpusChoice
 from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.app.ui.tab import Tab
+from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.display.markup import Markup, tag
 from toklab.display.text import short_names
@@ -18,6 +20,7 @@ from toklab.features.make.diff.result import Changes
 from toklab.features.make.edit import Edit
 from toklab.features.make.merge.result import Merge
 from toklab.features.make.run import Outcome, run_edit
+from toklab.model.checkpoint import comes_with_model
 from toklab.tokenizer.tokenizer import Tokenizer
 
 Done = tuple[Markup, Any, Any]
@@ -34,6 +37,7 @@ class Step:
     button: str
     work: Callable[..., Done]
     progress_label: str
+    for_owner: bool = False  # it writes to this machine, so a public server leaves it out
 
 
 def lead(tab: Tab, sentence: str) -> None:
@@ -62,6 +66,31 @@ def named(**controls: Any) -> InputGroup:
         return dict(zip(controls, inputs.values(visitor, raw), strict=True))
 
     return InputGroup(inputs.components, combine)
+
+
+def with_models(visitor: Visitor, picked: list[str]) -> dict[str, Tokenizer]:
+    """The picked tokenizers that come with a model. Only the app's owner may open weights."""
+    found = {}
+    for source in () if visitor.limits.public else picked:
+        with suppress(ToklabError):  # its chip says why it did not load
+            if comes_with_model(tok := visitor.tokenizer(source)):
+                found[source] = tok
+    return found
+
+
+def model_choice(tab: Tab, label: str, shown: Any = None, **options: Any) -> Any:
+    """A dropdown of those tokenizers. `shown` is a column to hide while there is none."""
+    dropdown = gr.Dropdown([], label=label, allow_custom_value=True, filterable=False, **options)
+
+    def models(visitor: Visitor, picked: list[str], chosen: str | None) -> Any:
+        sources = list(with_models(visitor, picked))
+        choices = [(visitor.label(source), source) for source in sources]
+        value = chosen if chosen in sources else next(iter(sources), None)
+        update = gr.update(choices=choices, value=value)
+        return update if shown is None else (update, bool(sources))
+
+    tab.live(models, [tab.picked, dropdown], dropdown if shown is None else [dropdown, shown])
+    return dropdown
 
 
 def check_room(visitor: Visitor, tokens: int) -> None:

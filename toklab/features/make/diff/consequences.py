@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from toklab.core.tokens import Kind
-from toklab.display.text import counted
+from toklab.display.text import counted, listed
 from toklab.features.make.diff.result import RESERVED, Changes, TokenChange
-from toklab.features.measure.compare.verdict import listed
 
 _BY_VERDICT = {
     "identical": {

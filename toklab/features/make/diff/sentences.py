@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from toklab.display.tables import formatted
-from toklab.display.text import counted
+from toklab.display.text import counted, listed
 from toklab.features.make.diff.result import AFTER, BEFORE, Changes
 from toklab.features.measure.compare.result import Comparison, MetricRow
-from toklab.features.measure.compare.verdict import listed
 
 _GROUPS_NAMED = 3
 

@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 class SweepRow:
     """A candidate, or with no `design` an existing tokenizer.
 
-    `design` is the candidate's name without its size. `vocab_size` counts tokens, as `compare`
-    does. `parameters` are those of one embedding matrix, which has rows for unused ids too.
-    `compute` is the model's work on the held-out text, as a multiple of the recommended
+    `design` is the candidate's name without its size. `parameters` are those of one embedding
+    matrix. `compute` is the model's work on the held-out text, as a multiple of the recommended
     candidate's. `lost_share` is that of the worst group. `spread` is the tokens of the dearest
     language over those of the cheapest, on translations.
     """

@@ -14,9 +14,8 @@ from toklab.counting.totals import Totals, count_corpus
 from toklab.features.make.sweep.candidates import designs, train_candidates
 from toklab.features.make.sweep.ranking import Model, ranked, reason
 from toklab.features.make.sweep.result import Sweep, SweepGroupRow, SweepRow
+from toklab.features.measure.defaults import default_tokenizers
 from toklab.metrics.columns import LOSS_LIMIT
-from toklab.tokenizer.internals import engine_of
-from toklab.tokenizer.loading.catalogue import default_sources
 from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.presets import Tokens
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -137,7 +136,7 @@ def _existing(against: Any) -> tuple[list[Tokenizer], list[Failure]]:
     if isinstance(against, list | tuple | dict) and not against:
         return [], []
     try:
-        tokenizers, failures = load_all(default_sources() if against is None else against)
+        tokenizers, failures = load_all(default_tokenizers() if against is None else against)
     except ToklabError as error:
         if against is not None:
             raise
@@ -158,7 +157,7 @@ def _row(
     return SweepRow(
         tokenizer=tok.name,
         design=design,
-        vocab_size=len(engine_of(tok).ids),
+        vocab_size=tok.vocab_size,
         parameters=tok.vocab_size * width,
         tokens=totals.tokens(index),
         bytes_per_token=totals.value("bytes_per_token", index),
