@@ -43,7 +43,7 @@ def test_upload_train_add_compare_push_and_load_back(
         panel.get_by_role("button", name="Train").click()
         trained = toklab.train(corpus)
         expect(result).to_contain_text(f"needs {trained.vocab_size} rows")
-        expect(result).to_contain_text("Held-out metrics")
+        expect(result).to_contain_text("Tokens on held-out text")
         expect(result.locator(".tl-curve circle").first).to_be_visible()
 
         panel = form(page, "Add tokens", "add")
@@ -95,14 +95,14 @@ def test_extend_merge_refusals_and_cancelling(visit, start_app, corpus):
     upload(panel, corpus)
     panel.get_by_label("New tokens").fill("0.1k")
     panel.get_by_role("button", name="Extend").click()
-    expect(result).to_contain_text("100 tokens, with ids 256 to 355")
+    expect(result).to_contain_text("With 100 new tokens, held-out rights needs")
 
     panel = form(page, "Merge", "merge")
     panel.get_by_label("Tokenizers to merge").click()
     page.get_by_role("option", name="bytes+100").click()
     page.keyboard.press("Escape")
     panel.get_by_role("button", name="Merge", exact=True).click()
-    expect(result).to_contain_text("The union of 2 tokenizers, with the ids of bytes")
+    expect(result).to_contain_text("is the union of 2 tokenizers, with the ids of bytes")
 
     panel = form(page, "Add tokens", "add")
     panel.get_by_label("Special tokens").fill("<a{i}>*900000\n<b{i}>*900000")
@@ -177,9 +177,14 @@ def test_on_ones_own_machine_design_prune_and_write_the_model(visit, start_app, 
     expect(result).to_contain_text(swept.reason)
     expect(tab.get_by_label("Tokenizer to save")).to_have_value(swept.recommended)
 
+    expect(tab.get_by_role("button", name="Write the model")).to_be_hidden()
+
     panel = form(page, "Prune", "prune")
     panel.get_by_role("button", name="Prune").click()
     expect(tab).to_contain_text("Give a corpus, “Scripts” or “Vocabulary size”")
+    form(page, "Extend", "extend")
+    expect(tab.get_by_text("Give a corpus, “Scripts”")).to_be_hidden()
+    form(page, "Prune", "prune")
     panel.get_by_label("Scripts").fill("Latin")
     panel.get_by_label("Vocabulary size").fill("280")
     panel.get_by_role("button", name="Prune").click()
@@ -189,6 +194,13 @@ def test_on_ones_own_machine_design_prune_and_write_the_model(visit, start_app, 
     panel.get_by_role("button", name="Write the model").click()
     expect(panel).to_contain_text("330 → 280 rows")
     assert len(weights(tmp_path / "smaller")[EMBED]) == 280
+
+    panel = form(page, "Transplant", "transplant")
+    choose(page, panel, "Tokenizer to give it", swept.recommended)
+    panel.get_by_label("New folder").fill(str(tmp_path / "other"))
+    panel.get_by_role("button", name="Transplant").click()
+    expect(result).to_contain_text("Wrote the model")
+    assert toklab.load(tmp_path / "other").encode("rights") == swept.tokenizer.encode("rights")
 
 
 def test_typed_edits_are_kept_and_a_push_says_what_it_deletes(visit, start_app, tmp_path):

@@ -12,6 +12,7 @@ from toklab.app.tabs.workshop import (
     publish,
     sweep,
     train,
+    transplant,
     undertrained,
 )
 from toklab.app.ui.tab import Tab
@@ -24,6 +25,7 @@ _STEPS = {
     "extend": extend.STEP,
     "prune": prune.STEP,
     "merge": merge.STEP,
+    "transplant": transplant.STEP,
 }
 _HELD_OUT = (
     "With none, a step that learns from a corpus sets a tenth of it aside, and the others are "
@@ -33,13 +35,16 @@ _HINT = "The result appears here, and what you make joins every tab."
 
 
 def build(tab: Tab) -> None:
+    steps = {
+        key: step for key, step in _STEPS.items() if not (step.for_owner and tab.limits.public)
+    }
     tab.controls |= {"held_out": "Held-out text"}
-    choices = [(step.title, key) for key, step in _STEPS.items()]
+    choices = [(step.title, key) for key, step in steps.items()]
     shown = gr.Radio(
         choices, value="train", label="Step", show_label=False, elem_id="tl-workshop-step"
     )
     panels, inputs, buttons = {}, {}, {}
-    for key, step in _STEPS.items():
+    for key, step in steps.items():
         with tab.panel(visible=key == "train", elem_id=f"tl-workshop-{key}") as panels[key]:
             parts.lead(tab, step.lead)
             inputs[key] = step.form(tab)
@@ -54,7 +59,7 @@ def build(tab: Tab) -> None:
     # Steps may run at the same time, so each has its own progress and its own result.
     statuses, places, results = {}, {}, {}
     with gr.Column(elem_id="tl-workshop-result"):
-        for key in _STEPS:
+        for key in steps:
             statuses[key] = tab.status()
             with gr.Column(visible=key == "train") as places[key]:
                 results[key] = tab.view(empty(_HINT))
@@ -63,7 +68,7 @@ def build(tab: Tab) -> None:
     model.build(tab, to_save, held_out)
 
     to_edit = inputs["add"][0]
-    for key, step in _STEPS.items():
+    for key, step in steps.items():
         tab.job(
             buttons[key],
             step.work,

@@ -1,8 +1,12 @@
 """The edit behind `toklab prune`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from toklab.features.make.edit import Edit, Job
+from toklab.corpus import subset
+from toklab.features.make.edit import Edit, Job, model_of
+from toklab.features.make.embeddings.result import Resized
 from toklab.features.make.prune.prune import prune
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -19,3 +23,21 @@ class Prune(Edit, key="prune"):
 
     def make(self, job: Job) -> Tokenizer:
         return prune(job.base, job.corpus, self.vocab_size, self.scripts, progress=job.progress)
+
+    def write_model(self, job: Job, tok: Tokenizer, folder: Path, **options: Any) -> Resized:
+        """On its own corpus a pruned model seems unharmed, so the stand-in is measured instead."""
+        from toklab.features.make.embeddings.evaluation import Subject, check_if_possible
+        from toklab.model.checkpoint import open_checkpoint
+
+        evaluation = self.evaluation(job)
+        if evaluation.stand_in is None or evaluation.corpus is None:
+            return super().write_model(job, tok, folder, **options)
+        # The other languages are the ones that were pruned away.
+        text = subset(evaluation.corpus, lambda document: not document.group.startswith("UDHR "))
+        model = open_checkpoint(model_of(job.base))
+        subjects = Subject(model), Subject(model, evaluation.stand_in)
+        check, why_not = check_if_possible(*subjects, text, False, job.progress)
+        written = super().write_model(job, tok, folder, **options)
+        if check is None:
+            return replace(written, notes=(*written.notes, why_not))
+        return replace(written, check=replace(check, after=tok.name))
