@@ -3,7 +3,7 @@
 python benchmarks/plain_loop.py LIBRARY CORPUS.jsonl[.xz] SOURCE...
 
 LIBRARY is tokenizers (1.0) or gigatoken, with tokenizer.json files, or tiktoken, with the names of
-encodings. Each is called in its fastest way, and reads special-token text as text if it can.
+encodings. Each is called in its fastest way.
 """
 
 import json
@@ -26,8 +26,7 @@ def with_tokenizers(source: str) -> Counter:
     from tokenizers import Tokenizer
 
     encode = Tokenizer.from_file(source).compile().encode_batch
-    options = {"add_special_tokens": False, "encode_special_tokens": True}
-    return lambda batch: sum(map(len, encode(batch, **options)))
+    return lambda batch: sum(map(len, encode(batch, add_special_tokens=False)))
 
 
 def with_gigatoken(source: str) -> Counter:

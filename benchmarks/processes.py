@@ -7,16 +7,19 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from build_corpus import WORK
+
+PEERS = ("tokenizers==1.0.1", "gigatoken==0.10.0", "gigabpe==0.1.0")
 TOKENIZERS = [
     "openai-community/gpt2",
     "FacebookAI/xlm-roberta-base",
     "google-bert/bert-base-multilingual-cased",
 ]
-OPENAI = ["tiktoken:o200k_base", "tiktoken:cl100k_base", "tiktoken:p50k_base"]
 
 
 # The libraries got their bytecode when they were installed, and a checkout may have none.
@@ -51,6 +54,20 @@ def run(*command: str | Path, **variables: str) -> Run:
         return Run(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, out.read())
 
 
-def toklab_compare(corpus: Path, sources: Sequence[str] = TOKENIZERS, **variables: str) -> Run:
+def toklab_compare(
+    corpus: Path, sources: Sequence[str] = TOKENIZERS, *options: str, **variables: str
+) -> Run:
     command = (sys.executable, "-m", "toklab", "compare", *flags(sources), corpus, "--json")
-    return run(*command, **variables)
+    return run(*command, *options, **variables)
+
+
+def peers_python() -> Path:
+    """The interpreter of an environment with PEERS, since transformers refuses tokenizers 1.0."""
+    folder = WORK / "peers"
+    python, listing = folder / "bin" / "python", folder / "peers.txt"
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    if not listing.exists() or listing.read_text().split() != list(PEERS):
+        run(python, "-m", "pip", "install", *PEERS)
+        listing.write_text("\n".join(PEERS))
+    return python
