@@ -4,17 +4,17 @@ import atexit
 import gc
 import sys
 
-# These keep their tokenizers to the end, and run no model unless they are given --with-model.
+# These keep their tokenizers to the end, and run no model unless an option asks for one.
 _TOKENIZERS_ONLY = (
     *("show", "count", "cut", "encode", "decode"),
     *("compare", "align", "overlap", "report", "chat", "audit", "repair"),
-    *("train", "add-tokens", "extend", "prune", "merge", "diff", "convert", "push"),
+    *("train", "sweep", "add-tokens", "extend", "prune", "merge", "diff", "convert", "push"),
 )
 
 
 def tune_for(command: str | None) -> None:
     atexit.register(_leave_memory_to_the_system)
-    if command in _TOKENIZERS_ONLY and "--with-model" not in sys.argv:
+    if command in _TOKENIZERS_ONLY and not {"--with-model", "--check-model"} & set(sys.argv):
         # Vocabularies are millions of objects, and searching them for cycles wastes a second.
         gc.set_threshold(500_000)
         # A worker needs the interpreter's lock for a moment between kernels, and should not wait.

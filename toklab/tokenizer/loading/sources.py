@@ -66,7 +66,7 @@ class Loaded(NamedTuple):
 
 
 def load(
-    source: Any,
+    source: TokenizerSource,
     *,
     pattern: str | None = None,
     special_tokens: Tokens | Mapping[str, int] | None = None,
@@ -75,15 +75,17 @@ def load(
 ) -> Tokenizer:
     """Load a tokenizer of any format. Only tokenizer files are downloaded, and no code is run.
 
-    `source` is a name such as "qwen3" or "gpt-4o", a Hub id ("org/name", "org/name/folder",
-    "org/name@revision") or a pasted Hub address, a folder, a file, "bytes", "tiktoken:o200k_base",
-    "ollama:NAME", "tokenmonster:NAME", or a live transformers, tokenizers, tiktoken, sentencepiece
-    or tokenmonster object. "NAME=SOURCE" sets the name, as `name` does.
-
-    A rank file that toklab does not know by its content needs a `pattern`: "gpt2", "cl100k",
-    "o200k", "llama3", "qwen", "kimi", "fish" or a regex.
-    `special_tokens` adds a list of texts and TokenRanges, a `{text: id}` map, or a preset such as
-    "fish". `token` is for private and gated Hub repos; by default the stored one is used.
+    Args:
+        source: A name such as "qwen3" or "gpt-4o"; a Hub id ("org/name", "org/name/folder",
+            "org/name@revision") or address; a folder or a file; "bytes", "tiktoken:o200k_base",
+            "ollama:NAME" or "tokenmonster:NAME"; or a live transformers, tokenizers, tiktoken,
+            sentencepiece or tokenmonster object. "NAME=SOURCE" sets the name, as `name` does.
+        pattern: What splits text, for a rank file that toklab does not know by its content:
+            "gpt2", "cl100k", "o200k", "llama3", "qwen", "kimi", "fish" or a regex.
+        special_tokens: Tokens to add: a list of texts and TokenRanges, a `{text: id}` map, or a
+            preset such as "fish".
+        name: What tables and plots call it. The default is the source.
+        token: For private and gated Hub repos. None is the stored one, and False is none.
 
     >>> load("bytes").encode("é")
     [195, 169]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -67,7 +67,7 @@ class HuggingFaceEngine(Engine):
             self.unknown_id = self.arrays.id_of(model.unk_token)
         drops = self.model == "BPE" and model.unk_token is None
         self.drops = Drops(self._file, self.skeleton.normalizer, self.notation) if drops else None
-        self._disguised = lru_cache(maxsize=2)(self._disguise)
+        self._last_disguise: tuple[object, tuple[Engine, dict[str, str]]] | None = None
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -304,7 +304,10 @@ class HuggingFaceEngine(Engine):
         for attempt in range(1, 64):
             first = attempt * 997
             if not any(specs.disguise(n, len(t)) in text for n, t in enumerate(barred, first)):
-                return self._disguised(barred, first)
+                last = self._last_disguise
+                if last is None or last[0] != (barred, first):
+                    last = self._last_disguise = (barred, first), self._disguise(barred, first)
+                return last[1]
         raise ToklabError("The text holds too many private-use characters; remove them.")
 
     def _disguise(self, barred: tuple[str, ...], first: int) -> tuple[Self, dict[str, str]]:

@@ -10,7 +10,7 @@ from typing import Any
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from toklab.core.errors import ToklabError, native_failures
-from toklab.core.files import read_json, read_text
+from toklab.core.files import read_json, read_unicode
 from toklab.tokenizer.formats.config import Config
 from toklab.tokenizer.formats.huggingface import specs
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
@@ -135,7 +135,7 @@ def read_word_pieces(file: Path, config: Config) -> HuggingFaceEngine:
 
 def _lines(file: Path) -> list[str]:
     """Split at line feeds only: vocabularies hold U+2028 and its kin as tokens."""
-    text = read_text(file).rstrip("\r\n")
+    text = read_unicode(file).rstrip("\r\n")
     return text.split("\n" if "\n" in text else "\r")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from toklab.core.files import decode_text, read_bytes
+from toklab.core.files import read_bytes, read_unicode
 from toklab.tokenizer.formats.configuring import configured
 from toklab.tokenizer.formats.format import Format, Opened, Source
 from toklab.tokenizer.formats.huggingface import legacy
@@ -17,7 +17,7 @@ _FIRST_KEY = re.compile(
 def _read_json(source: Source) -> Opened:
     data = read_bytes(source.file)
     # The usual file is UTF-8 with no byte order mark, and is too large to decode for nothing.
-    text = data if data.startswith(b"{") else decode_text(data, source.file.name)
+    text = data if data.startswith(b"{") else read_unicode(source.file)
     return configured(HuggingFaceEngine.from_json(text), source.config)
 
 
