@@ -23,6 +23,7 @@ from toklab.conversations.messages import (
     plain_data,
     tool_name,
 )
+from toklab.core.tokens import well_formed
 
 Row = Mapping[str, Any]
 Dialect = Callable[[Row], Conversation | None]
@@ -68,8 +69,9 @@ def read_row(row: Mapping[Any, Any]) -> Conversation | None:
     cells: dict[str, Any] = {}
     for key, value in row.items():
         # `messages` comes before its synonyms, such as `conversations`.
-        if not is_missing(value) and (key == "messages" or _column_name(key) not in cells):
-            cells[_column_name(key)] = value
+        name = _column_name(key)
+        if (key == "messages" or name not in cells) and not is_missing(value):
+            cells[name] = value
     try:
         for read, (needs, optional) in DIALECTS.items():
             if all(column in cells for column in needs) and (conversation := read(cells)):
@@ -189,6 +191,8 @@ def _is_filled(value: Any) -> bool:
 
 
 def _conversation(value: Any) -> Conversation:
+    if type(value) is list and all(map(_needs_no_cleaning, value)):
+        return Conversation(list(value))
     turns = _parsed(value, "conversation")
     if not isinstance(turns, list):
         raise ConversationError(
@@ -204,6 +208,16 @@ def _conversation(value: Any) -> Conversation:
             raise ConversationError(f"message {number} has no 'role': {str(turn)[:80]}.")
         messages.append(message)
     return Conversation(messages, dialect="ShareGPT" if converted else "")
+
+
+def _needs_no_cleaning(turn: Any) -> bool:
+    """Whether a turn is just a role and a well-formed string, as nearly all are."""
+    if type(turn) is not dict or len(turn) != 2:
+        return False
+    role, content = turn.get("role"), turn.get("content")
+    if type(role) is not str or type(content) is not str:
+        return False
+    return role in ROLES and (content.isascii() or well_formed(content) == content)
 
 
 def _fields(turn: Any, number: int) -> Message:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeGuard
@@ -12,6 +13,7 @@ Message = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+END_OF_THOUGHT = re.compile(r"</(?:think|thinking|thought|reasoning)>")
 TEXT_KEYS = ("content", "text", "value", "message", "msg", "utterance", "body", "parts")
 _MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "video_url")
 

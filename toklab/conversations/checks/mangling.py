@@ -12,11 +12,12 @@ from toklab.core.findings import Finding
 
 
 def mangled(request: RenderRequest, whole: Rendered) -> Iterator[Finding]:
-    turns = loop_turns(whole)
+    turns = None
     for number, message in enumerate(request.messages):
         content = message.get("content")
         if isinstance(content, str) and message["role"] != "tool" and "tool_calls" not in message:
             continue
+        turns = turns or loop_turns(whole)
         start, end = turns.get(number, (0, len(whole.text)))
         turn, place = whole.text[start:end], f"message {number} ({message['role']})"
         yield from _content(content, turn, place)

@@ -15,6 +15,7 @@ from toklab.conversations.checks.tool_results import (
 )
 from toklab.conversations.dialects import ROLE_ALIASES
 from toklab.conversations.messages import (
+    END_OF_THOUGHT,
     REASONING_KEYS,
     ROLES,
     TEXT_KEYS,
@@ -32,15 +33,13 @@ from toklab.conversations.nulls import without_nulls
 from toklab.conversations.sandbox.protocol import RenderRequest
 from toklab.core.findings import Finding
 
-_SPEAKERS = ("system", "user", "assistant")
+_FIRST = ("system", 0)
 _KNOWN_FIELDS = frozenset(
     ["role", "content", "name", "weight", "tool_calls", "tool_call_id", "function_call"]
 ).union(REASONING_KEYS)
 
 
 def message_findings(request: RenderRequest, template: str) -> Iterator[Finding]:
-    if not request.tools and not request.variables and all(map(_is_ordinary, request.messages)):
-        return
     yield from _unknown_roles(request, template)
     yield from _empty_messages(request)
     yield from _empty_replies(request)
@@ -52,11 +51,18 @@ def message_findings(request: RenderRequest, template: str) -> Iterator[Finding]
         yield from _call_faults(request)
 
 
-def _is_ordinary(message: Mapping[str, Any]) -> bool:
-    """A usual role and some text, in which no check here could find anything."""
-    if not is_plain(message) or message["role"] not in _SPEAKERS:
+def is_ordinary(request: RenderRequest) -> bool:
+    """Whether a conversation is only usual roles with some text, and no reasoning or tools."""
+    if request.tools or request.variables:
         return False
-    return bool(message["content"].strip()) and "</think>" not in message["content"]
+    for number, message in enumerate(request.messages):
+        role = message["role"]
+        if not is_plain(message) or not (role in ("user", "assistant") or (role, number) == _FIRST):
+            return False
+        content = message["content"]
+        if not content or content.isspace() or ("</" in content and END_OF_THOUGHT.search(content)):
+            return False
+    return True
 
 
 @lru_cache(maxsize=256)

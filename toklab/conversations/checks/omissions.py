@@ -11,7 +11,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from toklab.conversations.checks.rendering import listed, quoted
-from toklab.conversations.messages import is_plain, media_parts, text_parts, tool_name
+from toklab.conversations.messages import (
+    END_OF_THOUGHT,
+    is_plain,
+    media_parts,
+    text_parts,
+    tool_name,
+)
 from toklab.conversations.sandbox.protocol import Rendered, RenderRequest
 from toklab.conversations.template.turns import loop_turns, shared_length
 from toklab.core.findings import Finding
@@ -20,7 +26,6 @@ from toklab.core.findings import Finding
 _TAG = r"<[^\s<>]{1,60}>|/(?:no_?)?think\b|/system_override\b"
 _TAGS = re.compile(_TAG)
 _NOT_SAID = re.compile(rf"{_TAG}|\W")
-_END_OF_THOUGHT = re.compile(r"</(?:think|thinking|thought|reasoning)>")
 _PLACES = {
     "message": "",
     "part": "part of ",
@@ -92,7 +97,7 @@ def _from_message(
             if not written:
                 yield Omission(number, "reasoning" if part == "reasoning" else "tool call", text)
         elif text.strip() not in written:
-            *thoughts, reply = _END_OF_THOUGHT.split(text)
+            *thoughts, reply = END_OF_THOUGHT.split(text)
             thought = "".join(thoughts)
             is_data = part == "content" and not isinstance(message["content"], str)
             if (not written and not thoughts) or (not is_data and _is_shortened(reply, written)):
@@ -132,7 +137,7 @@ def reasoning_blocks(request: RenderRequest) -> int:
             continue
         if message["role"] == "assistant":
             parts = text_parts(message)
-            thoughts = (_END_OF_THOUGHT.split(text)[:-1] for text in parts.values())
+            thoughts = (END_OF_THOUGHT.split(text)[:-1] for text in parts.values())
             count += "reasoning" in parts or any(_said("".join(each)) for each in thoughts if each)
     return count
 

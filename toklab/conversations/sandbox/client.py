@@ -70,7 +70,8 @@ def render(
 
     group_seconds = _GROUP_SECONDS if len(requests) >= _LEAST_GROUPED else 0.0
     while goes_on():
-        batch = pickle.dumps((template, dict(variables), list(requests[done:]), group_seconds))
+        pending = list(map(tuple, requests[done:]))  # plain tuples pickle several times as fast
+        batch = pickle.dumps((template, dict(variables), pending, group_seconds))
         try:
             with borrowed(pool) as process:
                 process.send(batch, answers=len(requests) - done)
@@ -98,7 +99,7 @@ def _outcome(answer: dict[str, Any]) -> Rendered | Refusal:
         return Refusal(answer["cause"], well_formed(answer["message"]), answer["line"])
     return Rendered(
         well_formed(answer["text"]),
-        [(start, end) for start, end in answer["generated"]],
-        [Run(*run) for run in answer["runs"]],
-        [Round(*each) for each in answer["rounds"]],
+        list(map(tuple, answer["generated"])),  # type: ignore[arg-type]
+        list(map(Run._make, answer["runs"])),
+        list(map(Round._make, answer["rounds"])),
     )

@@ -94,7 +94,7 @@ def _serve(channel: socket.socket) -> None:
 
 
 def _answers(
-    source: str, variables: dict[str, Any], requests: list[RenderRequest], group_seconds: float
+    source: str, variables: dict[str, Any], requests: list[Any], group_seconds: float
 ) -> Iterator[list[dict[str, Any]]]:
     """The answers, in groups that each took about `group_seconds` of CPU time."""
     group: list[dict[str, Any]] = []
@@ -103,7 +103,7 @@ def _answers(
             started = time.process_time()
             if sys.platform != "win32":  # ends a runaway even if nobody is left to kill it
                 signal.setitimer(signal.ITIMER_PROF, _ORPHAN_CPU_SECONDS)
-        group.append(_answer(source, variables, request))
+        group.append(_answer(source, variables, RenderRequest._make(request)))
         seconds = time.process_time() - started
         if seconds >= group_seconds or number == len(requests):
             group[-1]["seconds"] = seconds

@@ -192,7 +192,7 @@ def _missing_ending(renderer: Renderer, rule: MaskRule, probe: Probe, ended: Pro
         return ""  # something else closes the conversation
     shared = _final_marker(renderer, last) or last
     missing = followed.partition(shared)[2] if shared else followed
-    return missing if _final_marker(renderer, missing) else ""
+    return "" if _final_marker(renderer, missing) in ("", shared) else missing
 
 
 def _ending(renderer: Renderer, rule: MaskRule, probe: Probe, at: int) -> str:

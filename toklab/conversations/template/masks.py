@@ -49,7 +49,7 @@ def assistant_mask(
     if renderer.tagged:
         return Mask(sorted(span for span in whole.generated if span[0] < span[1]))
     spans = derived_spans(renderer, rule, request, whole)
-    fault = mask_fault(request, whole, spans)
+    fault = mask_fault(request, whole, spans) if whole.runs else ""
     return Mask(None, fault) if fault else Mask(spans)
 
 

@@ -76,7 +76,7 @@ class RowContext:
                     self._note_truncation(checked, self._max_length)
 
     def _note_repetition(self, row: DataRow, checked: Checked) -> None:
-        key = hash(tuple((sequence.text, *sequence.trained) for sequence in checked.sequences))
+        key = hash(tuple([(sequence.text, *sequence.trained) for sequence in checked.sequences]))
         if first := self._first_seen.get(key):
             place = f"line {first[1]}" if first[0] == row.file else f"{first[0]}:{first[1]}"
             checked.note("duplicate-row", f"the same text as {place}")
@@ -96,7 +96,7 @@ class RowContext:
 
 
 def _has_media(conversation: Conversation) -> bool:
-    lists = (m for m in conversation.messages if type(m.get("content")) is list)
+    lists = [m for m in conversation.messages if type(m.get("content")) is list]
     return any(map(media_parts, lists))
 
 

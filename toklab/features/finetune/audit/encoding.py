@@ -6,7 +6,7 @@ with any byte-level tokenizer, their lengths give the same positions and show th
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -84,18 +84,23 @@ class RowEncoder:
 def _by_bytes(text: str, pieces: list[bytes], spans: Sequence[Span]) -> list[Span]:
     ends = list(accumulate(map(len, pieces)))
     ranges: list[Span] = []
+    for start, end in spans if text.isascii() else _in_bytes(text, spans):
+        if start < end:
+            low, high = bisect_right(ends, start), bisect_left(ends, end) + 1
+            if ranges and low <= ranges[-1][1]:
+                low, high = ranges[-1][0], max(high, ranges.pop()[1])
+            ranges.append((low, high))
+    return ranges
+
+
+def _in_bytes(text: str, spans: Sequence[Span]) -> Iterator[Span]:
     position = offset = 0  # in characters, and in bytes
     for start, end in spans:
         start = max(start, position)
-        if start >= end:
-            continue
-        first = offset + len(text[position:start].encode())
-        position, offset = end, first + len(text[start:end].encode())
-        low, high = bisect_right(ends, first), bisect_left(ends, offset) + 1
-        if ranges and low <= ranges[-1][1]:
-            low = ranges.pop()[0]
-        ranges.append((low, high))
-    return ranges
+        if start < end:
+            first = offset + len(text[position:start].encode())
+            position, offset = end, first + len(text[start:end].encode())
+            yield first, offset
 
 
 def _by_offsets(alignment: Alignment, spans: Sequence[Span]) -> list[Span]:

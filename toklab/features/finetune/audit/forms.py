@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from toklab.conversations.checks.messages import meant_role
 from toklab.conversations.messages import (
     Conversation,
     is_missing,
@@ -51,8 +52,8 @@ def form_of(cells: Mapping[Any, Any], conversation: Conversation) -> Form:
             contents.add("string")
         elif is_part_list(content):
             contents.add("media" if media_parts(message) else "parts")
-        if message["role"] == "assistant":
-            has_weights |= number < conversation.prompt_size or message.get("weight") == 0
+        if number < conversation.prompt_size or message.get("weight") == 0:
+            has_weights |= meant_role(message["role"]) == "assistant"
     return Form(
         columns,
         conversation.templated,

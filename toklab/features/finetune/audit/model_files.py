@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import toklab
 from toklab.conversations.checks.rendering import listed
+from toklab.core import cache
 from toklab.core.errors import ToklabError
 from toklab.core.findings import Finding
 from toklab.features.finetune.audit.adapters import adapter_findings
@@ -48,16 +51,16 @@ def _names(engine: Engine, ids: Sequence[int]) -> str:
     return listed(f"{engine.spelling(token_id)} (id {token_id})" for token_id in ids)
 
 
-def _has_weights(tokenizer: Tokenizer) -> bool:
-    """What reads weights is slow to import, so this is asked first."""
+def _weights(tokenizer: Tokenizer) -> list[Path]:
+    """What reads weights is slow to import, so it is imported only if there are some."""
     folder = origin_of(tokenizer).model_folder
-    return folder is not None and any(folder.glob("*.safetensors"))
+    return sorted(filter(Path.is_file, folder.glob("*.safetensors"))) if folder else []
 
 
 def model_rows(tokenizer: Tokenizer) -> int | None:
     """The rows in the model's config, or in its weights if those are on disk and have fewer."""
     stated, folder = configured_rows(tokenizer), origin_of(tokenizer).model_folder
-    if folder is None or not _has_weights(tokenizer):
+    if folder is None or not _weights(tokenizer):
         return stated
     from toklab.model.tensors import list_tensors
 
@@ -191,16 +194,31 @@ def unlisted_stops(tokenizer: Tokenizer, stops: Sequence[str]) -> Iterator[Findi
         )
 
 
+def _untrained(tokenizer: Tokenizer, ids: list[int]) -> dict[int, float]:
+    """Scoring reads every embedding, so its answer is kept until the weights change."""
+
+    def score() -> dict[int, float]:
+        from toklab.features.finetune.undertrained.scores import untrained_among
+
+        return untrained_among(tokenizer, ids) or {}
+
+    files = [(file, file.stat()) for file in _weights(tokenizer)]
+    if not files:
+        return {}
+    stamps = [
+        (str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        for file, status in files
+    ]
+    source = repr((stamps, engine_of(tokenizer).fingerprint, ids, toklab.__version__))
+    return cache.cached("untrained-markers", source, score)
+
+
 def untrained_markers(tokenizer: Tokenizer, markers: Sequence[str]) -> Iterator[Finding]:
     """Only where the weights are on disk already."""
-    if not _has_weights(tokenizer):
-        return
-    from toklab.features.finetune.undertrained.scores import untrained_among
-
     engine, pad = engine_of(tokenizer), settings_of(tokenizer).roles.get("pad_token")
     ids = {text: marker_id(engine, text) for text in [*markers, *filter(None, [pad])]}
     known = [token_id for token_id in ids.values() if token_id is not None]
-    scores = untrained_among(tokenizer, known) if known else None
+    scores = _untrained(tokenizer, known) if known else None
     if not scores:
         return
     written = [text for text in markers if ids[text] in scores]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from toklab.conversations.checks import rendering as checks
 from toklab.conversations.checks.mangling import mangled
-from toklab.conversations.checks.messages import message_findings
+from toklab.conversations.checks.messages import is_ordinary, message_findings
 from toklab.conversations.checks.misplaced import could_be_misplaced, misplaced
 from toklab.conversations.checks.omissions import (
     Omission,
@@ -56,6 +56,7 @@ class _Side(NamedTuple):
     row: Checked
     request: RenderRequest
     prompt_size: int
+    is_ordinary: bool  # whether it is only plain questions and replies, which most checks can skip
 
 
 class _Draft(NamedTuple):
@@ -65,10 +66,12 @@ class _Draft(NamedTuple):
 
 
 def requests_of(conversation: Conversation) -> list[RenderRequest]:
-    sides = [conversation.messages, *filter(None, [conversation.rejected])]
-    return [
-        RenderRequest(each, conversation.tools, variables=conversation.variables) for each in sides
-    ]
+    chosen = RenderRequest(
+        conversation.messages, conversation.tools, variables=conversation.variables
+    )
+    if conversation.rejected:
+        return [chosen, chosen._replace(messages=conversation.rejected)]
+    return [chosen]
 
 
 class RowChecker:
@@ -89,7 +92,8 @@ class RowChecker:
             renderer = self._renderers.for_row(conversation)
             renderers[renderer.label] = renderer
             for request in requests_of(conversation):
-                sides[renderer.label].append(_Side(row, request, conversation.prompt_size))
+                side = _Side(row, request, conversation.prompt_size, is_ordinary(request))
+                sides[renderer.label].append(side)
         for label, renderer in renderers.items():
             self._check_sides(renderer, sides[label])
         for row, conversation in zip(rows, conversations, strict=True):
@@ -103,13 +107,15 @@ class RowChecker:
 
     def _check_sides(self, renderer: Renderer, sides: list[_Side]) -> None:
         known = profile(renderer)
-        for side in sides:
+        for side in (side for side in sides if not side.is_ordinary):
             for finding in message_findings(side.request, renderer.source):
                 side.row.note(finding.code, finding.message)
         drafts = self._render(renderer, known, sides, trace=known.needs_trace)
-        if not known.needs_trace:
-            doubtful = [at for at, draft in enumerate(drafts) if _is_doubtful(renderer, draft)]
-            traced = self._render(renderer, known, [drafts[at].side for at in doubtful], trace=True)
+        doubtful = (
+            [] if known.needs_trace else [d.side for d in drafts if _is_doubtful(renderer, d)]
+        )
+        if doubtful:
+            traced = self._render(renderer, known, doubtful, trace=True)
             by_messages = {id(draft.side.request.messages): draft for draft in traced}
             drafts = [by_messages.get(id(draft.side.request.messages), draft) for draft in drafts]
 
@@ -172,6 +178,10 @@ def _has_one_prompt(pair: Conversation) -> bool:
 def _is_doubtful(renderer: Renderer, draft: _Draft) -> bool:
     """Whether only a trace can tell if the row is sound."""
     request = draft.side.request
+    if draft.side.is_ordinary and not draft.omitted:
+        said = "".join([message["content"] for message in request.messages])
+        if not renderer.control.search(said):
+            return False
     if any(omission.what != "reasoning" for omission in draft.omitted):
         return True
     if could_be_misplaced(request.messages):
@@ -193,12 +203,14 @@ def _spells_a_marker(renderer: Renderer, message: Mapping[str, Any]) -> bool:
 
 
 def _trained_spans(renderer: Renderer, known: Profile, draft: _Draft) -> list[Span]:
-    (row, request, prompt_size), whole, _ = draft
+    (row, request, prompt_size, is_plain_talk), whole, _ = draft
     spans, reason = assistant_mask(renderer, known.rule, request, whole)
     if spans is None:
         row.note("no-mask", reason)
         written = extents(whole).items()
         spans = sorted(span for at, span in written if is_trained(request.messages[at]))
+    if is_plain_talk and not prompt_size:
+        return spans
     unweighted = [at for at, message in enumerate(request.messages) if message.get("weight") == 0]
     if not prompt_size and not unweighted:
         return spans
@@ -211,7 +223,11 @@ def _trained_spans(renderer: Renderer, known: Profile, draft: _Draft) -> list[Sp
 
 
 def _note_faults(renderer: Renderer, draft: _Draft, sequence: Encoded) -> None:
-    (row, request, _), whole, omitted = draft
+    (row, request, _, is_plain_talk), whole, omitted = draft
+    if not sequence.trained:
+        row.note("nothing-trained", "no assistant text")
+    if is_plain_talk and sequence.is_verbatim and not omitted and not request.trace:
+        return
     findings = [*mangled(request, whole)]
     if omitted:
         findings += dropped(request, omitted)
@@ -227,5 +243,3 @@ def _note_faults(renderer: Renderer, draft: _Draft, sequence: Encoded) -> None:
     row.omitted += sum(each.what != "reasoning" for each in omitted)
     row.reasoning += reasoning_blocks(request)
     row.reasoning_dropped += len({each.number for each in omitted if each.what == "reasoning"})
-    if not sequence.trained:
-        row.note("nothing-trained", "no assistant text")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from toklab.conversations.checks.messages import meant_role
 from toklab.conversations.dialects import as_function_tool, other_columns
 from toklab.conversations.messages import Conversation, is_plain
 from toklab.conversations.nulls import without_nulls
@@ -156,7 +157,9 @@ def _as_messages(conversation: Conversation) -> Conversation:
     """Replies within the prompt stay out of the loss."""
     size = conversation.prompt_size
     messages = [
-        message | {"weight": 0} if number < size and message["role"] == "assistant" else message
+        message | {"weight": 0}
+        if number < size and meant_role(message["role"]) == "assistant"
+        else message
         for number, message in enumerate(conversation.messages)
     ]
     return replace(conversation, messages=messages, prompt_size=0)
