@@ -12,7 +12,6 @@ from toklab.app.tabs.workshop import (
     publish,
     sweep,
     train,
-    transplant,
     undertrained,
 )
 from toklab.app.ui.tab import Tab
@@ -25,7 +24,7 @@ _STEPS = {
     "extend": extend.STEP,
     "prune": prune.STEP,
     "merge": merge.STEP,
-    "transplant": transplant.STEP,
+    "transplant": model.TRANSPLANT,
 }
 _HELD_OUT = (
     "With none, a step that learns from a corpus sets a tenth of it aside, and the others are "

@@ -1,4 +1,4 @@
-"""Write the model of an edited tokenizer. The section shows only where there is one to write."""
+"""Write a model: for a tokenizer that was edited here, or with a transplanted one."""
 
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from toklab.features.make.diff.result import Changes
 from toklab.features.make.edit import FitModel
 from toklab.features.make.embeddings import view
 from toklab.features.make.run import ModelOptions, Outcome, Output, run_edit
+from toklab.features.make.transplant.edit import Transplant
 from toklab.tokenizer.internals import origin_of
 from toklab.tokenizer.tokenizer import Tokenizer
 
@@ -33,7 +34,7 @@ def build(tab: Tab, chosen: Any, held_out: InputGroup) -> None:
         with tab.panel(elem_id="tl-workshop-model"):
             corpus = tab.corpus_picker("none", label="Train the new rows on")
             with gr.Row(elem_classes="tl-workshop-go"):
-                output = output_fields(tab)
+                output = _output_fields(tab)
                 button = gr.Button("Write the model", scale=0, min_width=170)
             status, receipt = tab.status(), tab.view()
     tab.live(_offer, [tab.picked, chosen], [heading, whole])
@@ -41,14 +42,14 @@ def build(tab: Tab, chosen: Any, held_out: InputGroup) -> None:
     tab.job(button, write_model, inputs, receipt, label="Writing the model", status=status)
 
 
-def output_fields(tab: Tab) -> InputGroup:
-    """Where a model goes, and how long its rows may train. Give the value to `output_of`."""
+def _output_fields(tab: Tab) -> InputGroup:
+    """Where a model goes, and how long its rows may train. Give the value to `_output_of`."""
     tab.controls |= {"train_minutes": "Minutes of training", "corpus": "Train the new rows on"}
     folder = parts.line("New folder", "~/models/adapted", scale=2)
     return parts.named(folder=folder, minutes=amount_box("Minutes of training", "At most 10"))
 
 
-def output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
+def _output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
     visitor.require_owner("Writing a model")
     if not typed["folder"].strip():
         raise ToklabError("Name a folder for the model, as in ~/models/adapted.")
@@ -56,7 +57,7 @@ def output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
     return Output(folder, model=ModelOptions(train_minutes=typed["minutes"]))
 
 
-def receipt_of(outcome: Outcome) -> Markup:
+def _receipt_of(outcome: Outcome) -> Markup:
     check = outcome.result.model_check if isinstance(outcome.result, Changes) else None
     return outline.html([check and view.outline(check), outline.Note(outcome.receipt, "good")])
 
@@ -87,7 +88,7 @@ def write_model(
     typed: dict[str, Any],
     held_out: CorpusChoice,
 ) -> Markup:
-    output, original = output_of(visitor, typed), _original(visitor, picked, chosen)
+    output, original = _output_of(visitor, typed), _original(visitor, picked, chosen)
     if original is None:
         raise ToklabError(f"{chosen} was not made from a chosen tokenizer that has a model.")
     # Not in a subprocess: Cancel would kill it, and leave the draft of the folder behind.
@@ -100,4 +101,55 @@ def write_model(
         measure=False,
         progress=progress,
     )
-    return receipt_of(outcome)
+    return _receipt_of(outcome)
+
+
+def _transplant_form(tab: Tab) -> list[Any]:
+    with parts.fields():
+        base = parts.model_choice(tab, "Model to change", min_width=270)
+        donor = tab.choice("Tokenizer to give it", position=1, min_width=270)
+    corpus = tab.corpus_picker("none", label="Train the new rows on")
+    with parts.fields():
+        output = _output_fields(tab)
+    with gr.Row(elem_classes="tl-switches"):
+        keep_template = gr.Checkbox(label="Keep the model's own chat template")
+    return [base, donor, corpus, output, keep_template]
+
+
+def transplant(
+    visitor: Visitor,
+    progress: Advance,
+    held_out: CorpusChoice,
+    base: str | None,
+    donor: str,
+    corpus: CorpusChoice,
+    typed: dict[str, Any],
+    keep_template: bool,
+    name: str,
+) -> parts.Done:
+    output = _output_of(visitor, typed)
+    if not base:
+        raise ToklabError("No chosen tokenizer comes with a model. Add a model's Hub id or folder.")
+    # Not in a subprocess: Cancel would kill it, and leave the draft of the folder behind.
+    outcome = run_edit(
+        Transplant(keep_template),
+        [visitor.tokenizer(base), visitor.tokenizer(donor)],
+        corpus.read(),
+        held_out=held_out.read(),
+        output=output,
+        measure=False,
+        progress=progress,
+    )
+    name = visitor.keep(outcome.tokenizer, name.strip() or None)
+    return _receipt_of(outcome), name, name
+
+
+TRANSPLANT = parts.Step(
+    title="Transplant",
+    lead="Write a copy of a model that reads another tokenizer, as a draft model or a student.",
+    form=_transplant_form,
+    button="Transplant",
+    work=transplant,
+    progress_label="Transplanting",
+    for_owner=True,
+)
