@@ -7,6 +7,7 @@ from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor
 
 import toklab
+from toklab.tokenizer.probes import awkward_texts
 
 MODELS = [
     ("google-t5/t5-small", "spiece.model"),
@@ -15,12 +16,14 @@ MODELS = [
 
 
 def main() -> None:
-    lines = [line for document in toklab.udhr("all") for line in document.text.split("\n")]
+    udhr = [line for document in toklab.udhr("all") for line in document.text.split("\n")]
     for repo, name in MODELS:
         tok = toklab.load(SentencePieceProcessor(model_file=hf_hub_download(repo, name)))
-        converted = tok.to_transformers()(lines, add_special_tokens=False)["input_ids"]
-        differing = sum(ids != tok.encode(line) for line, ids in zip(lines, converted, strict=True))
-        print(f"{repo}: {differing:,} of {len(lines):,} lines ({differing / len(lines):.3%})")
+        converted = tok.to_transformers()
+        for kind, texts in {"UDHR lines": udhr, "awkward texts": awkward_texts()}.items():
+            found = converted(texts, add_special_tokens=False)["input_ids"]
+            differing = sum(ids != tok.encode(t) for t, ids in zip(texts, found, strict=True))
+            print(f"{repo}: {differing:,} of {len(texts):,} {kind}")
 
 
 if __name__ == "__main__":

@@ -142,7 +142,7 @@ def test_merges_are_cached_by_content_and_survive_a_damaged_cache(tmp_path, monk
     monkeypatch.setenv("TOKLAB_CACHE_DIR", str(tmp_path))
     numbers = {str(number): number for number in range(20_000)}
     merges = last_merges(numbers)
-    (file,) = tmp_path.glob("merges*/*")
+    (file,) = tmp_path.glob("*/merges*")
     assert last_merges(numbers) == merges
     file.write_bytes(file.read_bytes()[:-9])
     assert last_merges(numbers) == merges

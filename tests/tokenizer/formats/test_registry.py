@@ -6,7 +6,7 @@ import toklab
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.small import LINES
 from toklab.tokenizer.formats.configuring import configured
-from toklab.tokenizer.formats.format import Format
+from toklab.tokenizer.formats.format import Format, Writer, Written
 from toklab.tokenizer.formats.registry import FORMATS
 from toklab.tokenizer.formats.tiktoken.engine import RankEngine
 from toklab.tokenizer.formats.tiktoken.patterns import PATTERNS
@@ -26,11 +26,17 @@ def read_toy(source):
     return configured(ToyEngine(ranks, PATTERNS["gpt2"], saves_ranks=False), source.config)
 
 
+def write_toy(parts, file):
+    file.write_bytes(b"\n".join([b"TOY", *list(parts.engine.ranks)[256:]]))
+    return Written()
+
+
 TOY = Format(
     filenames=["words.toy"],
     suffixes=[".toy"],
     sniff=lambda head: head.startswith(b"TOY\n"),
     read=read_toy,
+    writer=Writer(name="toy", write=write_toy, filename="words.toy"),
 )
 
 
@@ -58,6 +64,14 @@ def test_it_is_found_by_name_ending_or_content(tmp_path, name):
 
 def test_it_takes_its_folders_configuration(toy):
     assert toy.encode("cat<eos>") == [257, 258]
+
+
+def test_its_writer_is_offered_and_checked(toy, tmp_path):
+    (tmp_path / "plain.toy").write_text(CONTENT)
+    toklab.load(tmp_path / "plain.toy").save(tmp_path / "copy.toy")
+    assert (tmp_path / "copy.toy").read_text().split() == CONTENT.split()
+    with pytest.raises(toklab.ToklabError, match=r"not saved as toy.*<eos>"):
+        toy.save(tmp_path / "lossy.toy", format="toy")
 
 
 def test_filters_and_errors_name_it(tmp_path):

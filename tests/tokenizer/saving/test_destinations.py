@@ -125,7 +125,8 @@ def test_the_sentencepiece_model_goes_along_while_its_pieces_hold(tmp_path):
     assert (edited.save(tmp_path / "edited").folder / "tokenizer.model").read_bytes() == model
 
     extended = toklab.extend(base, toklab.udhr(["Greek"]), new_tokens=20)
-    assert "tokenizer.model" not in names(extended.save(tmp_path / "extended").folder)
+    rewritten = extended.save(tmp_path / "extended").folder / "tokenizer.model"
+    assert toklab.load(rewritten).encode("Όλοι οι άνθρωποι") == extended.encode("Όλοι οι άνθρωποι")
 
 
 @pytest.mark.slow

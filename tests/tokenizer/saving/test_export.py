@@ -29,6 +29,15 @@ def like_mistral():
     return toklab.load(processor("bpe", byte_fallback=True, **options))
 
 
+def like_mistral_in_transformers():
+    """With a space before the first part only, and a model that names no unknown token."""
+    spec = json.loads(engine_of(like_mistral()).tokenizer_json())
+    spaces = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}
+    spec |= {"normalizer": None, "pre_tokenizer": spaces}
+    spec["model"]["unk_token"] = None
+    return toklab.load(Tokenizer.from_str(json.dumps(spec)))
+
+
 def changed(**stages):
     raw = trained("BPE")
     for name, stage in stages.items():
@@ -76,6 +85,14 @@ def test_an_edited_sentencepiece_model_stays_one(tmp_path):
         assert (len(library), library.bos_id(), library.eos_id()) == (tok.vocab_size, 1, 2)
 
 
+def test_an_edited_tokenizer_json_gets_a_model_file_for_llama_cpps_converter(tmp_path):
+    tok = toklab.extend(like_mistral_in_transformers(), NEW_TEXT, new_tokens=20)
+    library = sentencepiece.SentencePieceProcessor(
+        str(tok.save(tmp_path).folder / "tokenizer.model")
+    )
+    assert library.encode([*LINES, *NEW_TEXT]) == list(map(tok.encode, [*LINES, *NEW_TEXT]))
+
+
 @pytest.mark.parametrize(
     "text", ["<s>[INST] Hi [/INST]", "a</s> b<s><s>c", "<s>", "<new>a <new> b"]
 )
@@ -120,6 +137,7 @@ def test_a_gguf_file_keeps_roles_kinds_and_templates(tmp_path, cli):
         lambda: split_by(PATTERNS["qwen"]),
         lambda: small("sp-unigram"),
         like_mistral,
+        like_mistral_in_transformers,
         lambda: toklab.extend(like_mistral(), NEW_TEXT, new_tokens=20),
     ],
 )

@@ -9,6 +9,7 @@ replaced, and its source is not touched.
 import importlib
 import logging
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -25,6 +26,8 @@ from toklab.tokenizer.saving.save import Saved, announce
 
 _CONVERTER = "convert_hf_to_gguf"
 _TOKENS, _TYPES, _SCORES = (f"tokenizer.ggml.{key}" for key in ("tokens", "token_type", "scores"))
+# The converter knows better than a folder's files how some families start a text and end a turn.
+_BY_FAMILY = [f"tokenizer.ggml.{key}" for key in ("add_bos_token", "eos_token_id", "eot_token_id")]
 _OF_ONE_KIND = ("merges", "scores", "add_space_prefix", "metaspace.prepend_scheme")
 
 
@@ -46,9 +49,10 @@ def convert_model(parts: Parts, file: Path, llama_cpp: Path, *, overwrite: bool 
         )
     with refusing(parts, "gguf"):
         values, written = header_values(parts)
+    is_unedited = parts.origin.folder is not None
     with new_file(file, overwrite=overwrite) as stream:
         draft = Path(stream.name)
-        arguments = (llama_cpp.absolute(), folder, draft, values)
+        arguments = (llama_cpp.absolute(), folder, draft, values, _BY_FAMILY if is_unedited else ())
         run_in_subprocess(_convert, arguments, what="llama.cpp's converter")
         with refusing(parts, "gguf"):
             findings = check_reopened(parts.engine, GGUF, draft, written)
@@ -56,15 +60,17 @@ def convert_model(parts: Parts, file: Path, llama_cpp: Path, *, overwrite: bool 
     return Saved(file, tuple(findings))
 
 
-def _convert(llama_cpp: Path, folder: Path, file: Path, values: dict[str, Any]) -> None:
-    """In the child process."""
+def _convert(
+    llama_cpp: Path, folder: Path, file: Path, values: dict[str, Any], kept: Sequence[str]
+) -> None:
+    """In the child process. For the keys in `kept`, the converter's own values stand."""
     logging.basicConfig(level=logging.ERROR)  # it would list every tensor
     sys.path.insert(0, str(llama_cpp))
     sys.dont_write_bytecode = True
     sys.argv = [_CONVERTER, str(folder), "--outfile", str(file)]
     try:
         converter = importlib.import_module(_CONVERTER)
-        _replace_steps(converter, values)
+        _replace_steps(converter, values, kept)
         converter.main()
     except ToklabError:
         raise
@@ -76,7 +82,7 @@ def _convert(llama_cpp: Path, folder: Path, file: Path, values: dict[str, Any]) 
         raise ToklabError(f"llama.cpp's converter failed on {folder}: {error!r}.") from error
 
 
-def _replace_steps(converter: Any, values: dict[str, Any]) -> None:
+def _replace_steps(converter: Any, values: dict[str, Any], kept: Sequence[str]) -> None:
     from transformers import dynamic_module_utils
 
     def refuse_code(*_: Any, **__: Any) -> NoReturn:
@@ -91,7 +97,7 @@ def _replace_steps(converter: Any, values: dict[str, Any]) -> None:
         theirs = {key: stored.value for key, stored in writer.kv_data[0].items()}
         for key in _OF_ONE_KIND:
             writer.kv_data[0].pop(f"tokenizer.ggml.{key}", None)
-        add_values(writer, _fitted(values, theirs))
+        add_values(writer, _fitted(values, theirs) | {k: theirs[k] for k in kept if k in theirs})
         write_header(writer, *arguments, **options)
 
     dynamic_module_utils.get_class_in_module = refuse_code
@@ -101,13 +107,13 @@ def _replace_steps(converter: Any, values: dict[str, Any]) -> None:
 
 
 def _fitted(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    """Our keys, with a token for each row of the model, and what the converter knows of it."""
+    """Our keys, with a token for each row of the model."""
     size, rows = len(ours[_TOKENS]), len(theirs.get(_TOKENS, ()))
     if size > rows:
         raise ToklabError(
             f"The tokenizer has {size:,} ids and the model {rows:,} rows. Resize the model first."
         )
-    # It shows the user some special tokens, such as those around a tool call, on purpose.
+    # The converter has llama.cpp print some special tokens, such as those around a tool call.
     types = [
         USER_DEFINED if (kind, their_kind) == (CONTROL, USER_DEFINED) else kind
         for kind, their_kind in zip(ours[_TYPES], theirs[_TYPES], strict=False)
@@ -118,6 +124,4 @@ def _fitted(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     }
     if _SCORES in ours:
         fitted[_SCORES] = ours[_SCORES] + [-10_000.0] * (rows - size)
-    # It also knows which token ends a turn in each family.
-    kept = {key for key in theirs if key.endswith(("eos_token_id", "eot_token_id"))}
-    return {key: value for key, value in (ours | fitted).items() if key not in kept}
+    return ours | fitted

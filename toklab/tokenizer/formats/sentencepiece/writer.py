@@ -64,7 +64,7 @@ def model_proto(engine: Engine) -> tuple[Any, list[Limit]]:
             piece = proto.pieces[number]
             piece.piece = text if kind == CONTROL else text.replace(" ", "▁")
             piece.type = kind
-    proto.pieces[engine.unknown_id].type = UNKNOWN
+    proto.pieces[_unknown_id(engine)].type = UNKNOWN
     proto.trainer_spec.vocab_size = len(proto.pieces)
     return proto, limits
 
@@ -84,8 +84,14 @@ def _check_kind(engine: Engine) -> None:
         raise ToklabError("its tokens are made of bytes, and SentencePiece's of characters")
     if engine.notation.space != "▁":
         raise ToklabError("it does not write a space as ▁")
-    if engine.unknown_id is None:
+
+
+def _unknown_id(engine: Engine) -> int:
+    """With byte fallback nothing is unknown, so a tokenizer.json may not name that token."""
+    found = engine.special_tokens.get("<unk>") if engine.unknown_id is None else engine.unknown_id
+    if found is None:
         raise ToklabError("it has no unknown token, which SentencePiece needs")
+    return found
 
 
 def _set_rules(rules: Any, pipeline: list[Spec]) -> None:
