@@ -17,6 +17,7 @@ from toklab.tokenizer.presets import PRESET_ROLES, Tokens, listed, preset_tokens
 from toklab.tokenizer.settings import ROLE_NAME
 
 _ABSURD_LENGTH = 10**31  # transformers itself writes 1e30 for no limit
+_FRAMING_ROLES = ("bos_token", "eos_token", "cls_token", "sep_token")
 _EXTEND = Option("extend", python="toklab.extend", cli="toklab extend")
 
 
@@ -52,10 +53,10 @@ def with_special_tokens(
     new = [text for text in texts if text not in parts.engine.special_tokens]
     parts = _with_tokens(parts, new, special=True)
 
-    _warn_of_old_frame(parts, roles)
+    engine = _reframed(parts.engine, old_roles, {**old_roles, **roles})
     changes = ", ".join(f"{role} to {token}" for role, token in roles.items())
     settings = replace(parts.settings, roles={**old_roles, **roles})
-    return parts.edited(f"Set {changes}.", settings=settings)
+    return parts.edited(f"Set {changes}.", engine=engine, settings=settings)
 
 
 def check_roles(roles: Mapping[str, object]) -> None:
@@ -169,17 +170,16 @@ def _distinct_when_normalised(engine: Engine, texts: list[str]) -> list[str]:
     return [text for text in texts if first[text] == text]
 
 
-def _warn_of_old_frame(parts: Parts, roles: Mapping[str, str]) -> None:
-    engine = parts.engine
-    if not engine.stores_frame:
-        return
-    for role, token in roles.items():
-        old = parts.settings.roles.get(role, token)
-        if old != token and engine.special_tokens.get(old) in engine.frame(pair=True):
-            notice(
-                f"{role} is now {token}, but transformers still puts {old} around the texts that "
-                "it encodes. Encode with add_special_tokens=False and add the new one yourself."
-            )
+def _reframed(engine: Engine, before: Mapping[str, str], after: Mapping[str, str]) -> Engine:
+    """A new BOS or EOS takes the old one's place among the tokens put around each text.
+
+    One that keeps another framing role stays: RoBERTa's `</s>` is its SEP as well as its EOS.
+    """
+    kept = {after.get(role) for role in _FRAMING_ROLES}
+    for role in _FRAMING_ROLES:
+        if role in before and before[role] not in kept:
+            engine = engine.with_frame_token(before[role], after[role])
+    return engine
 
 
 def _counted(texts: list[str], noun: str) -> str:

@@ -78,8 +78,6 @@ class Engine(ABC):
     """The `.model` file, if SentencePiece encodes."""
     ids_are_bytes: ClassVar[bool] = False
     """Whether ordinary ids are a text's UTF-8 bytes, so that encoding needs no working memory."""
-    stores_frame: ClassVar[bool] = False
-    """Whether `frame` is fixed in the vocabulary file, and so ignores a change of BOS or EOS."""
     invents_roles: ClassVar[bool] = False
     """Whether the format names no roles, so that toklab gives one token all of them."""
 
@@ -191,6 +189,10 @@ class Engine(ABC):
     def frame(self, pair: bool) -> list[int | str]:
         """What transformers puts around one text or a pair: ids, with "A" and "B" for the texts."""
         return ["A", "B"] if pair else ["A"]
+
+    def with_frame_token(self, old: str, new: str) -> Self:
+        """A copy whose `frame` has the special token `new` wherever it had `old`."""
+        return self
 
     def for_export(self, settings: Settings) -> tuple[Self, Settings]:
         """The engine and settings to hand to transformers, with the format's default roles."""

@@ -146,6 +146,9 @@ class LayeredEngine(SplittingEngine):
         """A copy that has transformers put these special tokens around each text."""
         return self if (bos, eos) == self._around else self._changed(_around=(bos, eos))
 
+    def with_frame_token(self, old: str, new: str) -> Self:
+        return self.with_frame(*(new if token == old else token for token in self._around))
+
     def frame(self, pair: bool) -> list[int | str]:
         bos, eos = ([self.special_tokens[text]] if text else [] for text in self._around)
         return [part for name in super().frame(pair) for part in (*bos, name, *eos)]

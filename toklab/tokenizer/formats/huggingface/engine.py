@@ -13,7 +13,7 @@ from toklab.core.errors import ToklabError, native_failures
 from toklab.core.findings import Finding
 from toklab.core.tokens import Span, is_whole
 from toklab.tokenizer.engine import Alignment, Allowed, Engine, compact
-from toklab.tokenizer.formats.huggingface import offsets, specs
+from toklab.tokenizer.formats.huggingface import adding, offsets, specs
 from toklab.tokenizer.formats.huggingface.diagnosis import why_invalid
 from toklab.tokenizer.formats.huggingface.dropping import Drops
 from toklab.tokenizer.formats.huggingface.findings import shared_ids, stored_limits
@@ -36,7 +36,6 @@ class HuggingFaceEngine(Engine):
 
     family = "Hugging Face"
     library = "tokenizers"
-    stores_frame = True
     notation: Notation
 
     def __init__(self, text: str | bytes, load_findings: tuple[Finding, ...] = ()) -> None:
@@ -125,7 +124,9 @@ class HuggingFaceEngine(Engine):
 
     def with_outline(self, **changes: Any) -> Self:
         """A copy with another `decoder`, `pre_tokenizer` or other top-level value but `model`."""
-        return self.from_json(self._file.changed(changes))
+        edited = self.from_json(self._file.changed(changes))
+        edited._load_findings = self._load_findings
+        return edited
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
@@ -211,6 +212,11 @@ class HuggingFaceEngine(Engine):
         stand_in.post_processor = self._library.post_processor
         names = {token_id: name for name, token_id in _PLACES.items()}
         return [names.get(i, i) for i in stand_in.encode("A", "B" if pair else None).ids]
+
+    def with_frame_token(self, old: str, new: str) -> Self:
+        processor = self.outline.get("post_processor") or {}
+        changed = specs.reframed(processor, old, new, self.special_tokens[new])
+        return self if changed == processor else self.with_outline(post_processor=changed)
 
     def encode(self, text: str, allowed: Allowed = None) -> list[int]:
         return self.encode_batch([text], allowed)[0]
@@ -349,34 +355,8 @@ class HuggingFaceEngine(Engine):
 
     def with_entries(self, wanted: Iterable[specs.Spec]) -> Self:
         """A copy with added tokens, each a `content` and `special`, maybe with `id` and flags."""
-        entries = {
-            token.content: {"id": token_id, **token.__getstate__()}
-            for token_id, token in self.added.items()
-        }
-        before, placed, top = dict(entries), set(), None
-        for entry in wanted:
-            flags = dict(entry)
-            content, special = flags.pop("content"), flags.pop("special")
-            asked = flags.pop("id", None)
-            if content in entries:
-                if special and not entries[content]["special"]:
-                    entries[content] = entries[content] | {"special": True}
-                continue
-            top = self.size if top is None else top
-            token_id = self._existing_id(content)
-            if token_id is None:
-                token_id = top if asked is None else asked
-                specs.check_id(content, token_id)
-                is_taken = token_id in self.added or self.arrays.spelling(token_id) is not None
-                if is_taken or token_id in placed:
-                    raise ToklabError(
-                        f"{content!r} is listed with id {token_id}, which another token has. "
-                        "Correct the id."
-                    )
-            placed.add(token_id)
-            top = max(top, token_id + 1)
-            entries[content] = specs.added_entry(content, token_id, special, **flags)
-        if entries == before:
+        entries = adding.entries_with(self, wanted)
+        if entries == adding.entries_with(self, ()):
             return self
         edited = self._with_added(sorted(entries.values(), key=lambda entry: entry["id"]))
         for content, entry in entries.items():
@@ -393,16 +373,3 @@ class HuggingFaceEngine(Engine):
         if outside == list(range(self.base_size, self.base_size + len(outside))):
             return self.with_outline(added_tokens=entries, **flagging(self.outline, entries))
         return self.from_json(specs.dump(specs.with_added(self.spec, entries)))
-
-    def _existing_id(self, content: str) -> int | None:
-        """The library gives an added token the id of a model token that is spelt the same."""
-        token_id = self.token_id(content)
-        if token_id is not None and self.notation.byte_level:
-            piece = self.piece(token_id)
-            if piece != content.encode():
-                raise ToklabError(
-                    f"{content!r} cannot be added: this byte-level vocabulary already uses that "
-                    f"spelling for the bytes {piece!r} (id {token_id}), and tokenizer.json cannot "
-                    "hold both. Leave it out, or learn it as a merge with toklab.extend."
-                )
-        return token_id

@@ -139,7 +139,9 @@ class Library:
         spellings = [options["unk_token"]] if options.get("unk_token") is not None else []
         if options.get("byte_fallback"):
             spellings += [f"<0x{byte:02X}>" for byte in range(256)]
-        found = [*map(self._vocabulary.id_of, spellings), options.get("unk_id")]
+        found = list(map(self._vocabulary.id_of, spellings))
+        if len(self._vocabulary.scores):
+            found.append(options["unk_id"])
         return [token_id for token_id in found if token_id is not None]
 
     @cached_property

@@ -78,6 +78,29 @@ def frame_processor(bos: str | None, eos: str | None, ids: Mapping[str, int]) ->
     }
 
 
+def reframed(processor: Spec, old: str, new: str, new_id: int) -> Spec:
+    """A post-processor that adds the token `new` wherever this one adds `old`."""
+    changed = dict(processor)
+    if "processors" in processor:
+        changed["processors"] = [reframed(p, old, new, new_id) for p in processor["processors"]]
+    for role in ("cls", "sep"):
+        if role in processor and processor[role][0] == old:
+            changed[role] = [new, new_id]
+    entries = processor.get("special_tokens", {})
+    names = [name for name, entry in entries.items() if entry["tokens"] == [old]]
+    if names:
+        kept = {name: entry for name, entry in entries.items() if name not in names}
+        changed["special_tokens"] = kept | {new: {"id": new, "ids": [new_id], "tokens": [new]}}
+        for template in ("single", "pair"):
+            changed[template] = [
+                {"SpecialToken": part["SpecialToken"] | {"id": new}}
+                if part.get("SpecialToken", {}).get("id") in names
+                else part
+                for part in processor[template]
+            ]
+    return changed
+
+
 def with_added(spec: Spec, entries: Iterable[Spec]) -> Spec:
     """`spec` with these as its added tokens, each at the id that its entry gives.
 
