@@ -1,13 +1,15 @@
 """Which texts two tokenizers encode or decode differently."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from itertools import chain, zip_longest
 
 from toklab.core.results import QUOTED
 from toklab.core.tokens import Kind
 from toklab.corpus import Corpus, Document
+from toklab.features.make.diff.tokens import is_start_of
+from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.probes import PROBES
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -17,6 +19,8 @@ _CHARACTERS_A_DOCUMENT = 5_000
 _CHARACTERS = 2_000_000
 _EXAMPLES = 6
 _LEAD, _EXCERPT = 20, 70
+
+_ByGroup = Mapping[str | None, list[str]]
 
 
 @dataclass(frozen=True)
@@ -60,36 +64,57 @@ def changed_texts(
     """A tally for toklab's test texts and for each group, and the most telling examples."""
     words = [text for text in after.added_tokens if text not in before.added_tokens]
     markers = [text for text in after.special_tokens if text not in before.special_tokens]
-    own = [f"two {word}s" for word in words[:50]] + [f"one{marker}two" for marker in markers[:1]]
-    groups: dict[str | None, list[str]] = {None: [*own, *PROBES]}
+    uses = [f"two {word}s" for word in words[:50]] + [f"one{marker}two" for marker in markers[:1]]
+    groups: dict[str | None, list[str]] = {None: [*uses, *PROBES]}
     documents: dict[tuple[str | None, str], Document] = {}
     for document in sample(corpus):
         groups.setdefault(document.group, []).append(document.text)
         documents.setdefault((document.group, document.text), document)
-    tallies, decoded_differently, encoded_differently = [], [], []
-    for group, texts in groups.items():
-        old, new = (engine_of(tok).encode_batch(texts) for tok in (before, after))
-        moved = _differing(texts, old, new)
-        reread = _differing(
-            texts, engine_of(before).decode_batch(old), engine_of(after).decode_batch(new)
-        )
-        tallies.append(Tally(group, len(texts), len(moved), len(reread)))
-        decoded_differently += [(group, text) for text in reread[: 1 if group else 2]]
-        encoded_differently.append(
-            [(group, text) for text in moved[: 3 if group is None and own else 2]]
-        )
-    encoded_differently = (
-        encoded_differently if own else [*encoded_differently[1:], encoded_differently[0]]
-    )
-    in_turn = (pair for pairs in zip_longest(*encoded_differently) for pair in pairs if pair)
-    chosen = islice(dict.fromkeys([*decoded_differently[: _EXAMPLES // 2], *in_turn]), _EXAMPLES)
+
+    every_text = list(dict.fromkeys(chain.from_iterable(groups.values())))
+    other_ids, other_text = _differing(engine_of(before), engine_of(after), every_text)
+    encoded = {group: [t for t in texts if t in other_ids] for group, texts in groups.items()}
+    decoded = {group: [t for t in texts if t in other_text] for group, texts in groups.items()}
+    tallies = (Tally(g, len(groups[g]), len(encoded[g]), len(decoded[g])) for g in groups)
+
     examples = []
-    for group, text in chosen:
+    for group, text in _most_telling(encoded, decoded, tests_first=bool(uses)):
         example = text_change(before, after, _excerpt(before, after, text))
-        examples.append(
-            _located(example, documents[group, text], corpus) if group is not None else example
-        )
+        if group is not None:
+            example = _located(example, documents[group, text], corpus)
+        examples.append(example)
     return tuple(tallies), tuple(examples)
+
+
+def _differing(old: Engine, new: Engine, texts: list[str]) -> tuple[set[str], set[str]]:
+    """The texts that get other ids, and those that decode to other text."""
+    if old.fingerprint == new.fingerprint:
+        return set(), set()
+    rows = list(zip(texts, old.encode_batch(texts), new.encode_batch(texts), strict=True))
+    changed = [row for row in rows if row[1] != row[2]]
+    if is_start_of(old, new) and _decoder(old) == _decoder(new):  # the same ids decode alike
+        rows = changed
+    before = old.decode_batch(ids for _, ids, _ in rows)
+    after = new.decode_batch(ids for _, _, ids in rows)
+    reread = {row[0] for row, a, b in zip(rows, before, after, strict=True) if a != b}
+    return {text for text, _, _ in changed}, reread
+
+
+def _decoder(engine: Engine) -> object:
+    return getattr(engine, "stages", {}).get("decoder")
+
+
+def _most_telling(
+    encoded: _ByGroup, decoded: _ByGroup, tests_first: bool
+) -> list[tuple[str | None, str]]:
+    """Texts that decode differently, and then one from each group in turn."""
+    worst = [
+        (group, text) for group, texts in decoded.items() for text in texts[: 1 if group else 2]
+    ]
+    tests, *others = ([(group, text) for text in texts[:3]] for group, texts in encoded.items())
+    order = [tests, *others] if tests_first else [*others, tests]
+    in_turn = (pair for pairs in zip_longest(*order) for pair in pairs if pair)
+    return list(dict.fromkeys([*worst[: _EXAMPLES // 2], *in_turn]))[:_EXAMPLES]
 
 
 def first_texts(after: Tokenizer, corpus: Corpus) -> tuple[TextChange, ...]:
@@ -121,10 +146,6 @@ def sample(corpus: Corpus) -> Iterator[Document]:
 def _located(example: TextChange, document: Document, corpus: Corpus) -> TextChange:
     line = document.line if document.file else None
     return replace(example, group=document.group, line=line, quotable=bool(corpus.credit))
-
-
-def _differing(texts: list[str], old: Sequence[object], new: Sequence[object]) -> list[str]:
-    return [text for text, a, b in zip(texts, old, new, strict=True) if a != b]
 
 
 def _excerpt(before: Tokenizer, after: Tokenizer, text: str) -> str:

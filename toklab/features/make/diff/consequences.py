@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from toklab.core.tokens import Kind
 from toklab.display.text import counted, listed
-from toklab.features.make.diff.result import RESERVED, Changes, TokenChange
+from toklab.features.make.diff.result import RESERVED, Changes
+from toklab.features.make.diff.tokens import TokenChange
 
 _BY_VERDICT = {
     "identical": {

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal, get_args
 
 from toklab.core.findings import Finding
 from toklab.core.results import PATHS, Result
-from toklab.core.tokens import Kind
 from toklab.features.make.coverage.result import Coverage
 from toklab.features.make.diff.changed_texts import Tally, TextChange
+from toklab.features.make.diff.tokens import TokenChange
 from toklab.features.make.embeddings.result import ModelCheck
 from toklab.features.make.extend.result import ExtensionPlan
 from toklab.features.measure.compare.result import Comparison
@@ -24,16 +24,6 @@ RESERVED = re.compile(
     re.IGNORECASE,
 )
 """The names of tokens that only fill a row, such as `[PAD151646]` or `<|extra_0|>`."""
-
-
-@dataclass(frozen=True)
-class TokenChange:
-    r"""`text` is what the token stands for, with bytes that are no whole character as `\xNN`."""
-
-    text: str
-    kind: Kind
-    old_id: int | None
-    new_id: int | None
 
 
 @dataclass(frozen=True)

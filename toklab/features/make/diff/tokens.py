@@ -1,17 +1,27 @@
 """Which tokens were added, removed, moved, or made special."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from toklab.core.tokens import Kind, is_whole
-from toklab.features.make.diff.result import TokenChange
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import id_map
 
 _MANY = 10_000  # for more tokens than this, it pays to spell out the whole vocabulary at once
+
+
+@dataclass(frozen=True)
+class TokenChange:
+    r"""`text` is what the token stands for, with bytes that are no whole character as `\xNN`."""
+
+    text: str
+    kind: Kind
+    old_id: int | None
+    new_id: int | None
 
 
 class TokenChanges(NamedTuple):

@@ -121,9 +121,12 @@ class _Pair:
         return []
 
     def responsible(self, found: Sequence[str]) -> set[str]:
-        if found and self._specs:
-            return _responsible(self._a, self._b, *self._specs, found)
-        return {"model"} if found else set()
+        in_added = [text for text in found if _whole(self._a, text) != _whole(self._b, text)]
+        parts = {"added tokens"} if in_added else set()
+        if others := [text for text in found if text not in in_added]:
+            files = self._specs
+            parts |= _responsible(self._a, self._b, *files, others) if files else {"model"}
+        return parts
 
     def judged(self, verdict: Verdict, found: Sequence[str], *parts: str) -> Judgement:
         in_order = tuple(sorted(parts, key=_PARTS.index))
@@ -137,6 +140,11 @@ def _spec(engine: Engine) -> specs.Spec:
 
 def _is_same_token(a: Engine, b: Engine, token_id: int) -> bool:
     return a.spelling(token_id) == b.spelling(token_id) or a.piece(token_id) == b.piece(token_id)
+
+
+def _whole(engine: Engine, text: str) -> set[str]:
+    """The added and special tokens that occur in `text`."""
+    return {token for token in (*engine.special_tokens, *engine.added_tokens) if token in text}
 
 
 def _is_marker(engine: Engine, token_id: int) -> bool:

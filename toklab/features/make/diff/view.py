@@ -22,8 +22,9 @@ from toklab.features.make.coverage import view as coverage
 from toklab.features.make.diff import tables
 from toklab.features.make.diff.changed_texts import Cut, TextChange
 from toklab.features.make.diff.consequences import consequences, headline, retyped
-from toklab.features.make.diff.result import Changes, TokenChange
+from toklab.features.make.diff.result import Changes
 from toklab.features.make.diff.sentences import answer, sentences
+from toklab.features.make.diff.tokens import TokenChange
 from toklab.features.make.embeddings import view as model_view
 from toklab.features.make.extend import view as extension
 
