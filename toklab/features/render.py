@@ -12,8 +12,6 @@ from toklab.features import KINDS
 def outline(result: Result, **options: object) -> blocks.Blocks:
     """`options` are those that the view takes, such as a comparison's `columns`."""
     view = import_module(KINDS[result._kind].view)
-    if not hasattr(view, "outline"):
-        return blocks.BySurface(lambda: view.html(result), lambda: view.terminal(result))
     return view.outline(result, **options)
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 from collections import Counter
 from itertools import combinations
 
@@ -160,3 +161,20 @@ def test_the_command(cli, tmp_path):
 def test_a_share_is_coloured_on_the_whole_scale():
     result = toklab.overlap(["bytes", toklab.load("bytes").add_tokens(["ab"])])
     assert [result.plot(measure).data[0].zmax for measure in ("jaccard", "shared")] == [1, 256]
+
+
+def test_scripts_match_a_plain_reading_of_each_piece():
+    def plainly(piece):
+        try:
+            text = piece.decode()
+        except UnicodeDecodeError:
+            return "Partial bytes"
+        scripts = {"a": "Latin", "я": "Cyrillic", "猫": "Han", "๓": "Thai", "𐌰": "Gothic"}
+        if letters := [scripts[character] for character in text if character in scripts]:
+            return letters[0]
+        return "Whitespace" if text.isspace() else "Digits" if "7" in text else "Symbols"
+
+    chance = random.Random(0)
+    parts = [*map(str.encode, "aя猫๓𐌰7 \n\0!🐮"), b"\xe7\x8c", b"\xab", b"\xed\xb2\x80"]
+    pieces = [b"".join(chance.choices(parts, k=chance.randrange(4))) for _ in range(2000)]
+    assert scripts_of(pieces) == list(map(plainly, pieces))

@@ -1,16 +1,17 @@
 """Where a tokenizer cuts a text, from spans alone, so that every family is measured alike."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from toklab.tokenizer.engine import Engine
+from toklab.tokenizer.engine import Alignment, Engine
 from toklab.tokenizer.splitting import chunks
 
 # Some tokenizers treat the start of a text specially, so a word is encoded after another.
 _CONTEXT = "x "
+_BATCH = 1000  # words
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,24 @@ class Cutter:
         self.engine = engine
         self._is_blank = cache(lambda token_id: not engine.piece(token_id).strip())
 
-    def word(self, word: str) -> Cuts:
-        """`word` as it is cut in running text, after a space."""
-        return self._cuts(_CONTEXT + word, len(_CONTEXT))[0]
+    def words(self, words: Sequence[str]) -> Iterator[Cuts]:
+        """Each word as it is cut in running text, after a space."""
+        for start in range(0, len(words), _BATCH):
+            texts = [_CONTEXT + word for word in words[start : start + _BATCH]]
+            aligned = self.engine.align_batch(texts, frozenset())
+            for text, alignment in zip(texts, aligned, strict=True):
+                yield self._cuts(text, alignment, len(_CONTEXT))
 
     def document(self, text: str) -> tuple[Cuts, list[int]]:
         """The cuts of a whole text, and its ids."""
-        return self._cuts(text, 0)
+        alignment = chunks.align(self.engine, text, frozenset())
+        return self._cuts(text, alignment, 0), alignment.ids
 
     def encode(self, text: str) -> list[int]:
         return chunks.encode(self.engine, text, frozenset())
 
-    def _cuts(self, whole: str, skipped: int) -> tuple[Cuts, list[int]]:
-        ids, spans, dropped = chunks.align(self.engine, whole, frozenset())
+    def _cuts(self, whole: str, alignment: Alignment, skipped: int) -> Cuts:
+        ids, spans, dropped = alignment
         text = whole[skipped:]
         starts, ends, unknown = [], [], []
         spanned: set[int] = set()
@@ -80,7 +86,7 @@ class Cutter:
             if token_id == self.engine.unknown_id:
                 unknown.append((start, end))
         lost = _characters(whole, [*unknown, *dropped], skipped)
-        return Cuts(text, starts, ends, spanned, lost), ids
+        return Cuts(text, starts, ends, spanned, lost)
 
 
 def _characters(text: str, spans: Iterable[tuple[int, int]], skipped: int) -> int:

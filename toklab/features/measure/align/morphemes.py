@@ -11,9 +11,8 @@ Word = tuple[str, ...]
 
 
 def score(cutter: Cutter, words: Sequence[Word]) -> Iterator[Score]:
-    for morphemes in words:
-        word = "".join(morphemes)
-        cuts = cutter.word(word)
+    whole_words = list(map("".join, words))
+    for morphemes, word, cuts in zip(words, whole_words, cutter.words(whole_words), strict=True):
         gold = list(accumulate(map(len, morphemes[:-1])))
         found = sum(map(cuts.at, gold))
         tokens = cuts.count(0, len(word))

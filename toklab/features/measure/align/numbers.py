@@ -55,7 +55,7 @@ def _checked(given: Any) -> list[str]:
 
 
 def score(cutter: Cutter, numbers: Sequence[str]) -> Iterator[Score]:
-    all_cuts = list(map(cutter.word, numbers))
+    all_cuts = list(cutter.words(numbers))
     ways: dict[int, Counter[tuple[int, ...]]] = defaultdict(Counter)  # by the number's length
     for cuts in all_cuts:
         ways[len(cuts.text)][tuple(cuts.ends)] += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import wrap
 
 from toklab.display import outline as drawn
 from toklab.display import tables
@@ -36,7 +37,8 @@ from toklab.metrics.columns import METRICS, metric
 
 MOST_PANELS = 12
 MOST_GROUPS = 440  # every translation of the bundled UDHR still fits
-_TERMINAL_GROUPS = 10
+_SCREEN_LINES, _SCREEN_COLUMNS = 40, 100
+_FIXED_LINES = 16  # headings, rules, blank lines and the last line of a report
 
 
 def outline(result: Comparison, columns: ColumnChoice = None) -> Blocks:
@@ -98,11 +100,18 @@ def chart(result: Comparison, metric: str | None = None, whole: bool = False) ->
         return bars(metric_table(result, name, groups))
 
     def figures() -> Table:
-        groups, left_out = ends(result, name, _TERMINAL_GROUPS)
+        groups, left_out = ends(result, name, _groups_on_a_screen(result))
         table = metric_table(result, name, groups)
         return replace(table.without_intervals(), notes=[*left_out, *table.legend])
 
     return Picture(draw, instead=figures if len(result.groups) > 1 else None)
+
+
+def _groups_on_a_screen(result: Comparison) -> int:
+    """How many groups fit in the terminal, beside the verdict and the summary."""
+    prose = [*verdict(result), *summary_table(result).notes]
+    taken = sum(len(wrap(text, _SCREEN_COLUMNS)) for text in prose) + len(result.tokenizers)
+    return max(_SCREEN_LINES - _FIXED_LINES - taken, 4)
 
 
 def summary(result: Comparison, columns: ColumnChoice = None) -> Blocks:

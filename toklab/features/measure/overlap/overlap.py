@@ -1,6 +1,5 @@
 """Vocabulary overlap: tokens are compared by the bytes they stand for in running text."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, compress
 from typing import Any
@@ -11,7 +10,6 @@ from toklab.core.findings import Failure
 from toklab.core.messages import Message
 from toklab.core.progress import Progress
 from toklab.corpus import Corpus, CorpusSource, read_corpus
-from toklab.counting.totals import count_corpus
 from toklab.features.measure.overlap.result import (
     Intersection,
     LengthShare,
@@ -20,7 +18,9 @@ from toklab.features.measure.overlap.result import (
     ScriptShare,
     Vocabulary,
 )
+from toklab.features.measure.overlap.scripts import NAMES
 from toklab.features.measure.overlap.union import Union, union_of
+from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -49,7 +49,8 @@ def overlap(
     texts = None if corpus is None else read_corpus(corpus)
     loaded, failures = load_all(tokenizers)
     names = [tok.name for tok in loaded]
-    union = union_of([engine_of(tok) for tok in loaded])
+    engines = [engine_of(tok) for tok in loaded]
+    union = union_of(engines)
     uses: list[np.ndarray | None] = [None] * len(loaded)
     if texts is not None:
         uses, stopped = _count_ids(loaded, texts, progress)
@@ -58,16 +59,15 @@ def overlap(
         None if used is None else used[ids] for used, ids in zip(uses, union.ids, strict=True)
     ]
     alone = union.has.sum(axis=0) == 1
-    scripts, lengths = union.scripts, list(map(len, union.pieces))
     return Overlap(
         tuple(
             _vocabulary(tok, has, alone, used)
             for tok, has, used in zip(loaded, union.has, uses, strict=True)
         ),
         tuple(_pair(union, names, weights, a, b) for a, b in combinations(range(len(names)), 2)),
-        tuple(_intersections(union, names)),
-        tuple(ScriptShare(*row) for row in _make_up(union, names, scripts, by_size=True)),
-        tuple(LengthShare(*row) for row in _make_up(union, names, lengths, by_size=False)),
+        tuple(_intersections(union, engines, names)),
+        tuple(_scripts(union, names)),
+        tuple(_lengths(union, names)),
         None if texts is None else texts.name,
         "" if texts is None else texts.credit,
         failures,
@@ -112,14 +112,16 @@ def _pair(
         b_in_a=_ratio(shared, size_b),
         only_a=size_a - shared,
         only_b=size_b - shared,
-        same_id=len(np.unique(rows_a[rows_a == rows_b])),
+        same_id=int(np.count_nonzero(np.bincount(rows_a[rows_a == rows_b]))),
         weighted_a_in_b=weighted(a, b),
         weighted_b_in_a=weighted(b, a),
     )
 
 
-def _intersections(union: Union, names: Sequence[str]) -> Iterator[Intersection]:
-    if not union.pieces:
+def _intersections(
+    union: Union, engines: Sequence[Engine], names: Sequence[str]
+) -> Iterator[Intersection]:
+    if not union.size:
         return
     order = np.lexsort(np.packbits(union.has, axis=0))
     has = union.has[:, order]
@@ -127,24 +129,34 @@ def _intersections(union: Union, names: Sequence[str]) -> Iterator[Intersection]
     for rows in sorted(np.split(order, changes), key=len, reverse=True):
         # The first ids of a vocabulary are its alphabet; evenly spaced ones say more about it.
         spread = rows[len(rows) // (2 * _EXAMPLES) :: max(len(rows) // _EXAMPLES, 1)][:_EXAMPLES]
-        examples = tuple(union.pieces[row].decode(errors="backslashreplace") for row in spread)
+        pieces = (union.piece(engines, row) for row in spread)
+        examples = tuple(piece.decode(errors="backslashreplace") for piece in pieces)
         yield Intersection(tuple(compress(names, union.has[:, rows[0]])), len(rows), examples)
 
 
-def _make_up(
-    union: Union, names: Sequence[str], values: Sequence[Any], *, by_size: bool
-) -> Iterator[tuple[str, Any, int, float]]:
+def _scripts(union: Union, names: Sequence[str]) -> Iterator[ScriptShare]:
     for name, has in zip(names, union.has, strict=True):
-        counts = Counter(compress(values, has.tolist()))
-        total = counts.total()
-        for value, count in counts.most_common() if by_size else sorted(counts.items()):
-            yield name, value, count, count / total
+        for number, count, share in sorted(_shares(union.scripts[has]), key=lambda row: -row[1]):
+            yield ScriptShare(name, NAMES[number], count, share)
+
+
+def _lengths(union: Union, names: Sequence[str]) -> Iterator[LengthShare]:
+    for name, has in zip(names, union.has, strict=True):
+        yield from (LengthShare(name, *row) for row in _shares(union.lengths[has]))
+
+
+def _shares(values: np.ndarray) -> list[tuple[int, int, float]]:
+    """Each value that occurs, with its count and its share."""
+    counts = enumerate(np.bincount(values).tolist())
+    return [(value, count, count / len(values)) for value, count in counts if count]
 
 
 def _count_ids(
     tokenizers: Sequence[Tokenizer], corpus: Corpus, progress: Progress
 ) -> tuple[list[np.ndarray | None], tuple[Failure, ...]]:
     """How often each tokenizer uses each id. One that fails has None, and a Failure."""
+    from toklab.counting.totals import count_corpus
+
     totals = count_corpus(
         tokenizers,
         corpus,

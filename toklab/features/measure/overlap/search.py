@@ -110,7 +110,7 @@ def _position(typed: str, names: Sequence[str]) -> int:
 def _filtered(union: Union, required: Collection[int], excluded: Collection[int]) -> np.ndarray:
     """Special tokens and markers are in no intersection, so any filter leaves them out."""
     if not required and not excluded:
-        return np.arange(len(union.pieces) + len(union.specials))
+        return np.arange(union.size + len(union.specials))
     in_all = union.has[list(required)].all(axis=0)
     in_any = union.has[list(excluded)].any(axis=0)
     return np.flatnonzero(in_all & ~in_any)
@@ -124,7 +124,8 @@ def _find(
     if by == "id":
         return _with_ids(union, id_ranges(query), rows)
     if by == "text":
-        found = containing(query, [union.texts[row] for row in rows.tolist()])
+        texts = union.texts(engines)
+        found = containing(query, [texts[row] for row in rows.tolist()])
         if found:
             return rows[found]
     # A regex matches spellings as well as text, and so does text that found nothing, such as `Ã©`.
@@ -140,7 +141,7 @@ def _with_ids(union: Union, ranges: list[tuple[int, int]], allowed: np.ndarray) 
     ids = np.concatenate(union.all_ids)
     order = np.argsort(ids, kind="stable")
     ids, rows = ids[order], np.concatenate(union.all_rows)[order]
-    wanted = np.zeros(len(union.pieces) + len(union.specials), bool)
+    wanted = np.zeros(union.size + len(union.specials), bool)
     wanted[allowed] = True
     found = [rows[:0]]
     for low, high in ranges:
@@ -160,14 +161,15 @@ def _matches(union: Union, engines: Sequence[Engine], rows: np.ndarray) -> tuple
         for token_id, row in zip(ids[shown].tolist(), own_rows[shown].tolist(), strict=True):
             holders[row][column].append(Spelling(token_id, engine.spelling(token_id)))
     return tuple(
-        Match(*_described(union, row), tuple(map(tuple, held))) for row, held in holders.items()
+        Match(*_described(union, engines, row), tuple(map(tuple, held)))
+        for row, held in holders.items()
     )
 
 
-def _described(union: Union, row: int) -> tuple[str, bytes, Kind]:
-    if row >= len(union.pieces):
-        text, kind = union.specials[row - len(union.pieces)]
+def _described(union: Union, engines: Sequence[Engine], row: int) -> tuple[str, bytes, Kind]:
+    if row >= union.size:
+        text, kind = union.specials[row - union.size]
         return text, b"" if kind is Kind.MARKER else text.encode(), kind
-    piece = union.pieces[row]
+    piece = union.piece(engines, row)
     kind = Kind.TEXT if is_whole(piece) else Kind.PARTIAL
     return piece.decode(errors="backslashreplace"), piece, kind
