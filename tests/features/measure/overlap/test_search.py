@@ -8,6 +8,7 @@ import toklab
 from tests.features.measure.overlap.vocabularies import HOSTILE, words
 from tests.support.resources import GPT2, XLMR
 from toklab import ToklabError
+from toklab.features.measure.overlap.queries import id_ranges
 from toklab.features.measure.overlap.search import search_vocabulary
 from toklab.features.measure.overlap.search_view import html
 from toklab.features.measure.overlap.union import union_of
@@ -137,3 +138,8 @@ def test_filters_take_names_without_their_owners(real):
 def test_a_name_that_fits_two_tokenizers_is_refused():
     with pytest.raises(ToklabError, match="could be a/x or b/x"):
         search_vocabulary({"a/x": "bytes", "b/x": "bytes"}, within=["x"])
+
+
+def test_ids_may_be_pasted_as_a_program_prints_them():
+    pasted = "tensor([[ 3, 10]], device='cuda:0')"
+    assert id_ranges(pasted) == id_ranges("array([3, 10], dtype=int32)") == [(3, 3), (10, 10)]

@@ -57,7 +57,7 @@ def script_numbers(pieces: Sequence[bytes]) -> np.ndarray:
     first_letter = letters[np.searchsorted(letters, starts)]
     choices = [
         (has(numbers == _NUMBER_OF[PARTIAL]), _NUMBER_OF[PARTIAL]),
-        (first_letter < ends, numbers.take(first_letter, mode="clip")),
+        (first_letter < ends, numbers.take(first_letter, mode="clip").astype(int)),
         (has(numbers == _NUMBER_OF[DIGITS]), _NUMBER_OF[DIGITS]),
         (~has(numbers != _NUMBER_OF[WHITESPACE]) & (ends - starts > 1), _NUMBER_OF[WHITESPACE]),
     ]
