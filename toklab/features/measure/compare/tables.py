@@ -22,10 +22,15 @@ LOSS_NOTE = (
 ColumnChoice = str | Sequence[str] | None
 """Columns by name, as a list or with commas between them; "all"; or None for the usual few."""
 
-_USUAL_COLUMNS = ("vocabulary", "tokens", "fertility", "bytes_per_token", "lost_share")
+USUAL_COLUMNS = ("vocabulary", "tokens", "fertility", "bytes_per_token", "lost_share")
 _VOCABULARY = Column("Vocabulary", ",", "vocabulary", "Its highest id + 1: a model's rows.")
 _OF_THE_TEXT = ("documents", "bytes", "characters", "words")
 _OF_LOSS = ("lost_share", "lost_whitespace", "round_trip")
+
+COLUMN_LABELS = {_VOCABULARY.key: _VOCABULARY.label} | {
+    name: each.label for name, each in METRICS.items() if name not in (*_OF_THE_TEXT, "premium")
+}
+"""Every column that the summary of some corpus can have."""
 
 
 def measured(rows: Sequence[MetricRow]) -> list[Metric]:
@@ -45,7 +50,7 @@ def column_choices(result: Comparison) -> dict[str, str]:
 
 
 def default_columns(result: Comparison) -> list[str]:
-    return [name for name in _USUAL_COLUMNS if name in column_choices(result)]
+    return [name for name in USUAL_COLUMNS if name in column_choices(result)]
 
 
 def column_names(columns: str | Sequence[str]) -> list[str]:
@@ -62,7 +67,7 @@ def column_names(columns: str | Sequence[str]) -> list[str]:
 def _chosen(rows: Sequence[MetricRow], columns: ColumnChoice) -> list[str]:
     available = [_VOCABULARY.key, *(each.name for each in measured(rows))]
     if columns is None:
-        usual = _USUAL_COLUMNS if rows[0].group is None else (*_USUAL_COLUMNS[1:], "premium")
+        usual = USUAL_COLUMNS if rows[0].group is None else (*USUAL_COLUMNS[1:], "premium")
         return [name for name in usual if name in available]
     names = column_names(columns)
     if "all" in names:
