@@ -50,9 +50,7 @@ def test_table_plots_and_downloads_hold_the_numbers_of_the_library(visit, real):
     first_row = page.locator("#tl-compare-different tbody tr").first
     expect(first_row).to_contain_text(f"{widest.tokens[GPT2] - widest.tokens[T5]:,}")
 
-    content = driving.downloaded(page, "Download the table").read_bytes()
-    assert content.startswith(codecs.BOM_UTF8)  # or Excel reads it in the system's code page
-    table = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
+    table = csv.DictReader(io.StringIO(downloaded(page, "Download the table")))
     assert [int(row["tokens"]) for row in table] == [row.tokens for row in expected.rows()]
     choose(page, "Format", "JSON")
     stored = json.loads(downloaded(page, "Download the table"))
@@ -99,7 +97,7 @@ def test_an_upload_is_compared_in_public_mode(visit, start_app, tmp_path):
 
 
 def test_it_opens_short_and_the_columns_can_be_chosen(visit):
-    page = visit(tab="compare", format="Markdown")
+    page = visit(tab="compare", format="Markdown", choose_columns="true")
     headings, box = page.locator(f"{TABLE} thead th"), page.locator(".tl-table-scroll:visible")
     expect(page.locator(f"{TABLE} tbody tr")).to_have_count(4)
     assert headings.count() <= 7
@@ -142,13 +140,15 @@ def test_renaming_a_chip_counts_nothing_again(visit):
 
     expect(save).to_be_enabled()
     page.on("response", note_job)
-    for old, new in ((GPT2, "first"), ("first", "second")):
+    for old, new in ((GPT2, "first"), ("first", "второй")):
         page.get_by_role("button", name=f"Rename {old}").click()
         page.keyboard.type(f"{new}\n")
         for part in ("verdict", "summary", "bars", "different"):
             expect(page.locator(f"#tl-compare-{part}")).to_contain_text(new)
     assert len(jobs) == 1
-    assert "second," in downloaded(page, "Download the table")
+    table = driving.downloaded(page, "Download the table").read_bytes()
+    assert "второй,".encode() in table
+    assert table.startswith(codecs.BOM_UTF8)  # or Excel reads it in the system's code page
 
 
 def test_a_visitor_compares_on_a_data_set_of_the_hub(visit, start_app, tmp_path):
@@ -191,7 +191,9 @@ def test_alignment_takes_uploads_and_joins_the_report_and_the_figures(visit):
     driving.upload(details, driving.text_file("english.tsv", "cats\tcat s\nunkind\tun kind\n"))
     driving.upload(details, driving.text_file("main.go", "package main\n"))
     driving.upload(details, driving.text_file("broken.tsv", "no tab here\n"))
-    expect(details).to_contain_text("Alignment leaves out broken.tsv")
+    expect(alignment.get_by_role("alert")).to_contain_text("broken.tsv")
+    assert "1 file in Go" in downloaded(page, "Download the report")
+    details.get_by_role("checkbox", name="broken.tsv").uncheck()
     expect(alignment).to_contain_text("Morphemes: 2 words in english")
     expect(alignment).to_contain_text("1 file in Go")
     assert "Morphemes: 2 words in english" in downloaded(page, "Download the report")

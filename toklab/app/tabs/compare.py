@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 
@@ -12,31 +12,45 @@ from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.tabs import alignment
 from toklab.app.ui.corpora import CorpusChoice
-from toklab.app.ui.inputs import InputGroup
+from toklab.app.ui.inputs import InputGroup, Inputs
 from toklab.app.ui.outputs import file_for_download
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
-from toklab.display import tables
-from toklab.display.bars import bars
-from toklab.display.components import empty, failure_notes
+from toklab.display import outline, tables
+from toklab.display.components import empty, failure_notes, muted
 from toklab.display.figures import check_installed, zipped
 from toklab.display.markup import Content
 from toklab.features.measure.compare import view
 from toklab.features.measure.compare.pairs_table import pairs_table
 from toklab.features.measure.compare.plots import plottable
 from toklab.features.measure.compare.result import Comparison
-from toklab.features.measure.compare.tables import export_table, metric_table
+from toklab.features.measure.compare.tables import (
+    COLUMN_LABELS,
+    USUAL_COLUMNS,
+    column_choices,
+    summary_table,
+)
 from toklab.features.report.result import Report
 from toklab.features.report.view import page
 from toklab.metrics.columns import METRICS
 
 _FORMATS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
+_COLUMNS_ACROSS = 9  # more go into a further table, so that none is out of sight
 _TABLES = [
     ("Summary", "summary"),
     ("By group", "by_group"),
     ("Pairwise tests", "pairs"),
     ("The plotted metric", "metric"),
 ]
+
+
+class _Whole(NamedTuple):
+    """What the downloads are made from."""
+
+    sources: list[str]
+    comparison: Comparison
+    gold: tuple[Path, ...]  # the files that alignment is measured on
+    quote: bool
 
 
 def build(tab: Tab) -> None:
@@ -55,12 +69,20 @@ def build(tab: Tab) -> None:
     compared = tab.result(_count, [tab.picked, corpus, words], label="Comparing", status=status)
     with gr.Column(visible=False, elem_id="tl-compare-details") as details:
         with gr.Column(elem_classes="tl-folds"):
+            with tab.fold("Choose the columns", link="choose_columns"):
+                columns = gr.CheckboxGroup(
+                    [(label, name) for name, label in COLUMN_LABELS.items()],
+                    value=list(USUAL_COLUMNS),
+                    label="Columns",
+                    show_label=False,
+                    elem_id="tl-compare-columns",
+                )
             gold = _build_folds(tab, compared, metric)
-        _build_downloads(tab, compared, gold, metric)
+        _build_downloads(tab, compared, gold, metric, columns)
 
-    tab.live(_answer, compared, [verdict, summary, answer, details])
+    tab.live(_answer, [compared, columns], [verdict, summary, answer, details])
     tab.live(_draw, [compared, metric, scope], chart)
-    tab.share(metric=metric, bars=scope, words=words)
+    tab.share(metric=metric, bars=scope, words=words, columns=columns)
 
 
 def _build_folds(tab: Tab, compared: InputGroup, metric: Any) -> InputGroup:
@@ -83,7 +105,9 @@ def _build_folds(tab: Tab, compared: InputGroup, metric: Any) -> InputGroup:
     return gold
 
 
-def _build_downloads(tab: Tab, compared: InputGroup, gold: InputGroup, metric: Any) -> None:
+def _build_downloads(
+    tab: Tab, compared: InputGroup, gold: InputGroup, metric: Any, columns: Any
+) -> None:
     tab.controls |= {"price": "Price per million tokens", "window": "Context window"}
     with tab.panel(elem_id="tl-compare-downloads"):
         with gr.Row(elem_classes="tl-controls"):
@@ -96,10 +120,19 @@ def _build_downloads(tab: Tab, compared: InputGroup, gold: InputGroup, metric: A
             form = gr.Dropdown([*_FORMATS, "JSON"], label="Format", filterable=False)
             export = gr.Button("Download the table", scale=0, min_width=200)
             figures = gr.Button("Download the figures", scale=0, min_width=200)
-    whole = [tab.picked, compared, gold]
-    tab.download(report, _report, [*whole, price, window], label="Writing the report")
-    tab.download(export, _export, [compared, table, form, metric])
-    tab.download(figures, _figures, [*whole, metric], label="Drawing the figures")
+        quote = gr.Checkbox(
+            label="Quote my text in the report, the figures and the JSON", container=False
+        )
+    parts = Inputs([tab.picked, compared, gold, quote])
+    whole = InputGroup(
+        parts.components,
+        lambda visitor, *raw: _Whole(*parts.values(visitor, raw)),
+        uses_picked=True,
+        result_of=compared.result_of,
+    )
+    tab.download(report, _report, [whole, columns, price, window], label="Writing the report")
+    tab.download(export, _export, [whole, columns, table, form, metric])
+    tab.download(figures, _figures, [whole, metric], label="Drawing the figures")
     tab.share(price=price, window=window, table=table, format=form)
 
 
@@ -114,24 +147,29 @@ def _count(
     )
 
 
-def _answer(visitor: Visitor, result: Comparison) -> tuple[Any, ...]:
-    verdict = [failure_notes(result.failures), view.verdict_html(result)]
-    return verdict, view.summary_html(result), True, True
+def _answer(visitor: Visitor, result: Comparison, columns: list[str]) -> tuple[Any, ...]:
+    verdict = [failure_notes(result.failures), outline.html(view.answer(result))]
+    shown = _available(result, columns)
+    further = [
+        replace(summary_table(result, shown[at : at + _COLUMNS_ACROSS]), title="", notes=[])
+        for at in range(_COLUMNS_ACROSS, len(shown), _COLUMNS_ACROSS)
+    ]
+    absent = [COLUMN_LABELS[name] for name in columns if name not in shown]
+    why = [muted(f"{label} needs two or more aligned groups.") for label in absent]
+    summary = outline.html([view.summary(result, shown[:_COLUMNS_ACROSS]), further])
+    return verdict, [summary, why], True, True
+
+
+def _available(result: Comparison, columns: list[str]) -> list[str]:
+    return [name for name in column_choices(result) if name in columns]
 
 
 def _draw(visitor: Visitor, result: Comparison, metric: str, scope: str) -> Content:
     if metric not in plottable(result):
         needs = "two or more aligned groups" if METRICS[metric].parallel_only else "more text"
         return empty(f"{METRICS[metric].label} needs {needs}.")
-    whole = any(getattr(row, metric) is not None for row in result.summary_rows)
-    panels = _is_grouped(result, metric) and len(result.groups) <= view.MOST_PANELS
-    if panels and (scope == "Each group" or not whole):
-        chart = view.bars_html(result, metric)
-    elif whole:
-        chart = bars(metric_table(result, metric, [None]))
-    else:
-        chart = empty(f"{len(result.groups)} groups are too many for bars. Open “Every group”.")
-    return [view.explained(result, metric), chart]
+    chart = view.chart(result, metric, whole=scope == "Whole corpus")
+    return [view.explained(result, metric), outline.html(chart)]
 
 
 def _is_grouped(result: Comparison, metric: str) -> bool:
@@ -144,7 +182,7 @@ def _heat(visitor: Visitor, opened: bool, result: Comparison, metric: str) -> Co
         return None
     if not _is_grouped(result, metric):
         return empty(f"This corpus has no groups with a {METRICS[metric].label.lower()} each.")
-    return view.heat_html(result, metric)
+    return outline.html(view.heat(result, metric))
 
 
 def _pairs(visitor: Visitor, opened: bool, result: Comparison) -> Content:
@@ -161,61 +199,58 @@ def _differ(visitor: Visitor, opened: bool, result: Comparison, first: str, seco
     pair = [visitor.label(source) for source in (first, second)]
     if pair[0] == pair[1] or not set(pair) <= set(result.tokenizers):
         return empty("Choose two of the compared tokenizers.")
-    return view.different_html(result, *pair)
+    return outline.html(view.different(result, *pair))
 
 
 def _small_print(visitor: Visitor, opened: bool, result: Comparison) -> Content:
-    return [view.definitions_html(), view.signature_html(result)] if opened else None
+    signature = [outline.Code(str(result.signature)), result.signature.corpus.credit]
+    return outline.html([view.definitions(), signature]) if opened else None
 
 
 def _export(
-    visitor: Visitor, progress: Advance, result: Comparison, table: str, form: str, metric: str
+    visitor: Visitor,
+    progress: Advance,
+    whole: _Whole,
+    columns: list[str],
+    table: str,
+    form: str,
+    metric: str,
 ) -> Path:
+    result = whole.comparison
     if form == "JSON":
-        return file_for_download(visitor, "comparison.json", result.to_json())
+        return file_for_download(visitor, "comparison.json", result.to_json(quote=whole.quote))
     table = metric if table == "metric" else table
+    chosen = _chosen(result, columns) if table in ("summary", "by_group") else None
+    if chosen and table == "by_group":  # Gini is of all groups together, and premium of each
+        chosen = ["premium" if name == "gini" else name for name in chosen]
     name, suffix = _FORMATS[form]
-    return file_for_download(visitor, f"{table}.{suffix}", export_table(result, name, table))
+    text = result.export(name, table=table, columns=chosen)
+    return file_for_download(visitor, f"{table}.{suffix}", text)
+
+
+def _chosen(result: Comparison, columns: list[str]) -> list[str] | None:
+    """None until the visitor has chosen, which leaves each format its own columns: CSV has all."""
+    return None if set(columns) == set(USUAL_COLUMNS) else _available(result, columns)
 
 
 def _report(
-    visitor: Visitor,
-    progress: Advance,
-    sources: list[str],
-    result: Comparison,
-    gold: tuple[Path, ...],
-    price: str,
-    window: str,
+    visitor: Visitor, progress: Advance, whole: _Whole, columns: list[str], price: str, window: str
 ) -> Path:
     rates = {"price": price.strip() or None, "window": window.strip() or None}
-    report = _whole_report(visitor, progress, sources, result, gold, **rates)
-    return file_for_download(visitor, "report.html", page(report))
+    report = _as_report(visitor, progress, whole, **rates)
+    text = page(report, columns=_chosen(whole.comparison, columns), quote=whole.quote)
+    return file_for_download(visitor, "report.html", text)
 
 
-def _figures(
-    visitor: Visitor,
-    progress: Advance,
-    sources: list[str],
-    result: Comparison,
-    gold: tuple[Path, ...],
-    metric: str,
-) -> Path:
+def _figures(visitor: Visitor, progress: Advance, whole: _Whole, metric: str) -> Path:
     check_installed()
-    report = _whole_report(visitor, progress, sources, result, gold)
-    packed = visitor.in_subprocess(zipped, report, [metric, f"{metric}_heatmap"], progress=progress)
+    report, plotted = _as_report(visitor, progress, whole), [metric, f"{metric}_heatmap"]
+    packed = visitor.in_subprocess(zipped, report, plotted, quote=whole.quote, progress=progress)
     return file_for_download(visitor, "figures.zip", packed)
 
 
-def _whole_report(
-    visitor: Visitor,
-    progress: Advance,
-    sources: list[str],
-    result: Comparison,
-    gold: tuple[Path, ...],
-    **options: Any,
-) -> Report:
+def _as_report(visitor: Visitor, progress: Advance, whole: _Whole, **options: Any) -> Report:
     """The comparison is not counted again, so the corpus is not read."""
-    report = run_on_corpus(
-        visitor, toklab.report, sources, None, progress, comparison=result, **options
-    )
-    return replace(report, alignment=alignment.measure(visitor, progress, sources, gold))
+    aligned = alignment.measure(visitor, progress, whole.sources, whole.gold)
+    options |= {"comparison": whole.comparison, "alignment": aligned}
+    return run_on_corpus(visitor, toklab.report, whole.sources, None, progress, **options)

@@ -11,7 +11,7 @@ from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.ui import corpora
 from toklab.app.ui.corpora import CorpusChoice
-from toklab.app.ui.inputs import InputGroup, Inputs
+from toklab.app.ui.inputs import InputGroup, Inputs, label_of
 from toklab.app.ui.numbers import count_box
 from toklab.app.ui.tab import Tab
 from toklab.core.progress import Advance
@@ -52,10 +52,11 @@ class _Repaired(NamedTuple):
 
 def build(tab: Tab) -> None:
     setup = _build_setup(tab)
+    name = label_of(setup.components[0])
     tab.heading("Findings", "What would spoil the fine-tune: in the tokenizer, template or data.")
     audited = tab.result(_audit, setup, label="Auditing")
-    tab.live(_findings, [audited, tab.picked], tab.view(elem_id="tl-finetune-findings"))
-    _build_repair(tab, setup)
+    tab.live(_findings, [audited, name], tab.view(elem_id="tl-finetune-findings"))
+    _build_repair(tab, setup, name)
 
 
 def _build_setup(tab: Tab) -> InputGroup:
@@ -80,7 +81,7 @@ def _first_with_template(tab: Tab) -> int:
     return next((n for n, name in enumerate(tab.site.opening) if offered[name].chat_template), 0)
 
 
-def _build_repair(tab: Tab, setup: InputGroup) -> None:
+def _build_repair(tab: Tab, setup: InputGroup, name: InputGroup) -> None:
     with gr.Row(elem_id="tl-finetune-repair-bar"):
         start = gr.Button("Repair", variant="primary", scale=0, min_width=140)
         save = gr.Button("Download the repair", scale=0, min_width=200)
@@ -90,7 +91,7 @@ def _build_repair(tab: Tab, setup: InputGroup) -> None:
         labels = gr.Checkbox(label="Give the rows input_ids and labels", container=False)
     tab.controls |= {"labels": labels.label, "keep_history": "Keep earlier turns"}
     repaired = tab.result(_repair, [setup, history, labels], label="Repairing", button=start)
-    tab.live(_report, repaired, tab.view(elem_id="tl-finetune-repair"))
+    tab.live(_report, [repaired, name], tab.view(elem_id="tl-finetune-repair"))
     tab.download(save, _download, repaired)
 
 
@@ -102,9 +103,10 @@ def _audit(visitor: Visitor, progress: Advance, setup: _Setup) -> Audit:
     )
 
 
-def _findings(visitor: Visitor, result: Audit, _picked: list[str]) -> Markup:
-    """The picked tokenizers are an input so that a renamed chip redraws this."""
-    return render.html(replace(result, special=None))  # that table has a tab of its own
+def _findings(visitor: Visitor, result: Audit, name: str) -> Markup:
+    """The table of special tokens is left to its own tab."""
+    audited = tuple(replace(each, name=name) for each in result.tokenizers)
+    return render.html(replace(result, tokenizers=audited, special=None))
 
 
 def _repair(
@@ -123,8 +125,8 @@ def _repair(
     return _Repaired(result, archive)
 
 
-def _report(visitor: Visitor, repaired: _Repaired) -> Markup:
-    return render.html(repaired.result)
+def _report(visitor: Visitor, repaired: _Repaired, name: str) -> Markup:
+    return render.html(replace(repaired.result, name=name))
 
 
 def _download(visitor: Visitor, progress: Advance, repaired: _Repaired) -> Path:

@@ -10,13 +10,14 @@ import toklab
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.counting import run_on_corpus
 from toklab.app.ui.corpora import CorpusChoice
-from toklab.app.ui.inputs import InputGroup
+from toklab.app.ui.inputs import InputGroup, label_of
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.display.components import empty, failure_notes, intro
 from toklab.display.markup import Content
 from toklab.features import render
+from toklab.features.make.diff.result import Changes
 from toklab.features.measure.overlap import charts, search_view, view
 from toklab.features.measure.overlap.charts import MEASURES
 from toklab.features.measure.overlap.overlap import overlap
@@ -71,7 +72,11 @@ def _sameness(tab: Tab) -> None:
     found = tab.result(
         _diff, [first, second], label="Comparing the two", button=button, link="same"
     )
-    tab.live(_draw_diff, found, tab.view(elem_id="tl-vocabulary-diff"))
+    tab.live(
+        _draw_diff,
+        [found, label_of(first), label_of(second)],
+        tab.view(elem_id="tl-vocabulary-diff"),
+    )
     tab.share(a=first, b=second)
 
 
@@ -120,13 +125,13 @@ def _draw(visitor: Visitor, result: Overlap, measure: str) -> tuple[Content, ...
     return heat, view.pairs_html(result), upset, make_up
 
 
-def _diff(visitor: Visitor, progress: Advance, first: str, second: str) -> Content:
+def _diff(visitor: Visitor, progress: Advance, first: str, second: str) -> Changes:
     before, after = visitor.tokenizer(first), visitor.tokenizer(second)
-    return render.html(toklab.diff(before, after, progress=progress))
+    return toklab.diff(before, after, progress=progress)
 
 
-def _draw_diff(visitor: Visitor, verdict: Content) -> Content:
-    return verdict
+def _draw_diff(visitor: Visitor, changes: Changes, first: str, second: str) -> Content:
+    return render.html(replace(changes, before=first, after=second))
 
 
 def _search(

@@ -18,9 +18,3 @@ def example_buttons(examples: Mapping[str, Any]) -> Markup:
         for name, value in examples.items()
     ]
     return tag("div", buttons, class_="tl-examples", role="group", aria_label="Examples")
-
-
-def open_button(label: str, tab: str, *, add: str | None = None, **controls: Any) -> Markup:
-    """Goes to `tab`, picks the tokenizer `add`, and sets controls by their keys in links."""
-    values = json.dumps(controls)
-    return action_button(label, "open", data_tab=tab, data_add=add, data_values=values)

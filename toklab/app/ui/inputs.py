@@ -1,7 +1,7 @@
 """From the page's components to the arguments of a tab's function."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -26,6 +26,11 @@ def _picked(visitor: Visitor) -> list[str]:
 
 
 PICKED = InputGroup([], _picked, uses_picked=True)
+
+
+def label_of(choice: Any) -> InputGroup:
+    """The name on the chip of a dropdown's tokenizer. Renaming the chip redraws what takes this."""
+    return InputGroup([choice], lambda visitor, source: visitor.label(source), uses_picked=True)
 
 
 class Inputs:
@@ -67,10 +72,6 @@ def _checked(visitor: Visitor, component: Any, value: Any) -> Any:
     return value
 
 
-_NAME_FIELDS = {"tokenizer", "tokenizers", "a", "b"}
-_KEYED_BY_NAME = {"hashes", "tokens"}
-
-
 class Labelled(NamedTuple):
     """A value, and each source's label at the time when it was computed."""
 
@@ -81,7 +82,8 @@ class Labelled(NamedTuple):
         """The value under the labels that the page has now."""
         now = {old: visitor.label(source) for source, old in self.labels.items()}
         changed = {old: new for old, new in now.items() if old != new}
-        return relabelled(self.value, changed) if changed else self.value
+        can_rename = changed and hasattr(self.value, "renamed")
+        return self.value.renamed(changed) if can_rename else self.value
 
 
 def labelling(function: Callable[..., Any]) -> Callable[..., Labelled | None]:
@@ -94,22 +96,3 @@ def labelling(function: Callable[..., Any]) -> Callable[..., Labelled | None]:
         return None if value is None else Labelled(value, labels)
 
     return run
-
-
-def relabelled(value: Any, new: Mapping[str, str], field: str = "") -> Any:
-    """A copy of a result with new names in the fields that name a tokenizer, and in no others."""
-    if isinstance(value, str):
-        return new.get(value, value) if field in _NAME_FIELDS else value
-    if isinstance(value, dict) and field in _KEYED_BY_NAME:
-        return {new.get(name, name): each for name, each in value.items()}
-    if isinstance(value, dict):
-        return {key: relabelled(each, new, key) for key, each in value.items()}
-    if type(value) in (tuple, list):
-        return type(value)(relabelled(each, new, field) for each in value)
-    if is_dataclass(value) and not isinstance(value, type):
-        roles = {"name": "tokenizer"} if field == "tokenizers" else {}
-        names = [each.name for each in fields(value)]
-        return replace(
-            value, **{n: relabelled(getattr(value, n), new, roles.get(n, n)) for n in names}
-        )
-    return value

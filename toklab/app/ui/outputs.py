@@ -10,6 +10,7 @@ from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.server.work.jobs import Job
 from toklab.app.ui.buttons import action_button
 from toklab.core.files import write_file
+from toklab.display.export import file_bytes
 from toklab.display.markup import Content, Markup, join, tag
 
 
@@ -73,10 +74,8 @@ def status_line(text: str, button: Content = None) -> Markup:
 
 
 def file_for_download(visitor: Visitor, name: str, content: str | bytes) -> Path:
-    if isinstance(content, str) and name.endswith(".csv"):
-        content = content.encode("utf-8-sig")  # Excel reads UTF-8 only after a byte order mark
     file = visitor.new_folder() / name
-    write_file(file, content)
+    write_file(file, file_bytes(content, file.suffix[1:]) if isinstance(content, str) else content)
     return file
 
 

@@ -5,7 +5,6 @@ The counts serve everyone, so they use no visitor's rate, and no visitor's Cance
 """
 
 import threading
-import time
 from concurrent.futures import Future
 
 from toklab.app.server.visitors.tokenizers import TokenizerStore
@@ -16,7 +15,6 @@ from toklab.core.processes import run_in_subprocess
 from toklab.features.measure.leaderboard.leaderboard import Board, count_for
 
 _BATCH_SECONDS = 8  # new figures come this often, and each batch pays for starting a process
-_RETRY_SECONDS = 3600  # until tokenizers that could not be loaded are tried again
 
 
 class SharedBoard:
@@ -26,15 +24,11 @@ class SharedBoard:
         self._limits, self._access = store.limits, store.access_for_board()
         self._board: Board | None = None
         self._batch: Future[Outcome] | None = None
-        self._tried = time.monotonic()
         self._lock = threading.Lock()
 
     def opened(self) -> Board:
         with self._lock:
             self._board = self._board or Board()
-            if time.monotonic() - self._tried > _RETRY_SECONDS:
-                self._tried = time.monotonic()
-                self._board.retry()
             return self._board
 
     def count_more(self, first: str) -> Future[Outcome]:
