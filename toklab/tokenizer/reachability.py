@@ -1,11 +1,14 @@
 """Tokens that no text encodes to. Their embedding rows are never trained."""
 
+from collections.abc import Collection
 from typing import Any
 
+from toklab.core.cache import WORTH_CACHING
 from toklab.core.tokens import is_whole
 from toklab.tokenizer.engine import Engine
 
 _WORDS_A_TEXT = 2000
+_KIND = "unreachable-1"
 
 
 def unreachable_ids(engine: Engine) -> list[int]:
@@ -20,19 +23,34 @@ def unreachable_ids(engine: Engine) -> list[int]:
     if find is None:
         return []
     # Which tokens the merges make is the same whatever is added on top.
-    lost = engine.derived("unreachable-1", lambda: find(engine), of_model=find is _not_merged)
+    lost = engine.derived(_KIND, lambda: find(engine), of_model=find is _not_merged)
     named = {*engine.added_tokens.values(), *engine.special_ids, engine.unknown_id}
     return [token_id for token_id in lost if token_id not in named]
 
 
-def _not_merged(engine: Any) -> list[int]:
-    """With a list of merges, a token arises in some word only if its own spelling merges to it."""
+def inherit_unreachable(extended: Engine, base: Engine) -> None:
+    """Prepare the audit of a BPE model that appends merges to `base`, trying only what changed.
+
+    The new merges rank last, so a token that arose before still does.
+    """
+    if extended.base_size >= WORTH_CACHING:
+        lost = base.derived(_KIND, lambda: _not_merged(base), of_model=True)
+        sound = set(base.arrays.ids.tolist()).difference(lost)  # type: ignore[attr-defined]
+        extended.derived(_KIND, lambda: _not_merged(extended, sound), of_model=True)
+
+
+def _not_merged(engine: Any, sound: Collection[int] = ()) -> list[int]:
+    """With a list of merges, a token arises in some word only if its own spelling merges to it.
+
+    The `sound` ids are known to arise.
+    """
     import tokenizers
 
     options, arrays, notation = engine.outline["model"], engine.arrays, engine.notation
     if options.get("ignore_merges") and not (notation.prefix or notation.suffix):
         return []
-    spellings = dict(zip(arrays.ids.tolist(), arrays.spellings(), strict=True))
+    tokens = zip(arrays.ids.tolist(), arrays.spellings(), strict=True)
+    spellings = {token_id: spelling for token_id, spelling in tokens if token_id not in sound}
     if notation.prefix or notation.suffix:  # a spelling is then not a word to try
         made = set(arrays.merges[:, 2].tolist())
         made |= {i for i, spelling in spellings.items() if len(notation.bare(spelling)) <= 1}

@@ -110,7 +110,7 @@ class HuggingFaceEngine(Engine):
         return type(self), (self._file.data, self._load_findings)
 
     @property
-    def backend(self) -> tokenizers.Tokenizer:  # type: ignore[override]
+    def backend(self) -> tokenizers.Tokenizer:
         with native_failures("The tokenizers library could not build the model"):
             return self._library.whole().tokenizer
 

@@ -99,8 +99,8 @@ class Library:
     @cached_property
     def _decoded_names(self) -> dict[int, str]:
         """The decoder gets an added token as it is matched, which may be normalised."""
-        number_of, decode = self._echo.token_to_id, self._echo.decode
-        return {i: decode([number_of(t.content)], False) for i, t in self.added.items()}
+        number_of: Any = self._echo.token_to_id
+        return {i: self._echo.decode([number_of(t.content)], False) for i, t in self.added.items()}
 
     def _build_whole(self) -> tokenizers.Tokenizer:
         data = self._file.data

@@ -108,12 +108,18 @@ def id_map(old: Engine, new: Engine, without: Collection[int] = ()) -> dict[int,
         pieces = sorted([*new.pieces.items(), *((i, new.piece(i)) for i in _not_ordinary(new))])
         return {piece: token_id for token_id, piece in pieces if piece}
 
-    for token_id in _maybe_moved(old, new):
-        spelling, piece = old.spelling(token_id), old.piece(token_id)
-        stays = token_id in new.id_set and new.spelling(token_id) == spelling
+    doubtful = _maybe_moved(old, new)
+    # For many tokens, it pays to spell out both vocabularies at once.
+    many = len(doubtful) > len(old.ids) / 10
+    old_pieces, new_pieces = (old.pieces, new.pieces) if many else ({}, {})
+    old_spelling = old.spellings.__getitem__ if many else old.spelling
+    new_spelling = new.spellings.__getitem__ if many else new.spelling
+    for token_id in doubtful:
+        spelling, piece = old_spelling(token_id), old_pieces.get(token_id) or old.piece(token_id)
+        stays = token_id in new.id_set and new_spelling(token_id) == spelling
         found = token_id if stays else by_spelling().get(spelling)
         whole = token_id in old_whole or found in new_whole
-        if found is None or not (whole or new.piece(found) == piece):
+        if found is None or not (whole or (new_pieces.get(found) or new.piece(found)) == piece):
             found = by_piece().get(piece)
         if found is None:
             del mapping[token_id]
@@ -124,7 +130,7 @@ def id_map(old: Engine, new: Engine, without: Collection[int] = ()) -> dict[int,
     return mapping
 
 
-def _maybe_moved(old: Engine, new: Engine) -> Iterable[int]:
+def _maybe_moved(old: Engine, new: Engine) -> Collection[int]:
     """The ids of `old`, but for those that plainly mean the same in `new`."""
     if old.notation is None or old.notation != new.notation:
         return old.ids
