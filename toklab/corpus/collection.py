@@ -1,7 +1,7 @@
 """The Corpus: a description of documents, which are read only while you iterate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -69,6 +69,13 @@ def files_of(corpus: Corpus) -> list[Path]:
     """The local files that the corpus reads."""
     files = (part for part in corpus._parts if isinstance(part, FilePart))
     return [Path(file.location) for file in files if not file.once and not is_url(file.location)]
+
+
+def with_lines_joined(corpus: Corpus) -> Corpus:
+    """The same text in fewer documents, unless single lines matter. The log still counts lines."""
+    if corpus.parallel or corpus._options.skip_bad_rows:
+        return corpus
+    return replace(corpus, _options=replace(corpus._options, joins_lines=True))
 
 
 def start(corpus: Corpus) -> Pass:

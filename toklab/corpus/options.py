@@ -32,6 +32,7 @@ class Options:
     sample_rows: int | None = None  # of a data set on the Hub
     max_bytes: int | None = None
     allow_plain_text: bool = False  # plain files may stand beside tables with the text column
+    joins_lines: bool = False  # for training: many lines of a plain text come as one document
     all_columns: bool = False  # for raw rows
 
     def __post_init__(self) -> None:

@@ -19,7 +19,8 @@ def text_documents(
     position = counts.setdefault(group, 0)
     aligned_by_line = reading.options.parallel and unit == "line"
     blanks = reading.log.blank_positions(group, file) if aligned_by_line else None
-    for line, piece, ending in _pieces(text, unit):
+    joins_lines = reading.options.joins_lines and unit == "line"
+    for line, piece, ending in _blocks(text) if joins_lines else _pieces(text, unit):
         if not piece or piece.isspace():
             if blanks is not None:
                 blanks.extend([position] * ending.count("\n"))
@@ -28,7 +29,7 @@ def text_documents(
             reading.reject(BadRow(file, true_line(line + within), message_of(problem)))
         else:
             yield Document(piece, group, position, file, line, None, None, ending)
-            position += 1
+            position += sum(map(bool, map(str.strip, piece.split("\n")))) if joins_lines else 1
             if blanks is not None:
                 blanks.extend([position] * (ending.count("\n") - 1))
     counts[group] = position
@@ -55,3 +56,10 @@ def _pieces(text: Text, unit: str) -> Iterator[tuple[int, str, str]]:
             first, lines, blanks = number, [], []
         lines.append(line)
     yield first, "\n".join(lines), "\n" * bool(lines) + "".join(blanks)
+
+
+def _blocks(text: Text) -> Iterator[tuple[int, str, str]]:
+    first = 1
+    for lines in text.lines_by_chunk():
+        yield first, "\n".join(lines), "\n"
+        first += len(lines)

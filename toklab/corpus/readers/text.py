@@ -32,7 +32,7 @@ class Text:
         return head
 
     def lines(self) -> Iterator[str]:
-        return chain.from_iterable(self._lines_by_chunk())
+        return chain.from_iterable(self.lines_by_chunk())
 
     def problem(self, piece: str) -> RowError | None:
         """What is wrong with a piece of this text. To save time, ask only if `damaged`."""
@@ -40,7 +40,7 @@ class Text:
             return None
         return RowError(self._decoder.damage())
 
-    def _lines_by_chunk(self) -> Iterator[list[str]]:
+    def lines_by_chunk(self) -> Iterator[list[str]]:
         unfinished: list[str] = []
         for chunk in self._chunks:
             *whole, rest = chunk.split("\n")

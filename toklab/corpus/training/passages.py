@@ -14,6 +14,7 @@ from toklab.conversations.messages import Message, plain_text
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
 from toklab.corpus import Corpus, Document, start
+from toklab.corpus.collection import with_lines_joined
 from toklab.corpus.training.record import Record
 from toklab.tokenizer.splitting.added_tokens import marker_pattern
 
@@ -71,10 +72,15 @@ class TrainingText:
         smaller._sample_mb = min(self._sample_mb or megabytes, megabytes)
         return smaller
 
-    def with_groups(self) -> Iterator[tuple[str, str]]:
-        """Each passage with its group, which is "" unless groups are kept apart."""
+    def with_groups(self, *, join_lines: bool = False) -> Iterator[tuple[str, str]]:
+        """Each passage with its group, which is "" unless groups are kept apart.
+
+        `join_lines` reads a plain text several times faster, for a pre-tokenizer that cuts at line
+        ends anyway.
+        """
         self.group_bytes, self.record = Counter(), Record()
-        passages = self._read()
+        in_blocks = join_lines and self._sample_mb is None
+        passages = self._read(with_lines_joined(self.corpus) if in_blocks else self.corpus)
         if self._sample_mb is not None:
             passages = self._sample(passages, self._sample_mb * _MEGABYTE)
         for document, passage in passages:
@@ -83,8 +89,8 @@ class TrainingText:
             self.record.note(passage, document)
             yield group, passage
 
-    def _read(self) -> Iterator[tuple[Document, str]]:
-        reading = start(self.corpus)
+    def _read(self, corpus: Corpus) -> Iterator[tuple[Document, str]]:
+        reading = start(corpus)
         self._documents = self._characters = next_report = 0
         blank = True
         for document in reading:
@@ -100,6 +106,7 @@ class TrainingText:
             if self._characters + self._documents >= next_report:
                 self._advance(reading.done, reading.total)
                 next_report = self._characters + self._documents + _PASSAGE_CHARACTERS
+        self._documents = reading.log.documents
         if blank:
             raise TooLittleText(
                 f"The corpus {self.corpus.name!r} has no text to learn from: its documents are "

@@ -44,14 +44,13 @@ class Record:
 
     def note(self, text: str, document: Document) -> None:
         """Remember `text`, which is `document` or a passage of it."""
-        for key in _line_hashes(text):
-            if key <= self.ceiling:
-                self.sample.add(key)
-            if len(self.first_lines) < _FIRST_LINES:
-                place = (document.file, document.group)
-                if self._taken[place] < _FIRST_LINES_A_FILE:
-                    self._taken[place] += 1
-                    self.first_lines.add(key)
+        keys = _line_hashes(text)
+        self.sample.update(filter(self.ceiling.__ge__, keys))
+        place = (document.file, document.group)
+        if len(self.first_lines) < _FIRST_LINES and self._taken[place] < _FIRST_LINES_A_FILE:
+            first = keys[: _FIRST_LINES_A_FILE - self._taken[place]]
+            self._taken[place] += len(first)
+            self.first_lines.update(first)
         if len(self.sample) > 2 * _SAMPLED_LINES:
             self._trim()
 
@@ -104,11 +103,10 @@ def _corpus_hashes(corpus: Corpus) -> Iterator[int]:
             return
 
 
-def _line_hashes(text: str) -> Iterator[int]:
+def _line_hashes(text: str) -> list[int]:
     """By line, so that it does not matter how a file was cut into documents."""
-    for line in map(str.strip, text.splitlines()):
-        if len(line) >= _SHORTEST_LINE:
-            yield xxh3_64_intdigest(line.encode())
+    lines = map(str.strip, text.splitlines())
+    return [xxh3_64_intdigest(line.encode()) for line in lines if len(line) >= _SHORTEST_LINE]
 
 
 def _stored(settings: Settings) -> Record | None:

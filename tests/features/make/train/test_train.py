@@ -230,3 +230,11 @@ def test_training_sees_the_line_breaks_of_a_text_file(tmp_path):
     for corpus in (book, ["One. Two.", "Rows that have no line break."]):
         unigram = toklab.train(corpus, model="unigram", vocab_size=300)
         assert unigram.decode(unigram.encode("one.\n\tone.")) == "one.\n\tone."
+
+
+def test_a_text_file_read_in_blocks_teaches_what_its_lines_do(tmp_path):
+    lines = [f"{line}\n" for document in toklab.udhr() for line in document.text.split("\n")]
+    (tmp_path / "book.txt").write_text("".join(lines), "utf-8")
+    by_block = toklab.train(tmp_path / "book.txt", model="bpe", vocab_size=500)
+    by_line = toklab.train(lines, model="bpe", vocab_size=500)
+    assert by_block.vocabulary().equals(by_line.vocabulary())

@@ -37,7 +37,8 @@ class Words:
 def count_together(text: TrainingText, pipelines: Sequence[TextRules]) -> list[GroupCounts]:
     """The words under each pipeline, from one pass over the text."""
     counters = [_WordCounter(each.pre_tokenizer(), each.normalizing()) for each in pipelines]
-    for group, passage in text.with_groups():
+    join_lines = all(pipeline.model == "bpe" and not pipeline.pattern for pipeline in pipelines)
+    for group, passage in text.with_groups(join_lines=join_lines):
         for pipeline, counter in zip(pipelines, counters, strict=True):
             for prepared in pipeline.prepared([passage]):
                 counter.add(prepared, group)
