@@ -144,6 +144,11 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(hub, tmp_path):
     assert parse_address(page) == Address("a/b", None, "th", "test")
 
 
+def test_columns_are_listed_when_none_is_called_text(tmp_path):
+    (tmp_path / "notes.csv").write_text("note;lang\na pot of tea;en\neine Kanne Tee;de\n")
+    assert columns_of(read_corpus(tmp_path / "notes.csv")) == (("note", "lang"), "note", "lang")
+
+
 def test_the_likely_columns_of_a_table_are_offered():
     rows = [{"id": str(n), "sentence": f"Some words {n}.", "iso": "ab"[n % 2]} for n in range(9)]
     assert columns_of(read_corpus(rows)) == (("id", "sentence", "iso"), "sentence", "iso")

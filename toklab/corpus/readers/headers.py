@@ -55,6 +55,15 @@ def find_header(lines: Sequence[Line], options: Options) -> tuple[int, str] | No
         if _is_title(line[delimiter], lines[index + 1 :], options):
             continue
         return None if _is_data(line, lines[:index]) else (index, delimiter)
+    return _likeliest_header(lines) if options.all_columns else None
+
+
+def _likeliest_header(lines: Sequence[Line]) -> tuple[int, str] | None:
+    """Raw rows need no text column: the first line that could name several will do."""
+    for index, line in enumerate(lines):
+        delimiter = max(line, key=lambda mark: line[mark].width)
+        if line[delimiter].could_be_header and not line[delimiter].spaced:
+            return index, delimiter
     return None
 
 
