@@ -82,7 +82,7 @@ def test_after_a_reload_the_page_carries_on(visit, server):
     expect(form.get_by_role("button", name="Train")).to_be_disabled()
     page.reload()  # while it trains
     expect(chips(page)).to_have_count(3)
-    expect(report).to_contain_text("Held-out")
+    expect(report).to_contain_text("held-out text")
 
 
 def test_a_cut_connection_loses_nothing_and_does_nothing_twice(visit, server):

@@ -113,21 +113,13 @@ function keepFocus(element, label) {
   setTimeout(() => redrawn.disconnect(), 10000);
 }
 
-function open({ tab, add, values }) {
-  if (add && !app.isPicked(add)) app.picks.include([add]);
-  app.assign(JSON.parse(values));
-  app.selectTab(tab);
-  document.querySelector(".tl-header [aria-selected=true]").focus();
-}
-
 app.actions = (element, trigger) =>
   element.addEventListener("click", ({ target }) => {
     const source = target.closest("[data-action]");
     if (!source) return;
     app.action = { ...source.dataset };
     if (app.action.action === "page") keepFocus(element, source.textContent);
-    if (app.action.action === "open") open(app.action);
-    else trigger("click", app.action);
+    trigger("click", app.action);
   });
 
 app.save = (path) => make("a", { href: app.address(path), download: "" }).click();

@@ -72,7 +72,7 @@ class Site:
             add_sign_in_routes()
             self.add_request("sign_out", _sign_out)
         # Gradio accepts a custom event only if its name stands in `js_on_load`.
-        events = json.dumps([*self._answers, "picks_changed", "assigned"])
+        events = json.dumps([*self._answers, "picks_changed"])
         relay = gr.HTML(
             js_on_load=f"toklabApp.connect(trigger, {events})",
             apply_default_css=False,
@@ -87,7 +87,6 @@ class Site:
                 offer, complete = (f"(v) => toklabApp.{f}({key}, v)" for f in ("offer", "complete"))
                 relay.picks_changed(None, component, component, js=offer)
                 component.change(None, component, component, js=complete)
-        relay.assigned(None, None, list(self._inputs), js="() => toklabApp.assignments()")
         inputs = json.dumps(list(self._inputs.values()))
         tasks = json.dumps([self._describe_task(task) for task in self.tasks])
         restored = blocks.load(
