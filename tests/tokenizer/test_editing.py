@@ -3,7 +3,7 @@ import json
 import pytest
 
 import toklab
-from tests.support.resources import BERT, GPT2, T5
+from tests.support.resources import BERT, GPT2, ROBERTA, T5
 from tests.support.small import BUILDERS, small, trained
 
 
@@ -92,13 +92,23 @@ def test_a_token_that_the_vocabulary_has_is_named():
         assert toklab.load("bytes").add_tokens(["a", "ab"]).added_tokens == {"ab": 256}
 
 
-def test_a_new_eos_warns_where_the_old_one_still_ends_each_text(real, recwarn):
-    real(GPT2).add_special_tokens(eos_token="<END>")
-    assert not [each for each in recwarn if each.category is toklab.ToklabWarning]
-    with pytest.warns(toklab.ToklabWarning, match="still puts </s>"):
-        assert (
-            real(T5).add_special_tokens(eos_token="<END>").to_transformers()("a").input_ids[-1] == 1
-        )
+def test_a_new_eos_takes_the_old_ones_place_after_each_text(real):
+    t5 = real(T5).add_special_tokens(eos_token="<END>")
+    assert t5.to_transformers()("a").input_ids == [*t5.encode("a"), t5.special_tokens["<END>"]]
+    assert real(T5).add_special_tokens(pad_token="<P>")._engine.frame(False) == ["A", 1]
+
+
+def test_a_former_eos_that_is_still_sep_keeps_its_place(real):
+    roberta = real(ROBERTA).add_special_tokens(eos_token="<END>")
+    assert roberta._engine.frame(False) == [0, "A", 2]
+    both = roberta.add_special_tokens(sep_token="<END>")
+    assert both._engine.frame(False) == [0, "A", 50_265]
+
+
+def test_a_new_bos_begins_each_text_of_a_layered_engine():
+    tok = toklab.load("bytes").add_special_tokens(bos_token="<s>")
+    framed = tok._edited("Framed.", engine=tok._engine.with_frame("<s>", None))
+    assert framed.add_special_tokens(bos_token="<B>")._engine.frame(False) == [257, "A"]
 
 
 @pytest.mark.filterwarnings("ignore:toklab decodes")
