@@ -18,7 +18,7 @@ from toklab.core.findings import Finding
 
 _NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 _CHOICES = ("anyOf", "oneOf", "allOf", "prefixItems")
-_SAY_NOTHING = ("title", "$schema", "$id", "$comment", "additionalProperties", "strict", "name")
+_SAY_NOTHING = ("title", "$schema", "$id", "$comment", "additionalProperties", "strict")
 
 Path = tuple[str | int, ...]
 """The keys that lead from a tool's function to one part of it."""
@@ -36,10 +36,10 @@ class SchemaCheck:
         for number, tool in enumerate(request.tools or ()):
             function = tool_function(tool)
             name = str(function.get("name"))
-            is_verbatim = json.dumps(function, ensure_ascii=False) in whole.text
-            if is_verbatim or name not in whole.text:  # a tool that is left out is reported as such
+            if json.dumps(function, ensure_ascii=False) in whole.text or name not in whole.text:
                 continue
-            if lost := self._lost(request, whole, number, function):
+            lost = self._lost(request, whole, number, function)
+            if lost and ("name",) not in lost:  # a tool that is left out whole is reported as such
                 yield Finding(
                     "schema-dropped",
                     "warning",

@@ -67,12 +67,19 @@ class Compiled:
         return [
             (start, min(end, len(text)), numbers.get(id(item)), loop)
             for (loop, item, start), (_, _, end) in pairwise(self._rounds)
-            if item is not None and start < min(end, len(text))
+            if _could_be_message(item) and start < min(end, len(text))
         ]
 
     def runs(self, text: str) -> list[tuple[int, int, str, int, str]]:
         self._traced = self._traced or TracedTemplate(self._template.environment, self._source)
         return self._traced.runs(self._variables, text)
+
+
+def _could_be_message(item: Any) -> bool:
+    """A loop may go over the messages, copies of them or their indices, or over tool calls."""
+    if isinstance(item, dict) and "role" not in item:
+        return "function" not in item and "arguments" not in item
+    return item is not None
 
 
 def _add_shortcuts(environment: Any, hook: Any) -> None:

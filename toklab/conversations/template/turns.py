@@ -13,6 +13,7 @@ from toklab.conversations.sandbox.protocol import Rendered, RenderRequest
 from toklab.core.tokens import Span
 
 _SPACE = re.compile(r"\s*")
+_CALL_TAG = re.compile(r"</.*(?:tool|call|function)", re.IGNORECASE)  # it ends a call, not a turn
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
@@ -91,7 +92,8 @@ def _closed(renderer: Renderer, text: str, gap: Span, closers: set[str]) -> int:
     """Where a turn ends within the `gap` between its message's text and the next one's."""
     start, limit = gap
     markers = list(renderer.marker.finditer(text, start, limit))
-    closing = [marker for marker in markers if marker[0] in closers] or markers
+    known = [marker for marker in markers if marker[0] in closers]
+    closing = known or [marker for marker in markers if not _CALL_TAG.search(marker[0])] or markers
     end = closing[0].end() if closing else start
     return max(start, min(past_space(text, end), limit))
 

@@ -199,7 +199,3 @@ def _text_bars(dataset: DatasetAudit) -> str:
         size = max(1, round(_BAR_WIDTH * bar.rows / tallest))
         lines.append(f"{_lengths(bar):>{width}} {'█' * size} {bar.rows:,}")
     return "\n".join(lines)
-
-
-def html(result: Audit) -> Markup:
-    return o.html(outline(result))

@@ -69,6 +69,8 @@ class TokenRepair:
             for _, whole in rendered(renderer, [with_reasoning(each.request) for each in probes]):
                 start = extents(whole).get(0, (0, 0))[1]
                 found += renderer.marker.findall(whole.text, start)
+            closing = (f"</{tag[1:]}" for tag in list(found))
+            found += [tag for tag in closing if tag in renderer.source]
         return [tag for tag in found if _SHOWN_TO_USERS.search(tag) and tag not in former_template]
 
     def _add_markers(self, renderer: Renderer, tags: list[str]) -> None:

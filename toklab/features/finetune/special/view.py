@@ -132,7 +132,3 @@ def _entries(entries: Sequence[TokenRange]) -> Cell:
         text += f" and {more}"
         markup += components.details(more, chips)
     return Cell(text, html=markup)
-
-
-def html(result: SpecialTokens) -> Markup:
-    return o.html(outline(result))
