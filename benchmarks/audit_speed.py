@@ -1,9 +1,11 @@
 """`toklab audit` of a chat data set beside a plain `apply_chat_template` loop, as whole processes.
 
     python benchmarks/audit_speed.py [--rows 20000] [--tokenizer HUB_ID] [--template FILE]
+    python benchmarks/audit_speed.py --tokenizer FOLDER --before CHECKOUT
 
 Rows have one or two exchanges, made of sentences of the UDHR. The audit runs once to warm its
 caches, and then the two take turns. CPU time includes the processes that render for toklab.
+With --before, the audit of the tokenizer alone runs beside that of another checkout.
 """
 
 import argparse
@@ -42,11 +44,11 @@ def write_rows(path: Path, count: int) -> None:
             print(json.dumps({"messages": messages}), file=file)
 
 
-def measure(*arguments: object) -> tuple[float, float, float, str]:
+def measure(*arguments: object, folder: Path | None = None) -> tuple[float, float, float, str]:
     """Seconds of wall time, of CPU time in the main process and in its children, and the output."""
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=output)
+        process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=output, cwd=folder)
         spent: dict[int, float] = {}
         while process.poll() is None:  # a child that is killed leaves no account, so sample them
             with suppress(psutil.Error):
@@ -60,13 +62,29 @@ def measure(*arguments: object) -> tuple[float, float, float, str]:
         return wall, spent.pop(process.pid), sum(spent.values()), output.read()
 
 
+def without_data(source: str, before: Path, runs: int) -> None:
+    """The first turn of each side fills its caches."""
+    for _turn in range(1 + runs):
+        for name, folder in (("before", before), ("now", Path(__file__).parents[1])):
+            wall, own, children, _ = measure("-m", "toklab", "audit", "-t", source, folder=folder)
+            report(name, wall, own, children)
+
+
+def report(name: str, wall: float, own: float, children: float) -> None:
+    print(f"{name:12} {wall:6.1f} s, CPU {own:5.1f} s + {children:4.1f} s in children")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--template", type=Path)
+    parser.add_argument("--before", type=Path)
     options = parser.parse_args()
+    if options.before:
+        without_data(options.tokenizer, options.before, options.runs)
+        return
     with tempfile.TemporaryDirectory() as folder:
         source, file = options.tokenizer, Path(folder, "rows.jsonl")
         if options.template:
@@ -84,7 +102,7 @@ def main() -> None:
             for name, arguments in sides.items():
                 wall, own, children, output = measure(*arguments)
                 walls[name].append(wall)
-                print(f"{name:12} {wall:6.1f} s, CPU {own:5.1f} s + {children:4.1f} s in children")
+                report(name, wall, own, children)
                 if name == "plain loop":
                     tokens = int(output)
                 else:

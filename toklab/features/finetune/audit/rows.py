@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from toklab.conversations.checks import rendering as checks
 from toklab.conversations.checks.mangling import mangled
-from toklab.conversations.checks.messages import is_ordinary, message_findings
+from toklab.conversations.checks.messages import is_ordinary, meant_role, message_findings
 from toklab.conversations.checks.misplaced import could_be_misplaced, misplaced
 from toklab.conversations.checks.omissions import (
     Omission,
@@ -172,7 +172,7 @@ def _has_one_prompt(pair: Conversation) -> bool:
     firsts = [
         message for side in (pair.messages, pair.rejected or []) for message in side[size:][:1]
     ]
-    return size > 0 and [message["role"] for message in firsts] == ["assistant"] * 2
+    return size > 0 and [meant_role(message["role"]) for message in firsts] == ["assistant"] * 2
 
 
 def _is_doubtful(renderer: Renderer, draft: _Draft) -> bool:

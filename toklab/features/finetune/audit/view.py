@@ -15,7 +15,7 @@ from toklab.features.finetune.special import view as special
 
 _SHOWN_ROWS = 200
 _BAR_WIDTH = 40
-_FINDINGS_IN_FULL = 4  # in the terminal, for all tokenizers together
+_FINDINGS_IN_FULL = 3  # in the terminal, for all tokenizers together
 _WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 
@@ -40,9 +40,12 @@ def _answer(result: Audit) -> o.Answer:
         return o.Answer(f"Nothing in {subject} would spoil a fine-tune.", tone="good", names=names)
     found = " and ".join(count for count, _ in tally(grave))
     more = []
+    if any(finding.code == "no-generation-tag" for finding in grave):
+        more.append(
+            "The template has no generation tags: transformers' assistant mask is all zeros."
+        )
     if mended := sum(finding.repairable for finding in grave):
-        which = f"{mended:,} of them" if mended < len(grave) else "them" if mended > 1 else "it"
-        more.append(f"A repair mends {which}.")
+        more.append(f"A repair mends {mended:,} of the {counted(len(grave), 'finding')}.")
     tone = tally(grave)[0][1]
     return o.Answer(f"Found {found} in {subject}.", more, tone=tone, names=names)
 
@@ -103,12 +106,13 @@ def _lengths(bar: Bin) -> str:
 
 
 def _length_sentence(dataset: DatasetAudit) -> str:
-    figures = ", ".join(
-        f"{label} {value}" if label in dataset.lengths else f"{value} {label}"
-        for value, label in _figures(dataset)
+    totals = (
+        f"{value} {label}" for value, label in _figures(dataset) if label not in dataset.lengths
     )
+    lengths = ", ".join(f"{name} {length:,}" for name, length in dataset.lengths.items())
+    figures = ", ".join(totals) + (f". Tokens a row: {lengths}" if lengths else "")
     advice = f" Recommended maximum length: {dataset.recommended_length or 0:,}."
-    return f"Tokens a row: {figures}." + (advice if dataset.recommended_length else "")
+    return f"{figures}." + (advice if dataset.recommended_length else "")
 
 
 def _length_chart(dataset: DatasetAudit) -> Markup:

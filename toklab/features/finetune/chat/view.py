@@ -256,11 +256,17 @@ def _terminal(result: Chat) -> o.Blocks:
     """The renderings share the screen. With many, the table alone compares them."""
     shown = [rendering for rendering in result if rendering.error is None]
     yield _answer(shown)
-    lines = _TEXT_LINES // len(result)
+    lines = _TEXT_LINES // len(result) - (len(result) > 1)
     cards = [_terminal_card(result, rendering, lines) for rendering in result]
     if len(shown) > 1:
-        yield summary_table(result)
+        yield _brief_table(shown)
     yield cards if len(result) <= _MOST_CARDS else o.Details("Each rendering", cards)
+
+
+def _brief_table(shown: Sequence[Rendering]) -> Table:
+    columns = [Column("Tokenizer"), Column("Template"), *_count_columns()]
+    rows: list[list[tables.Value]] = [[r.tokenizer, r.template, *_counts(r.turns)] for r in shown]
+    return Table("", columns, rows)
 
 
 def _answer(shown: Sequence[Rendering]) -> o.Answer:

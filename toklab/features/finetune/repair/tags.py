@@ -114,13 +114,17 @@ def _fault(
     if after.text != before.text:
         return f"its text changes at character {shared_length(before.text, after.text)}"
     marked = sorted(after.generated)
-    if _joined(marked) != _joined(derived_spans(bare, rule, request, before)):
+    derived = derived_spans(bare, rule, request, before)
+    if marked != derived and _joined(marked, before, rule) != _joined(derived, before, rule):
         return "the tags mark other text than the assistant's replies"
     return mask_fault(request, before, marked)
 
 
-def _joined(spans: Sequence[Span]) -> list[Span]:
+def _joined(spans: Sequence[Span], whole: Rendered, rule: MaskRule) -> list[Span]:
+    """One message may be written as two turns, and tags rightly leave out the second header."""
+    between = {"", *(header.strip() for header in rule.headers)}
     joined: list[Span] = []
     for start, end in spans:
-        joined.append((joined.pop()[0] if joined and joined[-1][1] == start else start, end))
+        goes_on = joined and whole.text[joined[-1][1] : start].strip() in between
+        joined.append((joined.pop()[0] if goes_on else start, end))
     return joined

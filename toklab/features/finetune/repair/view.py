@@ -15,11 +15,10 @@ _LINES_NAMED = 3
 def outline(result: Repair) -> o.Blocks:
     yield _answer(result)
     yield o.Section("Trainer's settings", o.Code(trainer_code(result)))
-    changes = [(change.what, change.detail) for change in result.changes]
-    yield o.Section("Changed", o.Facts(changes) if changes else None)
+    yield o.Section("Changed", _changes(result))
     if (rows := result.dataset) and rows.changes:
-        yield o.Section("Rows", o.Top(_reasons(rows), rows=5))
-    yield o.Section("Remains", o.Findings(result.findings, most=2) if result.findings else None)
+        yield o.Section("Rows", o.Top(_reasons(rows), rows=4))
+    yield o.Section("Remains", o.Findings(result.findings, most=1) if result.findings else None)
     yield o.Details("How the text of a sample conversation changes", _diff(result.text_diff))
     yield o.Details("The template's diff", _diff(result.template_diff))
     if rows and rows.changes:
@@ -36,6 +35,14 @@ def _answer(result: Repair) -> o.Answer:
     tone = grave[0][1] if grave else "good"
     text = f"Made {did} to {result.name}, with {left} left."
     return o.Answer(text, more, tone=tone, names=[result.name])
+
+
+def _changes(result: Repair) -> o.Facts | None:
+    details: dict[str, list[str]] = {}
+    for change in result.changes:
+        details.setdefault(change.what, []).append(change.detail.removesuffix("."))
+    facts = [(what, ". ".join(each) + ".") for what, each in details.items()]
+    return o.Facts(facts) if facts else None
 
 
 def _diff(diff: str) -> o.Code | None:
