@@ -29,6 +29,7 @@ _ID_KEY = re.compile(
 _OTHER_SIZE = re.compile("(?:type|entity|audio|vision|shape|pronunciation|codebook)_vocab_size")
 # These compute with the ids themselves: they hash them, or cut the vocabulary at a fixed id.
 _ARITHMETIC_KEY = re.compile("vocab_offset|ngram_vocab_size.*|engram_.*|encoder_hash_.*")
+_PER_LAYER_ROWS = "vocab_size_per_layer_input"
 # These number a text's positions from the pad id plus one.
 _POSITIONS_FROM_PAD = frozenset(
     [
@@ -167,10 +168,13 @@ def counts_positions_from_pad(config: Config) -> bool:
 def require_movable_ids(config: Config, new_ids: Mapping[int, int], model: str) -> None:
     """Refuse a model whose outputs depend on the numbers that `new_ids` changes."""
     for part in _nested(config):
-        if key := next((k for k in part if _ARITHMETIC_KEY.fullmatch(k) and part[k]), None):
+        keys = [key for key in part if _ARITHMETIC_KEY.fullmatch(key) and part[key]]
+        if part.get(_PER_LAYER_ROWS) not in (None, part.get("vocab_size")):  # as in Gemma 3n
+            keys.append(_PER_LAYER_ROWS)
+        if keys:
             raise ToklabError(
-                f"{model} computes with the token ids themselves ({key} in its config.json), so "
-                "they cannot be renumbered. Tokens can still be added."
+                f"{model} computes with the token ids themselves ({keys[0]} in its config.json), "
+                "so they cannot be renumbered. Keep its tokenizer's ids."
             )
     if counts_positions_from_pad(config):
         pad = text_config(config).get("pad_token_id", 1)
@@ -179,6 +183,14 @@ def require_movable_ids(config: Config, new_ids: Mapping[int, int], model: str) 
                 f"{model} counts positions from its pad id, {pad}, and the new tokenizer has "
                 "another token there. Use a tokenizer that keeps the pad token at that id."
             )
+
+
+def require_room_for_tokens(config: Config, model: str) -> None:
+    if any(part.get("vocab_offset") for part in _nested(config)):
+        raise ToklabError(
+            f"{model} takes every id from its vocab_offset up for an image or a sound, so no token "
+            "can be added after them. Use one of its reserved tokens."
+        )
 
 
 def state_default_ids(config: Config, defaults: Config, new_ids: Mapping[int, int]) -> None:

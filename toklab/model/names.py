@@ -17,11 +17,11 @@ Part = Literal["input", "output", "bias", "table"]
 
 _INPUTS = (
     "embed_tokens|wte|word_embeddings?|tok_embeddings|token_embeddings?|tokens_embed|embed_in|"
-    r"shared|embeddings?|emb|embed_tokens_per_layer"
+    r"shared|embeddings?|emb|embed|embed_tokens_per_layer"
 )
 _OUTPUTS = (
     "lm_head|embed_out|output|output_layer|output_projection|proj_out|head|decoder|predictions|"
-    "vocab_projector|generator_lm_head|lm_loss"
+    "unembed|vocab_projector|generator_lm_head|lm_loss"
 )
 _PARTS: dict[Part, re.Pattern[str]] = {
     # A bare `embeddings` is model2vec's, and `w` is CTRL's.

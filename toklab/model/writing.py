@@ -96,6 +96,8 @@ def _fitted_configs(base: Checkpoint, new: Tokenizer, plan: RowPlan) -> dict[str
     if moved:
         configs.state_default_ids(model, defaults, new_ids)
         configs.require_movable_ids(model, new_ids, base.name)
+    elif rows > base.rows:
+        configs.require_room_for_tokens(model, base.name)
     old_roles = base.tokenizer.roles
     changed = {f"{role}_id" for role, text in new.roles.items() if old_roles.get(role) != text}
     reassigned = {key: i for key, i in configs.role_ids(new).items() if key in changed}

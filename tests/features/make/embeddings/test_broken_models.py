@@ -77,6 +77,17 @@ def test_a_pad_id_that_positions_count_from_stays_or_is_refused(swapped, tmp_pat
         toklab.resize_embeddings(folder, new, tmp_path / "moved")
 
 
+@pytest.mark.parametrize(
+    "values", [{"vocab_size_per_layer_input": 60}, {"audio_config": {"vocab_offset": 60}}], ids=str
+)
+def test_ids_that_a_model_computes_with_are_not_renumbered(values, swapped, tmp_path):
+    folder, new = swapped
+    with pytest.raises(toklab.ToklabError, match="computes with the token ids"):
+        toklab.resize_embeddings(
+            configure(folder, model_type="own", **values), new, tmp_path / "out"
+        )
+
+
 @pytest.mark.parametrize("module", ["", "0_StaticEmbedding"])
 def test_a_static_embedding_is_a_model(module, tmp_path):
     base, root = small("WordPiece"), tmp_path / "static"

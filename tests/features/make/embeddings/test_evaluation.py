@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 import toklab
 from tests.features.make.embeddings.pytorch import bits_per_byte, llama, needs_torch
 from tests.features.make.workshop.toys import toy
+from toklab.cli import main
 from toklab.features.make.embeddings.evaluation import check_model
 from toklab.features.make.embeddings.passages import passages_of
 from toklab.model import network
@@ -58,12 +61,24 @@ def test_a_pruned_encoder_is_judged_by_its_sentence_vectors(size, real, data, tm
 
     done = toklab.resize_embeddings(MINILM, tok, tmp_path, held_out=unseen)
     cosines = torch.cosine_similarity(vectors(MINILM), vectors(done.folder))
-    print(tok.vocab_size, cosines.mean(), cosines.min())
     (row,) = done.check.rows
     expected = [cosines.mean().item(), cosines.min().item()]
     assert [row.cosine, row.least_cosine] == pytest.approx(expected, abs=1e-3)
     assert (row.cosine >= 0.995) == (size is None)
     assert str(done).startswith("Mean cosine")
+
+
+@pytest.mark.slow
+def test_the_cost_of_pruning_is_measured_on_text_that_it_did_not_see(tmp_path, capsys):
+    english = [each.text for each in toklab.udhr("English")]
+    tok = toklab.train(english, model="bpe", vocab_size=600, special_tokens=[])
+    base = llama(tmp_path / "base", tok.add_special_tokens(bos_token="<s>"))
+    (tmp_path / "en.txt").write_text("\n".join(english), "utf-8")
+    arguments = [tmp_path / "en.txt", "-t", base, "-o", base, "--overwrite", "--vocab-size", 400]
+    with pytest.raises(SystemExit, match="0"):
+        main(["prune", *map(str, arguments), "--with-model"])
+    assert "bits per byte" in "".join(capsys.readouterr().out.splitlines()[:3])
+    assert math.isfinite(bits_per_byte(base, english[:2]))
 
 
 def test_without_torch_the_error_names_the_extra(monkeypatch, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from toklab.core.findings import Finding
+from toklab.core.messages import Message
 from toklab.core.results import PATHS, DataFrame, Result, frame, stored_as
 from toklab.core.text import inert
 from toklab.model.training.lesson import Training
@@ -98,7 +99,9 @@ class Resized:
         return str(self.folder)
 
     def __str__(self) -> str:
-        return inert("\n".join([self.check.headline, self.receipt])) if self.check else self.receipt
+        return inert(
+            "\n".join([self.check.headline, self.receipt] if self.check else [self.receipt])
+        )
 
     def _repr_pretty_(self, printer: object, cycle: bool) -> None:
         printer.text(str(self))  # type: ignore[attr-defined]
@@ -116,4 +119,6 @@ class Resized:
                 f"Weights: {self.megabytes_before:,.1f} → {self.megabytes:,.1f} MB "
                 f"({abs(saved):,.1f} MB {'saved' if saved > 0 else 'more'})."
             )
-        return inert("\n".join([*lines, *self.notes]))
+        # As a Message, so that each front end names the options in its own way.
+        message = Message("\n".join(lines), *(Message("\n", note) for note in self.notes))
+        return Message(*(inert(part) if isinstance(part, str) else part for part in message.parts))

@@ -1,11 +1,6 @@
 """A ModelCheck as a sentence and a table."""
 
-from rich.console import RenderableType
-
-from toklab.display.markup import Markup
 from toklab.display.outline import Answer, Blocks, Findings
-from toklab.display.outline import html as as_html
-from toklab.display.outline.as_terminal import terminal as as_terminal
 from toklab.display.tables import Column, Table, Value
 from toklab.features.make.embeddings.result import ModelCheck
 
@@ -28,14 +23,6 @@ _COSINES = [
 
 def outline(result: ModelCheck) -> Blocks:
     return [Answer(result.headline), details(result)]
-
-
-def html(result: ModelCheck) -> Markup:
-    return as_html(outline(result))
-
-
-def terminal(result: ModelCheck) -> RenderableType:
-    return as_terminal(outline(result), everything=False)
 
 
 def details(result: ModelCheck) -> Blocks:
