@@ -1,6 +1,5 @@
 """An outline as HTML."""
 
-import re
 from collections.abc import Sequence
 
 from toklab.core.findings import Finding
@@ -76,12 +75,7 @@ def _answer(answer: b.Answer) -> Markup:
 
 def _with_names(sentence: str, names: Sequence[str]) -> Content:
     """The sentence with each tokenizer's name short and set off."""
-    text = str(in_own_words(sentence))
-    if not names:
-        return text
-    short = short_names(names)
-    choices = "|".join(map(re.escape, sorted(short, key=len, reverse=True)))
-    pieces = re.split(rf"(?<![\w/-])({choices})(?![\w/-])", text)  # names fall at odd places
+    short, pieces = short_names(names), b.split_at_names(str(in_own_words(sentence)), names)
     return [
         tag("bdi", short[piece], class_="tl-name", title=piece) if place % 2 else piece
         for place, piece in enumerate(pieces)

@@ -8,11 +8,12 @@ from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from toklab.core.messages import reword
 from toklab.display import console, tables
 from toklab.display.components import gravest_first
 from toklab.display.console import with_flags
 from toklab.display.outline import blocks as b
-from toklab.display.text import counted, one_line, visible_text
+from toklab.display.text import counted, inert, one_line, short_names, visible_text
 
 _BRIEF_CHIPS = 160  # columns
 _TONES = {"good": "green", "info": "cyan", "warning": "yellow", "error": "red"}
@@ -141,8 +142,14 @@ def _for_terminal(blocks: b.Blocks) -> Iterator[Any]:
 def _answer(answer: b.Answer) -> Group:
     badge = f"{one_line(answer.badge)}: " if answer.badge else ""
     colour = _TONES.get(answer.tone, "")
-    first = Text.assemble((badge, f"bold {colour}"), (with_flags(answer.text), "bold"))
-    return Group(first, *(Text(with_flags(sentence)) for sentence in answer.more))
+    short = short_names(answer.names)
+
+    def worded(sentence: str) -> str:
+        pieces = b.split_at_names(reword(sentence, lambda option: option.flag), answer.names)
+        return inert("".join(short[piece] if n % 2 else piece for n, piece in enumerate(pieces)))
+
+    first = Text.assemble((badge, f"bold {colour}"), (worded(answer.text), "bold"))
+    return Group(first, *(Text(worded(sentence)) for sentence in answer.more))
 
 
 def _fact(item: str | tuple[str, str]) -> Text:

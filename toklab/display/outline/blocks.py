@@ -1,5 +1,6 @@
 """The blocks that a view's outline is made of. They are data: nothing here draws."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
@@ -23,7 +24,7 @@ class Block:
 class Answer(Block):
     """What the user asked, in a sentence, and `more` sentences under it. It comes first.
 
-    `badge` is a verdict in a word, coloured by `tone`. Any of `names` in the text is set off.
+    `badge` is a verdict in a word, coloured by `tone`. Any of `names` in the text is shortened.
     """
 
     text: str
@@ -181,3 +182,11 @@ def chip_parts(token: str | tuple[str, ...]) -> tuple[str, str, str]:
     given = (token,) if isinstance(token, str) else token
     text, kind, tooltip = (*given, *("", "text", "")[len(given) :])
     return text, kind, tooltip
+
+
+def split_at_names(sentence: str, names: Sequence[str]) -> list[str]:
+    """The parts of a sentence, with any of `names` at the odd places."""
+    if not names:
+        return [sentence]
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.split(rf"(?<![\w/-])({choices})(?![\w/-])", sentence)

@@ -1,8 +1,9 @@
 """Measure whether tokens follow the text's own units."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -22,6 +23,7 @@ from toklab.features.measure.align.source_files import read_code
 from toklab.features.measure.align.subject import Group, Subject
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.sources import TokenizerSources, load_all
+from toklab.tokenizer.tokenizer import Tokenizer
 
 _Path: TypeAlias = str | os.PathLike[str]
 MorphemeSource: TypeAlias = _Path | Iterable[_Path] | Mapping[str, _Path]
@@ -99,9 +101,8 @@ def _scores(
         notice(note)
     loaded, load_failures = load_all(tokenizers)
     failures = [*load_failures, *unread]
-    bootstrap = Bootstrap(seed, parallel=False)
-    total = len(loaded) * sum(len(group.items) for _, groups in data for group in groups)
-    done = count(1)
+    items = sum(len(group.items) for _, groups in data for group in groups)
+    total, done = len(loaded) * items, 0
 
     subject_rows: list[Row] = []
     group_rows: list[Row] = []
@@ -110,20 +111,20 @@ def _scores(
     with tracking(progress, "Aligning", unit=" items") as advance:
 
         def step() -> None:
-            advance(next(done), total)
+            nonlocal done
+            done += 1
+            advance(done, total)
 
-        for tok in loaded:
-            cutter = Cutter(engine_of(tok))
+        for number, tok in enumerate(loaded, 1):
             try:
-                scored = [
-                    score_subject(tok.name, cutter, subject, groups, bootstrap, step)
-                    for subject, groups in data
-                ]
+                scored = [_scored(tok, subject, groups, seed, step) for subject, groups in data]
             except ToklabError as error:
-                advance(next(done) - 1, total)  # raises again if the work was cancelled
                 failures.append(Failure(tok.name, message_of(error)))
                 continue
-            hashes[tok.name] = cutter.engine.fingerprint
+            finally:
+                done = number * items
+                advance(done, total)  # raises again if the work was cancelled
+            hashes[tok.name] = engine_of(tok).fingerprint
             for whole, rows, worst in scored:
                 subject_rows.append(whole)
                 group_rows += rows
@@ -139,6 +140,20 @@ def _scores(
         notes=tuple(notes),
         failures=tuple(failures),
     )
+
+
+def _scored(
+    tok: Tokenizer, subject: Subject, groups: Sequence[Group], seed: int, step: Callable[[], None]
+) -> tuple[Row, list[Row], list[Example]]:
+    """toklab's own numbers follow from the seed, so a large vocabulary's scores are cached."""
+    engine, bootstrap = engine_of(tok), Bootstrap(seed, parallel=False)
+    score = partial(score_subject, tok.name, Cutter(engine), subject, groups, bootstrap, step)
+    if subject is not NUMBERS or not groups[0].bundled:
+        return score()
+    whole, rows, worst = engine.derived(f"number-scores-1-seed{seed}", score)
+    worst = [replace(example, tokenizer=tok.name) for example in worst]
+    named = {"tokenizer": tok.name}
+    return whole | named, [row | named for row in rows], worst
 
 
 def _read(morphemes: Any, code: Any, numbers: Any, seed: int) -> _Data:

@@ -144,8 +144,10 @@ def _scope(result: AlignmentScores, subject: Subject) -> str:
 
 
 def _by_tokenizer(title: str, columns: list[Column], rows: Sequence[Row]) -> Table:
+    short = short_names(list(dict.fromkeys(row["tokenizer"] for row in rows)))
     cells = [
-        [_cell(row, _TOKENIZER, marked=True), *(_cell(row, column) for column in columns)]
+        [replace(_cell(row, _TOKENIZER, marked=True), text=short[row["tokenizer"]])]
+        + [_cell(row, column) for column in columns]
         for row in rows
     ]
     return Table(title, [_TOKENIZER, *columns], cells, _loss_notes(rows))
