@@ -27,10 +27,11 @@ tok.save_pretrained(sys.argv[2])
 
 
 def saved(data: Path, name: str, folder: Path) -> Path:
-    """One of llama.cpp's vocabularies, as a folder with a tokenizer.json."""
+    """One of llama.cpp's vocabularies, as the folder that transformers would write."""
     file = folder / f"{name}.gguf"
     file.write_bytes(lzma.decompress((data / "gguf" / f"{name}.gguf.xz").read_bytes()))
-    return toklab.load(file).save(folder / name).folder
+    toklab.load(file).to_transformers().save_pretrained(folder / name)
+    return folder / name
 
 
 def command(checkout: Path, *arguments: str | Path) -> Run:

@@ -18,6 +18,7 @@ from toklab.corpus.training.passages import TooLittleText
 SHARE = 0.1
 _MOST_CHARACTERS = 1_000_000
 _LONGEST_DOCUMENT = 100_000
+_OTHER = "UDHR "
 
 
 class _Candidate(NamedTuple):
@@ -84,7 +85,7 @@ def set_aside(corpus: Corpus, advance: Advance, most_characters: int = _MOST_CHA
 
 
 def with_other_languages(split: Split, others: Corpus, advance: Advance) -> Split:
-    """`others` joins the held-out part, to show what an edit costs in other languages."""
+    """`others`, a part of the UDHR, joins the held-out text to show what other languages pay."""
     try:
         for learnt in (split.train, split.test):
             others = _unseen(learnt, others, advance).test
@@ -94,9 +95,14 @@ def with_other_languages(split: Split, others: Corpus, advance: Advance) -> Spli
     for document in split.test:
         groups[document.group].append(document.text)
     for document in others:
-        groups[f"{others.name} {document.group}"].append(document.text)
+        groups[_OTHER + document.group].append(document.text)
     test = replace(read_corpus(groups), name=split.test.name, credit=split.test.credit)
     return Split(split.train, test, f"{split.description}, and the {others.name}", others.credit)
+
+
+def is_other_language(group: str) -> bool:
+    """Whether `with_other_languages` brought this group."""
+    return group.startswith(_OTHER)
 
 
 def _candidates(

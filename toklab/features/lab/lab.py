@@ -73,7 +73,12 @@ class Lab(Mapping[str, Tokenizer]):
     def save_all(
         self, folder: str | os.PathLike[str], *, overwrite: bool = False
     ) -> dict[str, Path]:
-        """Save what `load_all` gives, each into a folder of its name under `folder`."""
+        """Save what `load_all` gives, each into a folder of its name under `folder`.
+
+        Args:
+            folder: The parent of those folders.
+            overwrite: Replace the files of one that is not empty.
+        """
         saved, failures = save_some(self, self.names, Path(folder).expanduser(), overwrite)
         _announce(failures)
         return saved
@@ -82,6 +87,9 @@ class Lab(Mapping[str, Tokenizer]):
         """A corpus by name. Without one, the corpus to compare on, or None if the lab has none.
 
         That is `default_corpus`, or else the first that no tokenizer learns from, or the first.
+
+        Args:
+            name: The NAME of a `[corpora.NAME]` table.
         """
         content = self._content
         if name is None:
@@ -149,7 +157,11 @@ class Lab(Mapping[str, Tokenizer]):
 
 
 def load_lab(path: str | os.PathLike[str] = FILE_NAME) -> Lab:
-    """Read and check a lab file, or the `toklab.toml` of a folder. Nothing is loaded yet."""
+    """Read and check a lab file, or the `toklab.toml` of a folder. Nothing is loaded yet.
+
+    Args:
+        path: The file, or its folder. Paths in the file are relative to it.
+    """
     if not isinstance(path, str | os.PathLike):
         raise ToklabError(f"{path!r} is not a path. Name a lab file, such as {FILE_NAME}.")
     file = Path(path).expanduser()

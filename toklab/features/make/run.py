@@ -148,7 +148,7 @@ def _corpora(
 
 
 def _with_unseen_text(job: Job) -> Job:
-    """A model is too costly to write twice, so the text to check it on is not learnt from."""
+    """Set a tenth of the corpus aside before anything learns, to check the model on."""
     if job.corpus is None:
         return job
     with tracking(job.progress, "Reading") as advance:
@@ -160,7 +160,7 @@ def _with_unseen_text(job: Job) -> Job:
 
 
 def _save(edit: Edit, job: Job, tok: Tokenizer, output: Output) -> tuple[str, ModelCheck | None]:
-    """The receipt, and the model's check if there is one."""
+    """Write the tokenizer, and the model if asked. Returns the receipt and the model's check."""
     if output.model is None:
         return output.save(tok), None
     written = edit.write_model(

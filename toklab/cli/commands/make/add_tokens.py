@@ -67,7 +67,11 @@ def command(
             "Nothing was given. Name tokens, or use --special, --role, --preset or a setting."
         )
     destination = making.output(
-        output, overwrite, with_model, False, train_minutes, pad_to_multiple_of
+        output,
+        overwrite,
+        with_model=with_model,
+        train_minutes=train_minutes,
+        pad_to_multiple_of=pad_to_multiple_of,
     )
     listed = lines(read_text(from_file)) if from_file else []
     edit = AddTokens(

@@ -68,7 +68,12 @@ def command(
             "No folder was given. Name one with -o FOLDER, or save nothing with --plan."
         )
     destination = making.output(
-        output, overwrite, with_model, check_model, train_minutes, pad_to_multiple_of
+        output,
+        overwrite,
+        with_model=with_model,
+        check_model=check_model,
+        train_minutes=train_minutes,
+        pad_to_multiple_of=pad_to_multiple_of,
     )
     edit = Extend(new_tokens, min_frequency, join_marks)
     source, measure_on = corpus.read(required=True), making.held_out_corpus(corpus, held_out)

@@ -50,7 +50,11 @@ def command(
     if (weight or method != "mean") and not with_model:
         raise ToklabError("--weight and --method say how to combine models. Add --with-model.")
     destination = making.output(
-        output, overwrite, with_model, False, train_minutes, pad_to_multiple_of
+        output,
+        overwrite,
+        with_model=with_model,
+        train_minutes=train_minutes,
+        pad_to_multiple_of=pad_to_multiple_of,
     )
     edit = MergeTokenizers(source, base, weight or None, method)
     train_on = making.rows_corpus(corpus, text_column, with_model)

@@ -38,13 +38,20 @@ def command(
     as_json: options.AsJson = False,
     quote: options.Quote = False,
 ) -> None:
-    """Shrink a vocabulary to what a corpus or some scripts need. Its ids change."""
+    """Shrink a vocabulary to what a corpus or some scripts need. Its ids change.
+
+    A model can read the result only if --with-model moves its rows too.
+    """
     from toklab.features.make.edit import is_unchanged
     from toklab.features.make.prune.edit import Prune
     from toklab.features.make.run import run_edit
 
     destination = making.output(
-        output, overwrite, with_model, check_model, pad_to_multiple_of=pad_to_multiple_of
+        output,
+        overwrite,
+        with_model=with_model,
+        check_model=check_model,
+        pad_to_multiple_of=pad_to_multiple_of,
     )
     edit = Prune(vocab_size, script)
     source = corpus.read() if corpus.given else None

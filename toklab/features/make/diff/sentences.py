@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from toklab.corpus.training.holdout import is_other_language
 from toklab.display.tables import formatted
 from toklab.display.text import counted, listed
 from toklab.features.make.diff.result import AFTER, BEFORE, Changes
@@ -15,11 +16,12 @@ def answer(result: Changes) -> str:
     if result.before is None:
         return f"{result.after} has {counted(len(result.added), 'token')}.{_packing(result)}"
     new = counted(len(result.added), "new token")
-    if result.plan and (saving := _saving(result)):
-        return f"With {new}, {saving}."
-    if result.removed and not result.added:
-        kept = f"Kept {result.embedding_rows:,} of {result.vocab_size_before:,} tokens."
-        return " ".join([kept, *_costs(result, _own_groups(result) if result.held_out else [])])
+    cost = _cost_of_own_text(result)
+    if result.plan and cost:
+        return f"With {new}, {cost}."
+    if _is_pruned(result):
+        kept = f"{result.embedding_rows:,} of {result.vocab_size_before:,} tokens"
+        return f"With {kept} kept, {cost}." if cost else f"{result.after} keeps {kept}."
     if result.removed or result.moved:
         moved = counted(len(result.moved), "id")
         return f"{result.after} has {new}, lacks {len(result.removed):,}, and changes {moved}."
@@ -34,8 +36,8 @@ def sentences(result: Changes) -> Iterator[str]:
     """What follows for the text, and for a model."""
     if comparison := result.comparison:
         yield from _losses(comparison)
-        is_pruned = result.removed and not result.added and result.held_out
-        in_answer = _own_groups(result) if (result.plan or is_pruned) and not result.verdict else []
+        own = _own_groups(result)
+        in_answer = own if len(own) == 1 and _cost_of_own_text(result) else []
         if result.before is not None:
             yield from _costs(result, [g for g in comparison.groups if g not in in_answer])
     if decoded := sum(tally.decoded for tally in result.texts):
@@ -54,7 +56,7 @@ def is_own(result: Changes, group: str) -> bool:
     """Whether a group is the text that an edit was for, and not one of the other languages."""
     if result.plan and result.plan.groups:
         return group in result.plan.groups
-    return not (result.credit and group.startswith("UDHR "))
+    return not is_other_language(group)
 
 
 def _own_groups(result: Changes) -> list[str]:
@@ -72,17 +74,26 @@ def _packing(result: Changes) -> str:
     return f" On {text}, a token holds {row.bytes_per_token:.2f} bytes."
 
 
-def _saving(result: Changes) -> str:
-    """The figure of the plan's table, on the languages that were learnt."""
-    groups = _own_groups(result)
-    if not (result.comparison and groups):
+def _is_pruned(result: Changes) -> bool:
+    return bool(result.removed) and not result.added
+
+
+def _cost_of_own_text(result: Changes) -> str:
+    """For extending and pruning: one figure, on the languages that the edit was for."""
+    groups, comparison = _own_groups(result), result.comparison
+    is_edit = result.held_out and not result.verdict and (result.plan or _is_pruned(result))
+    if not (comparison and groups and is_edit):
         return ""
-    pairs = [result.comparison.rows(group) for group in groups]
+    pairs = [comparison.rows(group) for group in groups]
     before, after = (sum(pair[side].tokens for pair in pairs) for side in (0, 1))
+    if not before or any(row.lossy for pair in pairs for row in pair):
+        return ""
     text = listed(groups) if len(groups) <= _GROUPS_NAMED else f"text in {len(groups):,} groups"
-    if after >= before:
-        return f"held-out {text} needs no fewer tokens"
-    return f"held-out {text} needs {1 - after / before:.1%} fewer tokens"
+    needs = "need" if 1 < len(groups) <= _GROUPS_NAMED else "needs"
+    if after == before:
+        return f"held-out {text} {needs} as many tokens as before"
+    change = formatted(abs(after / before - 1), ".1%")
+    return f"held-out {text} {needs} {change} {'more' if after > before else 'fewer'} tokens"
 
 
 def _losses(comparison: Comparison) -> Iterator[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toklab.corpus import subset
+from toklab.corpus.training.holdout import is_other_language
 from toklab.features.make.edit import Edit, Job, model_of
 from toklab.features.make.embeddings.result import Resized
 from toklab.features.make.prune.prune import prune
@@ -25,7 +26,11 @@ class Prune(Edit, key="prune"):
         return prune(job.base, job.corpus, self.vocab_size, self.scripts, progress=job.progress)
 
     def write_model(self, job: Job, tok: Tokenizer, folder: Path, **options: Any) -> Resized:
-        """On its own corpus a pruned model seems unharmed, so the stand-in is measured instead."""
+        """Write the model, and check it on text that the pruning has not seen.
+
+        On the corpus itself every token was kept, so the model would seem unharmed. The check
+        therefore uses a second pruning, made without the held-out text.
+        """
         from toklab.features.make.embeddings.evaluation import Subject, check_if_possible
         from toklab.model.checkpoint import open_checkpoint
 
@@ -33,7 +38,7 @@ class Prune(Edit, key="prune"):
         if evaluation.stand_in is None or evaluation.corpus is None:
             return super().write_model(job, tok, folder, **options)
         # The other languages are the ones that were pruned away.
-        text = subset(evaluation.corpus, lambda document: not document.group.startswith("UDHR "))
+        text = subset(evaluation.corpus, lambda document: not is_other_language(document.group))
         model = open_checkpoint(model_of(job.base))
         subjects = Subject(model), Subject(model, evaluation.stand_in)
         check, why_not = check_if_possible(*subjects, text, False, job.progress)
