@@ -84,11 +84,10 @@ def set_aside(corpus: Corpus, advance: Advance, most_characters: int = _MOST_CHA
     return Split(train, test, f"{len(chosen):,} of the {documents:,} documents of {corpus.name}")
 
 
-def with_other_languages(split: Split, others: Corpus, advance: Advance) -> Split:
+def with_other_languages(split: Split, corpus: Corpus, others: Corpus, advance: Advance) -> Split:
     """`others`, a part of the UDHR, joins the held-out text to show what other languages pay."""
     try:
-        for learnt in (split.train, split.test):
-            others = _unseen(learnt, others, advance).test
+        others = _unseen(corpus, others, advance).test
     except TooLittleText:  # the corpus holds all of it
         return split
     groups = defaultdict(list)

@@ -51,6 +51,11 @@ class Job:
         """The tokenizer that is edited."""
         return self.inputs[0]
 
+    def with_other_languages(self, split: Split, advance: Advance) -> Split:
+        """The held-out part of the corpus, and the UDHR to show what other languages pay."""
+        assert self.corpus is not None
+        return with_other_languages(split, self.corpus, udhr(), advance)
+
 
 class Edit:
     """A way to make a tokenizer. A subclass needs only `make`, and overrides what else differs."""
@@ -104,7 +109,7 @@ class Edit:
             return Evaluation.on(split)
         with capture_notices():  # they were given for the tokenizer itself
             stand_in = self.make(replace(job, corpus=split.train, progress=advance, shared={}))
-        return Evaluation.on(with_other_languages(split, udhr(), advance), stand_in)
+        return Evaluation.on(job.with_other_languages(split, advance), stand_in)
 
     def evaluation(self, job: Job) -> Evaluation:
         """The text and the stand-in of this run. They are made once."""

@@ -155,7 +155,7 @@ def _with_unseen_text(job: Job) -> Job:
         split = hold_out(job.corpus, job.held_out, advance)
         if job.held_out is None:
             notice(f"To check the model, {split.description} are not learnt from.")
-            split = with_other_languages(split, udhr("English"), advance)
+            split = with_other_languages(split, job.corpus, udhr("English"), advance)
     return replace(job, corpus=split.train, held_out=split.test)
 
 

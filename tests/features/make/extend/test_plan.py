@@ -124,3 +124,10 @@ def test_smollm2_on_hindi(real, data, tmp_path):
 
     saved = AutoTokenizer.from_pretrained(tmp_path / "out")
     assert saved(hindi)["input_ids"] == engine_of(tok).encode_batch(hindi)
+
+
+def test_a_pattern_that_llama_cpp_lacks_is_said_when_the_tokenizer_is_made(cli, tmp_path):
+    with pytest.warns(toklab.ToklabWarning, match="built into llama.cpp"):
+        toklab.extend(small("BPE"), HINDI, new_tokens=20, join_marks=True)
+    options = ["--model", "bpe", "--vocab-size", 300, "--pattern", r"\w+|.", "--no-measure"]
+    assert "llama-cpp-pre-tokenizer" in cli("train", "-l", "en", *options, "-o", tmp_path / "a").out

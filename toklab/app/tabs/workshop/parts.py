@@ -80,7 +80,7 @@ def with_models(visitor: Visitor, picked: list[str]) -> dict[str, Tokenizer]:
 
 def model_choice(tab: Tab, label: str, shown: Any = None, **options: Any) -> Any:
     """A dropdown of those tokenizers. `shown` is a column to hide while there is none."""
-    dropdown = gr.Dropdown([], label=label, allow_custom_value=True, filterable=False, **options)
+    dropdown = gr.Dropdown([], label=label, allow_custom_value=True, **options)
 
     def models(visitor: Visitor, picked: list[str], chosen: str | None) -> Any:
         sources = list(with_models(visitor, picked))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from toklab.display.tables import Cell, Column, Table, formatted
+from toklab.display.text import counted
 from toklab.features.make.diff.result import AFTER, BEFORE, Changes
 from toklab.features.make.diff.sentences import is_own
 from toklab.features.measure.compare.pairs_table import few_documents_notes
@@ -13,6 +14,7 @@ from toklab.metrics.columns import METRICS
 _FRESH = ("tokens", "fertility", "bytes_per_token", "lost_share", "round_trip")
 _PAIRED = ("fertility", "lost_share", "round_trip")
 _MOVES_SHOWN = 12
+_ROWS = 4  # that show even if nothing changed in them
 
 
 def unmoved(result: Changes) -> bool:
@@ -31,23 +33,32 @@ def tokens_table(result: Changes) -> Table | None:
     if comparison is None or unmoved(result):
         return None
     title = "Tokens on held-out text" if result.held_out else "Tokens"
-    groups = [comparison.rows(group) for group in comparison.groups]
+    groups: list[Sequence[MetricRow]] = [comparison.rows(group) for group in comparison.groups]
+    notes = []
     if result.before is None:
         names = ["tokens", "fertility", "bytes_per_token"]
         columns = [Column(METRICS[n].label, METRICS[n].spec) for n in names]
         rows = [[_group(pair), *(_cell(pair[0], name) for name in names)] for pair in groups]
     else:
         groups.sort(key=lambda pair: _interest(result, *pair), reverse=True)
+        changed = [
+            (old, new) for old, new in groups[_ROWS:] if old.tokens != new.tokens or new.lossy
+        ]
+        if same := len(groups[_ROWS:]) - len(changed):
+            notes.append(f"No change in {counted(same, 'more group')}.")
+        groups = [*groups[:_ROWS], *changed]
         columns = [Column("Before", ","), Column("After", ","), Column("Change", "+.1%")]
         rows = [
             [_group([old, new]), Cell(old.tokens), Cell(new.tokens), Cell(_change(old, new))]
             for old, new in groups
         ]
     if not any(row.lossy for row in comparison.group_rows):
-        return Table(title, [Column("Group"), *columns], rows)
+        return Table(title, [Column("Group"), *columns], rows, notes)
     for row, pair in zip(rows, groups, strict=True):
         row.append(_both(pair[0], pair[-1], "lost_share"))
-    return Table(title, [Column("Group"), *columns, Column("Lost", ".1%")], rows, [LOSS_NOTE])
+    return Table(
+        title, [Column("Group"), *columns, Column("Lost", ".1%")], rows, [*notes, LOSS_NOTE]
+    )
 
 
 def _change(old: MetricRow, new: MetricRow) -> float | None:

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 from toklab.core.messages import Option
 from toklab.core.progress import Advance
-from toklab.corpus import udhr
 from toklab.corpus.training.arguments import MAX_VOCABULARY, check_count, check_min_frequency
-from toklab.corpus.training.holdout import Split, with_other_languages
+from toklab.corpus.training.holdout import Split
 from toklab.features.make.diff.diff import Evaluation
 from toklab.features.make.edit import Edit, Job
 from toklab.features.make.extend.extend import Extender
@@ -43,5 +42,5 @@ class Extend(Edit, key="extend"):
         if job.held_out is not None:
             return replace(Evaluation.on(split), plan=plan)
         stand_in = extender.tokenizer(learnt, self.new_tokens)
-        split = with_other_languages(split, udhr(), advance)
+        split = job.with_other_languages(split, advance)
         return replace(Evaluation.on(split, stand_in), plan=plan)

@@ -19,10 +19,12 @@ from toklab.features.make.extend.pretokens import (
 )
 from toklab.features.make.train.growing import grow
 from toklab.features.make.train.words import count_words
+from toklab.tokenizer.formats.gguf.fitting import llama_cpp_findings
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face
 from toklab.tokenizer.internals import edited, engine_of, settings_of
 from toklab.tokenizer.loading.sources import TokenizerSource, load
+from toklab.tokenizer.reachability import inherit_unreachable
 from toklab.tokenizer.tokenizer import Tokenizer
 
 NEAR_THE_FLOOR = 1.05  # tokens over pre-tokens
@@ -63,7 +65,10 @@ def extend(
     [b's', b'low']
     """
     extender = Extender(load(tokenizer), min_frequency, join_marks)
-    return extender.extended(corpus_to_learn(corpus), new_tokens, progress, name)
+    tok = extender.extended(corpus_to_learn(corpus), new_tokens, progress, name)
+    for finding in llama_cpp_findings(engine_of(tok), engine_of(extender.base)):
+        notice(finding.message, " ", finding.remedy)
+    return tok
 
 
 class Learnt(NamedTuple):
@@ -93,7 +98,9 @@ class Extender:
         learnt = self.learn(corpus, new_tokens, progress)
         if advice := self._advice(learnt, corpus.name, new_tokens):
             notice(advice)
-        return self.tokenizer(learnt).with_name(name or f"{self.base.name}+{len(learnt.tokens)}")
+        tok = self.tokenizer(learnt)
+        inherit_unreachable(engine_of(tok), self._original)
+        return tok.with_name(name or f"{self.base.name}+{len(learnt.tokens)}")
 
     def learn(self, corpus: Corpus, new_tokens: int, progress: Progress) -> Learnt:
         wanted = check_count(Option("new_tokens"), new_tokens, 1)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from toklab.core.results import short_path
 from toklab.display import curve as chart
 from toklab.display.outline import Answer, Blocks, Details, Facts, Failures, Picture, Section
 from toklab.display.tables import Cell, Column, Table, Value
@@ -110,9 +111,10 @@ def _ranking(result: Sweep, keys: Sequence[str] = ()) -> Table:
 
 
 def _name(result: Sweep, row: SweepRow) -> Cell:
+    name = short_path(row.tokenizer)
     if row.lossy:
-        return Cell(row.tokenizer, mark="lossy")
-    return Cell(row.tokenizer, mark="best" if row.tokenizer == result.recommended else "")
+        return Cell(name, mark="lossy")
+    return Cell(name, mark="best" if row.tokenizer == result.recommended else "")
 
 
 def _standing(row: SweepRow) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
+from toklab.core.errors import notice
 from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
 from toklab.corpus import Corpus, CorpusSource, replayable
@@ -12,7 +13,9 @@ from toklab.features.make.train.fit import fit
 from toklab.features.make.train.recipes import Recipe, make_recipe
 from toklab.features.make.train.roles import conventional_settings
 from toklab.features.make.train.words import Words
+from toklab.tokenizer.formats.gguf.fitting import llama_cpp_findings
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
+from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.presets import Tokens
 from toklab.tokenizer.settings import Origin
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -83,7 +86,10 @@ def train(
         superwords=superwords,
         sample_mb=sample_mb,
     )
-    return train_by(recipe, recipe.read(corpus), vocab_size, name, progress)
+    tok = train_by(recipe, recipe.read(corpus), vocab_size, name, progress)
+    for finding in llama_cpp_findings(engine_of(tok)):
+        notice(finding.message, " ", finding.remedy)
+    return tok
 
 
 def train_by(
