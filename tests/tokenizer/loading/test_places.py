@@ -213,8 +213,6 @@ def test_the_catalogue_is_consistent():
     for entry in catalogue.entries():
         assert {catalogue.find(name).name for name in [entry.name, *entry.aliases]} == {entry.name}
     assert not any(catalogue.find(name).gated for name in catalogue.opening_names())
-    chat = list(map(catalogue.find, catalogue.opening_chat_names()))
-    assert all(entry.chat and not entry.gated for entry in chat)
 
 
 def test_a_label_before_a_source(tmp_path, cli):

@@ -73,11 +73,6 @@ def opening_names() -> list[str]:
     return list(_data()["opening"])
 
 
-def opening_chat_names() -> list[str]:
-    """Ungated tokenizers with chat templates, to show side by side."""
-    return list(_data()["opening_chat"])
-
-
 def _key(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
 

@@ -1,11 +1,10 @@
 """Tokenizer objects of other libraries. Each is copied, so later changes to it do not show."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from toklab.core.errors import ToklabError
+from toklab.core.files import scratch_folder
 from toklab.tokenizer.formats.config import CONFIG_FILES, Config
 from toklab.tokenizer.formats.configuring import configured
 from toklab.tokenizer.formats.format import Opened
@@ -37,14 +36,14 @@ def _no_tokenizer(source: Any) -> ToklabError:
 
 
 def _from_transformers(source: Any) -> tuple[str, Opened]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         source.save_pretrained(scratch)
-        if {file.name for file in Path(scratch).iterdir()} <= set(CONFIG_FILES):
+        if {file.name for file in scratch.iterdir()} <= set(CONFIG_FILES):
             raise ToklabError(
                 f"{type(source).__name__} is written in Python and saves no vocabulary that "
                 'toklab could read. For byte tokens as in ByT5, load "bytes".'
             )
-        opened = open_path(Path(scratch))
+        opened = open_path(scratch)
     engine = opened.engine
     if isinstance(engine, HuggingFaceEngine):
         # Its truncation and padding are those of its last call, and no fault of any file.

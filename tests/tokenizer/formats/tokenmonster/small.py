@@ -1,9 +1,19 @@
 """Small `.vocab` files built from word lists."""
 
-from toklab.tokenizer.formats.tokenmonster.derived import Rules
+from collections import Counter
+
+from toklab.tokenizer.formats.tokenmonster.derived import Rules, _characters
 from toklab.tokenizer.formats.tokenmonster.engine import MonsterEngine
-from toklab.tokenizer.formats.tokenmonster.tokenmonster_capcode import DELETE
-from toklab.tokenizer.formats.tokenmonster.tokenmonster_file import NONE, VocabFile, serialise
+from toklab.tokenizer.formats.tokenmonster.tokenmonster_capcode import DELETE, NUMBER, class_of
+from toklab.tokenizer.formats.tokenmonster.tokenmonster_file import (
+    LETTER,
+    NONE,
+    PUNCTUATION,
+    SPACE,
+    SPECIAL,
+    VocabFile,
+    serialise,
+)
 
 WORDS = [
     " the",
@@ -42,7 +52,29 @@ def derive(capcode, tokens):
     records.sort(key=lambda record: (len(record.text), record.text))
     positions = {record.text: number for number, record in enumerate(records)}
     records = tuple(rules.with_fallbacks(record, positions) for record in records)
-    return records, rules.follow_table(records)
+    return records, follow_table(rules, records)
+
+
+def follow_table(rules, records):
+    """For each byte, what the records that start with it mostly begin."""
+
+    def begins(character):
+        if character == " ":
+            return SPACE
+        if rules._wordy(character):
+            return LETTER
+        return 0 if class_of(character) == NUMBER else PUNCTUATION
+
+    counts = [Counter() for _ in range(256)]
+    for record in records:
+        if not record.traits & SPECIAL:
+            counts[record.text[0]][begins(_characters(record.text)[0])] += 1
+    table = bytearray(256)
+    for byte, count in enumerate(counts):
+        (kind, most), (_, runner_up) = [*count.most_common(2), (0, 0), (0, 0)][:2]
+        if most > max(2, runner_up):
+            table[byte] = kind
+    return bytes(table)
 
 
 def vocab(capcode=2, flags=0, *, alphabet=BYTES, unknown=False, gap=0, charset=1):

@@ -1,7 +1,6 @@
 """The fields of a `.vocab` file that follow from its tokens, and adding tokens to one."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -110,26 +109,6 @@ class Rules:
         if rest in ("'s", "\u2019s") and self._wordy(before):
             return 8, True
         return 1, False
-
-    def follow_table(self, records: Iterable[Record]) -> bytes:
-        """For each byte, what the records that start with it mostly begin."""
-        counts: list[Counter[int]] = [Counter() for _ in range(256)]
-        for record in records:
-            if not record.traits & vocab.SPECIAL:
-                counts[record.text[0]][self._begins(_characters(record.text)[0])] += 1
-        table = bytearray(256)
-        for byte, count in enumerate(counts):
-            (kind, most), (_, runner_up) = [*count.most_common(2), (0, 0), (0, 0)][:2]
-            if most > max(2, runner_up):
-                table[byte] = kind
-        return bytes(table)
-
-    def _begins(self, character: str) -> int:
-        if character == " ":
-            return vocab.SPACE
-        if self._wordy(character):
-            return vocab.LETTER
-        return 0 if class_of(character) == NUMBER else vocab.PUNCTUATION
 
 
 def stored_form(text: str, file: VocabFile) -> bytes:
