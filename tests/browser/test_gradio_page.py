@@ -17,7 +17,7 @@ def test_gradio_s_controls_have_the_markup_that_the_scripts_look_for(visit):
     expect(languages.locator(".wrap-inner .token > .token-remove").first).to_be_visible()
     expect(page.locator("body.dark")).to_have_count(1)
     page.locator("#tl-tab-compare").get_by_label("Your files").check()
-    expect(page.locator(f"#tl-tab-compare {FOR_SCRIPTS['hidden']} .tl-languages")).to_have_count(1)
+    expect(languages).to_have_count(0)  # what is hidden leaves the page
     open_tab(page, "Chat")
     page.locator("#tl-chat-templates").get_by_label("Editor").check()
     expect(page.locator("#tl-chat-source .cm-editor")).to_be_visible()

@@ -49,8 +49,7 @@ FOR_SCRIPTS = {
     "ping": PING,
     "scriptFailed": "vite:preloadError",  # events on the window
     "frameReady": "gradio:iframe-resizer-ready",
-    "dropdownBox": "input[role=combobox]",  # selectors
-    "hidden": ".hide",
+    "dropdownBox": "input[role=combobox]",  # a selector
 }
 
 # Without `_frontend=False`, `launch` asks for its own page, which times out on a busy machine.

@@ -25,8 +25,8 @@ function expanded(packed) {
 const changed = (input) => !app.same(input.value, input.usual);
 const size = (input) => JSON.stringify(input.value).length;
 
-// A control is not in use while its part of the tab is hidden. One that is only folded away is.
-const inUse = ({ element }) => document.getElementById(element)?.matches(`:not(${app.gradio.hidden} *)`);
+// Gradio takes a hidden part of a tab off the page. A control that is only folded away stays in use.
+const inUse = ({ element }) => document.getElementById(element) !== null;
 
 // What the current tab shows and no link can hold.
 function unlinkable() {
