@@ -15,10 +15,11 @@ def read_typed_numbers(command: Callable[..., None]) -> None:
     for parameter in inspect.signature(command, eval_str=True).parameters.values():
         kind, *settings = get_args(parameter.annotation) or [None]
         for option in settings:
-            is_free = isinstance(option, typer.models.OptionInfo) and option.min is None
-            if is_free and kind in (int, int | None, list[int] | None):
+            if not isinstance(option, typer.models.OptionInfo) or option.min is not None:
+                continue
+            if kind in (int, int | None, list[int] | None):
                 option.parser, option.metavar = _whole, option.metavar or "N"
-            elif is_free and kind in (float, float | None, list[float] | None):
+            elif kind in (float, float | None, list[float] | None):
                 option.parser, option.metavar = _decimal, option.metavar or "X"
 
 

@@ -85,7 +85,7 @@ class Edit:
         from toklab.features.make.embeddings.resize import resize_embeddings
 
         texts = {"corpus": job.corpus, "held_out": job.held_out}
-        arguments = texts | self.model_arguments(job) | options
+        arguments: dict[str, Any] = texts | self.model_arguments(job) | options
         return resize_embeddings(tokenizer=tok, output=folder, **arguments)
 
     def measure(self, job: Job, tok: Tokenizer) -> Result:

@@ -94,8 +94,8 @@ def run_edit(
             job = _with_unseen_text(job)
 
         tok = edit.make(job)
-        if name := name or (output and output.folder.resolve().name):
-            tok = tok.with_name(name)
+        folder_name = output.folder.resolve().name if output else None
+        tok = tok.with_name(name or folder_name or tok.name)
 
         receipt = ""
         if output:

@@ -59,7 +59,9 @@ def _output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
 
 def _receipt_of(outcome: Outcome) -> Markup:
     check = outcome.result.model_check if isinstance(outcome.result, Changes) else None
-    return outline.html([check and view.outline(check), outline.Note(outcome.receipt, "good")])
+    return outline.html(
+        [view.outline(check) if check else None, outline.Note(outcome.receipt, "good")]
+    )
 
 
 def _offer(visitor: Visitor, picked: list[str], chosen: str) -> tuple[Markup, bool]:

@@ -105,7 +105,7 @@ def train(
     parts.check_room(visitor, typed["vocab_size"])
     pattern = None if typed["pattern"] in (_OWN, "", None) else typed["pattern"]
     check_patterns(visitor, [pattern] if pattern else [])
-    options = typed | {
+    options: dict[str, Any] = typed | {
         "words": typed["words"] if typed["model"] == "wordlevel" else "whitespace",
         "pattern": pattern,
         "digits": typed["digits"] or None,

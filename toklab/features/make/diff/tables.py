@@ -66,7 +66,7 @@ def _change(old: MetricRow, new: MetricRow) -> float | None:
 
 
 def _interest(result: Changes, old: MetricRow, new: MetricRow) -> tuple[bool, float]:
-    return is_own(result, old.group), abs(_change(old, new) or 0)
+    return is_own(result, str(old.group)), abs(_change(old, new) or 0)
 
 
 def metrics_table(result: Changes) -> Table | None:

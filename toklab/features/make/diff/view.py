@@ -54,12 +54,14 @@ def of_edit(result: Changes) -> Blocks:
     return [
         Findings(grave, most=1),
         _tokens(result),
-        result.plan and extension.curve(result.plan, len(result.added)),
-        result.coverage and coverage.curve(result.coverage, result.embedding_rows),
+        extension.curve(result.plan, len(result.added)) if result.plan else None,
+        coverage.curve(result.coverage, result.embedding_rows) if result.coverage else None,
         settings,
         _token_chips("Tokens added", result.added) if is_edited and not result.plan else None,
         None if grave or settings else [_example(each) for each in result.examples[:1]],
-        result.model_check and Details("The model", model_view.details(result.model_check)),
+        Details("The model", model_view.details(result.model_check))
+        if result.model_check
+        else None,
         _details(result),
     ]
 
@@ -75,7 +77,7 @@ def _of_diff(result: Changes) -> Blocks:
     shortest = result.shortest
     return [
         Answer(headline(result), facts, badge=str(result.verdict), tone=tone, names=names),
-        shortest and _example(shortest, _shortest_title(shortest)),
+        _example(shortest, _shortest_title(shortest)) if shortest else None,
         Facts(list(consequences(result).items())),
         _settings(result) if result.verdict in _TONES else _tokens(result),
         _details(result),
@@ -104,9 +106,9 @@ def _details(result: Changes) -> Blocks:
         tables.moves_table(result),
     ]
     return [
-        result.comparison and Details("All metrics", lambda: tables.metrics_table(result)),
-        result.plan and Details("Savings by size", extension.figures(result.plan)),
-        result.coverage and Details("Coverage by size", coverage.figures(result.coverage)),
+        Details("All metrics", lambda: tables.metrics_table(result)) if result.comparison else None,
+        Details("Savings by size", extension.figures(result.plan)) if result.plan else None,
+        Details("Coverage by size", coverage.figures(result.coverage)) if result.coverage else None,
         Details(title, [_example(each) for each in result.examples]),
         Details("Vocabulary", changed),
         Details(

@@ -31,7 +31,7 @@ def outline(result: Merge) -> Blocks:
         Answer(_lead(result), said, names=[each.name for each in result.inputs]),
         _table(result),
         Findings(result.findings, most=2),
-        base and Details("The base before and after", lambda: changes.of_edit(base)),
+        Details("The base before and after", lambda: changes.of_edit(base)) if base else None,
     ]
 
 
