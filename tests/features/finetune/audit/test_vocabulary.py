@@ -9,6 +9,7 @@ import toklab
 from tests.conversations.samples import TEXTS, TWO_TURNS, byte_bpe, codes, finding
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
 from toklab.features.finetune.audit.vocabulary import EVERY_BYTE
+from toklab.tokenizer import reachability
 from toklab.tokenizer.reachability import unreachable_ids
 
 
@@ -155,3 +156,17 @@ def test_word_pieces_that_normalising_hides(lowercase, lost):
     assert sorted({1, 2, 3, 4} - set(tok.encode("paris Paris parisS pariss"))) == lost
     assert unreachable_ids(tok._engine) == lost
     assert ("unreachable-token" in codes(toklab.audit(tok))) == lowercase
+
+
+def test_an_extension_is_audited_for_its_own_tokens(monkeypatch):
+    monkeypatch.setattr(reachability, "WORTH_CACHING", 0)
+    monkeypatch.setattr("toklab.tokenizer.engine.WORTH_CACHING", 0)
+
+    def engine(tokens, merges):
+        vocab = {token: number for number, token in enumerate(tokens.split())}
+        return toklab.load(Tokenizer(models.BPE(vocab, merges)))._engine
+
+    base = engine("a b c ab cc", [("a", "b")])
+    extended = engine("a b c ab cc bc abc", [("a", "b"), ("c", "c"), ("b", "c"), ("a", "bc")])
+    reachability.inherit_unreachable(extended, base)
+    assert (unreachable_ids(base), unreachable_ids(extended)) == ([4], [6])

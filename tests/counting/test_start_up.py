@@ -1,0 +1,41 @@
+"""What a command leaves undone, because it would only cost time."""
+
+import json
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support.resources import GPT2, ROOT, unavailable
+from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
+from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
+from toklab.tokenizer.internals import engine_of
+
+SCRIPT = """
+import json, sys
+from toklab.cli.interpreter import tune_for
+from toklab.tokenizer.transformers_api import transformers
+tune_for(sys.argv[1])
+transformers().AutoTokenizer
+print(json.dumps(["torch" in sys.modules, transformers().is_torch_available()]))
+"""
+
+
+def test_a_vocabulary_is_parsed_once_for_all_its_edited_copies(real, tmp_path, monkeypatch):
+    text = engine_of(real(GPT2)).with_tokens(["<a>"], special=True).tokenizer_json()
+    monkeypatch.setenv("TOKLAB_CACHE_DIR", str(tmp_path))
+    HuggingFaceEngine(text)
+    monkeypatch.delattr(VocabularyArrays, "of")
+    edited = HuggingFaceEngine(text).with_tokens(["<b>"], special=True)
+    assert edited.encode("Hello<a><b>") == [15496, 50257, 50258]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "has_torch"), [([], False), (["--with-model"], True)])
+def test_pytorch_is_imported_only_for_a_model(options, has_torch):
+    if not find_spec("torch"):
+        unavailable("PyTorch is not installed")
+    command = [sys.executable, "-c", SCRIPT, "add-tokens", *options]
+    printed = subprocess.check_output(command, cwd=ROOT)
+    assert json.loads(printed) == [has_torch, has_torch]
