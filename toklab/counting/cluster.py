@@ -3,10 +3,13 @@
 import pickle
 import threading
 import uuid
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate, chain
 from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
@@ -14,11 +17,13 @@ from distributed import Client, WorkerPlugin, get_worker
 from toklab.core.errors import ToklabError, notice
 from toklab.core.progress import Advance
 from toklab.corpus import Corpus, Pass, ReadLog, finish
+from toklab.corpus.readers.file_parts import FilePart
+from toklab.corpus.readers.streams import lines_before
 from toklab.corpus.shards import Shard, in_files, split
 from toklab.counting.batches import Batch, batches
 from toklab.counting.job import Job
 from toklab.counting.running import count_batches
-from toklab.counting.tally import Tally
+from toklab.counting.tally import Candidate, Tally
 
 _TASKS_PER_THREAD = 4
 
@@ -48,7 +53,19 @@ def count_on_cluster(job: Job, corpus: Corpus, scheduler: Any, advance: Advance)
                 tally.log.extend(part.log)
     if in_files(corpus) and len(tally.failures) < len(job.engines):
         finish(corpus, tally.log)
+    tally.candidates = _with_true_lines(tally.candidates)
     return tally
+
+
+def _with_true_lines(candidates: list[Candidate]) -> list[Candidate]:
+    """A task numbers lines from the start of its range. Only the winners are worth a recount."""
+    before = cache(lines_before)
+    return [
+        replace(each, line=each.line + before(*each.counted_from, each.file), counted_from=None)
+        if each.counted_from
+        else each
+        for each in candidates
+    ]
 
 
 @contextmanager
@@ -160,4 +177,14 @@ def _count(name: str, task: bytes) -> Tally:
     tally = count_batches(job, read, workers=1, tick=tick)
     for reading in passes:
         tally.log.extend(reading.log)
+    tally.candidates = [_with_range(each, shards, passes) for each in tally.candidates]
     return tally
+
+
+def _with_range(candidate: Candidate, shards: list[Shard], passes: list[Pass]) -> Candidate:
+    """Note where the candidate's shard starts, if that is a range of bytes."""
+    ends = list(accumulate(each.log.counts.get(candidate.group, 0) for each in passes))
+    part = shards[bisect_right(ends, candidate.position)].part
+    if isinstance(part, FilePart) and part.span and part.format != "parquet":
+        return replace(candidate, counted_from=(part.location, part.span[0]))
+    return candidate

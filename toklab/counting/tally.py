@@ -92,6 +92,7 @@ class Candidate:
     tokens: tuple[int, ...]
     file: str
     line: int
+    counted_from: tuple[str, int] | None = None  # a location and byte, if `line` starts from there
 
 
 def furthest_apart(tokens: np.ndarray) -> list[int]:
