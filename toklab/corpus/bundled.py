@@ -36,11 +36,11 @@ _SAMPLES = Path(__file__).parent / "data" / "samples.toml"
 def udhr(languages: str | Iterable[str] | None = None, *, as_published: bool = False) -> Corpus:
     """The 30 articles of the Universal Declaration of Human Rights, as a parallel corpus.
 
-    `languages` are names or codes ("Thai", "th", "tha", "tha_Thai"), or "all" for all 431
-    translations. The default is a dozen widely spoken languages.
-
-    The text is in NFC, as most text is. 27 translations were published with decomposed letters,
-    which cost more tokens; `as_published` gives them that way.
+    Args:
+        languages: Names or codes ("Thai", "th", "tha", "tha_Thai"), or "all" for all 431
+            translations. The default is a dozen widely spoken languages.
+        as_published: The text is in NFC, as most text is. This gives 27 translations with the
+            decomposed letters that they were published with, which cost more tokens.
 
     >>> sorted({document.group for document in udhr(["en", "Thai"])})
     ['English', 'Thai']
