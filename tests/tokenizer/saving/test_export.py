@@ -31,7 +31,8 @@ def like_mistral():
 
 def like_mistral_in_transformers():
     """With a space before the first part only, and a model that names no unknown token."""
-    spec = json.loads(engine_of(like_mistral()).tokenizer_json())
+    # Like Mistral's, its pieces hold no line break.
+    spec = json.loads(engine_of(like_mistral()).tokenizer_json().replace("\\n", "¶"))
     spaces = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}
     spec |= {"normalizer": None, "pre_tokenizer": spaces}
     spec["model"]["unk_token"] = None

@@ -1,6 +1,7 @@
 """What toklab makes from real tokenizers, run in llama.cpp."""
 
 import json
+import lzma
 import subprocess
 import sys
 
@@ -68,12 +69,15 @@ def test_an_edited_mistral_passes_llama_cpps_own_converter(data, flores, tmp_pat
     assert differing(file, tok, flores) == []
 
 
-@pytest.mark.parametrize("name", ["o200k", "llama3/tokenizer.model"])
+@pytest.mark.parametrize("name", ["o200k", "llama3/tokenizer.model", "tekken.json.xz"])
 def test_a_published_vocabulary_has_its_makers_ids(real, data, flores, tmp_path, name):
-    """Marks stay in their words. Only the case of non-ASCII letters differs."""
-    tok = real(name) if name == "o200k" else toklab.load(data / "vocabularies" / name)
+    """Combining marks stay in their words, which Hindi and Thai depend on."""
+    file = data / "vocabularies" / name
+    if file.suffix == ".xz":
+        (tmp_path / file.stem).write_bytes(lzma.decompress(file.read_bytes()))
+        file = tmp_path / file.stem
+    tok = real(name) if name == "o200k" else toklab.load(file)
     tok.save(tmp_path / "out.gguf")
     reopened = toklab.load(tmp_path / "out.gguf")
-    assert differing(tmp_path / "out.gguf", reopened, flores[::5]) == []
-    changed = [text for text in flores if reopened.encode(text) != tok.encode(text)]
-    assert len(changed) <= (5 if name == "o200k" else 0)
+    assert [text for text in flores if reopened.encode(text) != tok.encode(text)] == []
+    assert differing(tmp_path / "out.gguf", tok, flores[::10]) == []
