@@ -34,12 +34,17 @@ app.inputs = inputs;
 
 app.keep = ({ key, value, usual }) => app.store(`input/${key}`, app.same(value, usual) ? undefined : [value]);
 
+const hasStorage = app.store("probe", undefined); // removing works even when it is full
+let warned = false;
+
 app.edited = (key, value) => {
   const input = inputs.get(key);
   if (!input || app.same(value, input.value)) return;
   input.value = value;
   const kept = app.keep(input);
-  app.say(key, kept ? "" : `This browser cannot keep “${input.label}”, so a reload would lose it.`, "warning");
+  if (hasStorage) app.say(key, kept ? "" : `This browser cannot keep “${input.label}”, so a reload would lose it.`, "warning");
+  else if (!warned) app.say("storage", "This browser gives the page no storage, so a reload would lose your work.", "warning");
+  warned = true;
   app.inputChanged(input);
   if (input.link) app.updateAddress();
 };
@@ -80,12 +85,3 @@ app.restore = async (described) => {
     return app.same(input.value, built) ? { __type__: "update" } : { __type__: "update", value: input.value };
   });
 };
-
-// Set controls by their keys in links. Only a Gradio event can, so this asks for one.
-let assigned = {};
-app.assign = (values) => {
-  assigned = values;
-  app.announce("assigned");
-};
-app.assignments = () =>
-  [...inputs.values()].map(({ link }) => (link && link in assigned ? assigned[link] : { __type__: "update" }));

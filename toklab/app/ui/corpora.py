@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import gradio as gr
 
 from toklab.app.server.visitors.limits import MB
+from toklab.app.server.visitors.uploads import table_columns
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.app.ui.buttons import action_button
 from toklab.app.ui.inputs import InputGroup, Inputs
@@ -16,12 +17,12 @@ from toklab.core.progress import Advance
 from toklab.corpus import (
     DEFAULT_LANGUAGES,
     Corpus,
-    columns_of,
     read_files,
     samples,
     translations,
     udhr,
 )
+from toklab.corpus.preview import Columns
 from toklab.display.markup import Markup, join, tag
 from toklab.display.text import one_line
 
@@ -89,7 +90,7 @@ class CorpusChoice:
             case "hub":
                 return self._from_hub()
             case "upload":
-                return self._from_files()
+                return self.from_files()
         return udhr(self.languages)
 
     def _from_hub(self) -> Corpus:
@@ -97,7 +98,7 @@ class CorpusChoice:
             raise ToklabError("No data set is named. Type its id under “Data set”, as in org/name.")
         return self.visitor.read_datasets(self.datasets, **self.reading)
 
-    def _from_files(self) -> Corpus:
+    def from_files(self) -> Corpus:
         if not self.files:
             raise ToklabError(
                 "No file is chosen. Upload one under “Your files”, or tick one there."
@@ -247,26 +248,23 @@ def _offer_columns(
     offer.click(None, boxes, boxes, js=_USE_COLUMN)
 
 
-def _find_columns(visitor: Visitor, progress: Advance, choice: CorpusChoice | None) -> Any:
+def _find_columns(
+    visitor: Visitor, progress: Advance, choice: CorpusChoice | None
+) -> Columns | None:
     if choice is None:
         return None
     try:
-        corpus = choice.read()
+        corpus = choice.from_files()
         if visitor.limits.public:  # a stranger's file may unpack to any size
-            found = visitor.in_subprocess(first_columns, corpus, progress=progress)
+            found = visitor.in_subprocess(table_columns, corpus, progress=progress)
         else:
-            found = first_columns(corpus)
+            found = table_columns(corpus)
     except ToklabError:  # the work on the corpus reports it
         return None
     return found if found.names else None
 
 
-def first_columns(corpus: Any, progress: Advance | None = None) -> Any:
-    """`columns_of`, with the argument that a child process is given."""
-    return columns_of(corpus)
-
-
-def _draw_columns(visitor: Visitor, columns: Any, text: str, group: str) -> Markup:
+def _draw_columns(visitor: Visitor, columns: Columns, text: str, group: str) -> Markup:
     """The columns' names, and a button for each likely one while its box is empty."""
     names = [tag("code", shortened(one_line(name), 40)) for name in columns.names[:_MOST_COLUMNS]]
     more = f"and {len(columns.names) - len(names):,} more" if columns.names[len(names) :] else None

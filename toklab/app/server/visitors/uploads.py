@@ -1,4 +1,4 @@
-"""Turn uploaded files, or a zip of them, into a tokenizer."""
+"""Turn uploaded files, or a zip of them, into a tokenizer; and look into an uploaded table."""
 
 import shutil
 import zipfile
@@ -10,7 +10,10 @@ from toklab.app.server.visitors.limits import MB, Limits
 from toklab.app.server.visitors.visitor import Visitor
 from toklab.core.errors import ToklabError
 from toklab.core.messages import Message, Option
+from toklab.core.progress import Advance
 from toklab.core.tokens import parse_range
+from toklab.corpus import Corpus
+from toklab.corpus.preview import Columns, columns_of
 from toklab.tokenizer.internals import engine_of, origin_of, settings_of
 from toklab.tokenizer.loading import catalogue, layouts
 from toklab.tokenizer.loading.sources import LoadRequest
@@ -47,6 +50,11 @@ def add_upload(visitor: Visitor, files: list[Path], pattern: str = "", special: 
     except ToklabError as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise ToklabError(*_without(folder, error)) from error
+
+
+def table_columns(corpus: Corpus, progress: Advance | None = None) -> Columns:
+    """`columns_of` for a child process, which is given `progress` and need not import Gradio."""
+    return columns_of(corpus)
 
 
 def _without(folder: Path, error: ToklabError) -> list[str | Option]:
