@@ -51,7 +51,7 @@ def _is_like_llama(engine: Engine) -> bool:
     """Whether it is SentencePiece BPE with a space before the text, though no file says so."""
     if engine.skeleton is None or engine.model != "BPE" or not engine.skeleton.model.byte_fallback:
         return False
-    return engine.piece(engine.encode("a")[0]).startswith(b" ")
+    return b"".join(map(engine.piece, engine.encode("a"))) == b" a"
 
 
 def _write_edited_model(parts: Parts, file: Path) -> list[Finding]:
