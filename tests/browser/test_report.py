@@ -14,7 +14,11 @@ from tests.support.resources import GPT2, T5, XLMR, unavailable
 pytestmark = pytest.mark.slow
 
 ATTACK = "<img src=x onerror=alert(1)></script>"
-SHOWN = {"Tokens": ("tokens", ","), "Fertility": ("fertility", ".3f"), "Gini": ("gini", ".3f")}
+SHOWN = {
+    "Tokens": ("tokens", ","),
+    "Fertility": ("fertility", ".3f"),
+    "Lost": ("lost_share", ".2%"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +61,7 @@ def download(page, control):
 
 def test_offline_it_sorts_by_keyboard_and_a_lossy_tokenizer_never_comes_first(opened, report):
     page = opened()
-    table = page.locator("#tl-metrics table").first
+    table = page.locator(".tl-report-opening table")
     rows = report.comparison.rows()
     assert min(rows, key=lambda row: row.tokens).tokenizer == "lossy"
     sound = sorted(row.tokens for row in rows if not row.lossy)
@@ -76,7 +80,9 @@ def test_offline_it_sorts_by_keyboard_and_a_lossy_tokenizer_never_comes_first(op
 def test_nothing_spills_over_a_phone_or_off_the_printed_page(opened, report, tmp_path):
     overflow = "document.documentElement.scrollWidth - innerWidth"
     page = opened(width=360, dark=True)
+    page.locator(".tl-report > details").evaluate_all("all => all.forEach(one => one.open = true)")
     assert page.evaluate(overflow) == 0
+    page.reload()  # closed chapters print too
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 inside its margins
     assert page.evaluate(overflow) == 0
@@ -85,7 +91,9 @@ def test_nothing_spills_over_a_phone_or_off_the_printed_page(opened, report, tmp
         unavailable("pdftotext is not installed")
     page.pdf(path=tmp_path / "report.pdf", format="A4")
     printed = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
-    assert "is not ranked there" in " ".join(printed.split("\f")[0].split())
+    first_page = " ".join(printed.split("\f")[0].split())
+    assert all(part in first_page for part in ("is not ranked there", "Bars start", "Bold is best"))
+    assert "Signature" not in first_page
     assert all(f"{row.renyi_efficiency:.3f}" in printed for row in report.comparison.rows())
     assert "toklab report" in printed
     assert "Download" not in printed
@@ -115,7 +123,8 @@ def test_library_command_line_app_and_report_give_the_same_numbers(
     for name in ("command.html", "app.html"):
         page = new_page(offline=True)
         page.goto((tmp_path / name).as_uri())
-        tables.append(page.locator("#tl-metrics table").first)
+        tables.append(page.locator(".tl-report-opening table"))
+        page.get_by_text("Metrics", exact=True).click()
         page.get_by_text("Every metric for every group").click()
         rows = download(page, page.get_by_role("link", name="by_group as CSV"))
         assert list(csv.DictReader(io.StringIO(rows))) == [

@@ -13,13 +13,14 @@ def bars(table: Table) -> Markup:
     rows = table.cells()
     longest = max((_extent(cell) for row in rows for cell in row[1:]), default=0) or 1
     panels = (_panel(row, table.columns, longest) for row in rows)
-    caption = f"{table.title}. Bars start at zero and share one scale"
+    caption = "Bars start at zero and share one scale"
     caption += "; whiskers are 95% intervals." if table.has_intervals else "."
     if table.has_lossy:
         caption += f" A hollow bar marked {LOSSY} is a tokenizer that loses text."
     caption = " ".join([caption, *table.legend])
     return tag(
         "figure",
+        tag("div", table.title, class_="tl-bars-title"),
         tag("div", panels, class_="tl-bars-panels"),
         tag("figcaption", caption),
         class_="tl-bars",

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toklab.core.errors import unknown_choice
 from toklab.display.tables import (
@@ -131,26 +131,37 @@ def to_latex(table: Table) -> str:
             text = rf"\texttt{{{text.replace(' ', '~')}}}"
         if cell.mark:
             text = rf"\textbf{{{text}}}" if cell.mark == "best" else text + r"$^\dagger$"
-        if cell.interval:
-            text += rf" {{\scriptsize({latex_text(interval_text(cell, column))})}}"
         return text
+
+    def intervals(row: Sequence[Cell]) -> Iterator[str]:
+        for cell, column in zip(row, table.columns, strict=True):
+            text = latex_text(interval_text(cell, column))
+            yield rf"{{\scriptsize {text}}}" if text else ""
 
     def line(cells: Iterable[str]) -> str:
         return "    " + " & ".join(cells) + r" \\"
 
+    body = []
+    for row in table.cells():
+        body.append(line(map(show, row, table.columns)))
+        if any(cell.interval for cell in row):  # beside their figures they would double the width
+            body[-1] += "[-0.5ex]"
+            body.append(line(intervals(row)))
+    caption = [table.title.rstrip(".") + ".", *table.notes]
+    caption += ["Small figures are 95% intervals."] * table.has_intervals
     alignment = "".join("r" if column.format else "l" for column in table.columns)
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table}",
-            r"  \centering",
-            rf"  \caption{{{latex_text(' '.join([table.title.rstrip('.') + '.', *table.notes]))}}}",
+            r"  \centering\setlength{\tabcolsep}{4pt}",
+            rf"  \caption{{{latex_text(' '.join(caption))}}}",
             r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{alignment}}}",
             r"    \toprule",
             line(latex_text(column.label) for column in table.columns),
             r"    \midrule",
-            *(line(map(show, row, table.columns)) for row in table.cells()),
+            *body,
             r"    \bottomrule",
             r"  \end{tabular}}",
             r"\end{table}",

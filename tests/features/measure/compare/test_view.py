@@ -201,7 +201,7 @@ def test_a_language_has_one_name_and_finely_cut_words_are_marked_in_pictures():
     for name in ("fertility", "fertility_heatmap"):
         figure = result.figure(name)
         assert "Shan‡" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
-        assert "‡ Words are cut too finely in Shan" in figure.get_supxlabel()
+        assert "words are cut too finely in Shan" in figure.get_supxlabel()
     assert "‡" not in result.figure("premium").get_supxlabel()
 
 

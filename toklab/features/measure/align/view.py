@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
-from toklab.display import outline as drawn
 from toklab.display.chips import chip
 from toklab.display.markup import Markup, join, tag
 from toklab.display.outline import Answer, Blocks, BySurface, Details, Failures, Note, Section
@@ -34,10 +33,6 @@ def outline(result: AlignmentScores) -> Blocks:
         BySurface(html=notes),  # a command has written them to stderr
         [_section(result, subject) for subject in shown],
     ]
-
-
-def html(result: AlignmentScores, *, brief: bool = True) -> Markup:
-    return drawn.html(outline(result))
 
 
 def definitions(result: AlignmentScores) -> list[tuple[str, str]]:

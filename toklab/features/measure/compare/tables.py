@@ -49,10 +49,6 @@ def column_choices(result: Comparison) -> dict[str, str]:
     return {_VOCABULARY.key: _VOCABULARY.label} | metrics
 
 
-def default_columns(result: Comparison) -> list[str]:
-    return [name for name in USUAL_COLUMNS if name in column_choices(result)]
-
-
 def column_names(columns: str | Sequence[str]) -> list[str]:
     """The names in a choice of columns, checked. The columns that name a row are always there."""
     given = [columns] if isinstance(columns, str) else columns
@@ -214,7 +210,7 @@ def _legend(result: Comparison, name: str, groups: Sequence[str | None]) -> list
     marked = finely_cut(result, [name])
     if marked and (None in groups or marked.intersection(groups)):
         places = listed([label for group, label in result.labels.items() if group in marked], 3)
-        legend.append(f"{CAUTION} Words are cut too finely in {places}, so this figure is off.")
+        legend.append(f"{CAUTION} Unreliable: words are cut too finely in {places}.")
     trained = [note.message for note in result.notes if note.code == "training-text"]
     return legend + [message.partition(": ")[0] + "." for message in trained]
 
@@ -270,7 +266,15 @@ def export_table(
     if format == "csv":
         return _rows_as_csv(result, result.summary_rows if whole else result.group_rows, columns)
     shown = summary_table(result, columns) if whole else by_group_table(result, None, columns)
-    return export.export(shown, format)
+    return export.export(_with_short_names(shown, result) if format == "latex" else shown, format)
+
+
+def _with_short_names(table: Table, result: Comparison) -> Table:
+    """A printed page has no room for the owners of Hub repos."""
+    short, rows, at = short_names(result.tokenizers), table.cells(), table.keys - 1
+    for row in rows:
+        row[at] = replace(row[at], text=short[str(row[at].value)])
+    return replace(table, rows=rows)
 
 
 def _rows_as_csv(result: Comparison, rows: Sequence[MetricRow], columns: ColumnChoice) -> str:

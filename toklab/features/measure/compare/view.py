@@ -18,7 +18,6 @@ from toklab.display.outline import (
     Failures,
     Note,
     Picture,
-    Section,
     Small,
 )
 from toklab.display.tables import Cell, Column, Table, Value
@@ -36,6 +35,7 @@ from toklab.features.measure.compare.verdict import verdict
 from toklab.metrics.columns import METRICS, metric
 
 MOST_PANELS = 12
+_MOST_BARS = 60  # with the verdict and the summary, these fill a printed page
 MOST_GROUPS = 440  # every translation of the bundled UDHR still fits
 _SCREEN_LINES, _SCREEN_COLUMNS = 40, 100
 _FIXED_LINES = 16  # headings, rules, blank lines and the last line of a report
@@ -93,11 +93,15 @@ def answer(result: Comparison, sentences: Sequence[str] | None = None) -> Blocks
 def chart(result: Comparison, metric: str | None = None, whole: bool = False) -> Blocks:
     """Bars for each group; with too many groups for that, or with `whole`, for the whole corpus."""
     name = metric or "fertility"
-    by_group = name == "premium" or (not whole and 1 < len(result.groups) <= MOST_PANELS)
+    panels = max(min(MOST_PANELS, _MOST_BARS // len(result.tokenizers)), 2)
+    by_group = name == "premium" or (not whole and 1 < len(result.groups) <= panels)
 
     def draw() -> Markup:
-        groups = ends(result, name, MOST_PANELS)[0] if by_group and name != "gini" else [None]
-        return bars(metric_table(result, name, groups))
+        if not by_group or name == "gini":
+            return bars(metric_table(result, name, [None]))
+        groups, left_out = ends(result, name, panels)
+        table = metric_table(result, name, groups)
+        return bars(replace(table, legend=[*left_out, *table.legend]))
 
     def figures() -> Table:
         groups, left_out = ends(result, name, _groups_on_a_screen(result))
@@ -192,36 +196,3 @@ def small_print(result: Comparison) -> Blocks:
         Details("What the columns mean", definitions),
         Details("Signature and credit", [Code(str(result.signature)), Small(credit)]),
     ]
-
-
-# --- until the app and the widgets have moved
-def verdict_html(result: Comparison) -> Markup:
-    return drawn.html(answer(result))
-
-
-def summary_html(result: Comparison) -> Markup:
-    return drawn.html(summary(result))
-
-
-def heat_html(result: Comparison, name: str) -> Markup:
-    return drawn.html(heat(result, name))
-
-
-def pairs_html(result: Comparison) -> Markup:
-    return drawn.html(pairs(result))
-
-
-def bars_html(result: Comparison, name: str) -> Markup:
-    return drawn.html(chart(result, name))
-
-
-def different_html(result: Comparison, a: str, b: str) -> Markup:
-    return drawn.html(different(result, a, b))
-
-
-def definitions_html() -> Markup:
-    return drawn.html(definitions())
-
-
-def signature_html(result: Comparison) -> Markup:
-    return drawn.html(Section("", Code(str(result.signature))))

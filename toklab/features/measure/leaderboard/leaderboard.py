@@ -109,9 +109,6 @@ class Board:
             if isinstance(found, Failure) and now >= self._retries[name][1]:
                 self._outcomes.pop(name, None)
 
-    def retry(self) -> None:
-        self.retry_due()
-
     def check_not_empty(self) -> None:
         failures = [found for found in self._outcomes.values() if isinstance(found, Failure)]
         if len(failures) == len(self._sources):

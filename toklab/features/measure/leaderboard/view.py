@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from toklab.display import outline as drawn
 from toklab.display.markup import Markup, join, tag
 from toklab.display.outline import Answer, Blocks, BySurface, Details, Failures, Small, Top
 from toklab.display.tables import Cell, Table, cell_text
@@ -45,10 +44,6 @@ def outline(
         title = f"{counted(len(result.failures), 'tokenizer')} could not be loaded"
         blocks.append(BySurface(html=Details(title, Failures(result.failures))))
     return [blocks, Small(f"{_SAMPLE_SIZE} {result.credit}")]
-
-
-def html(result: Leaderboard, *, tokenizer: str | None = None, link: Link | None = None) -> Markup:
-    return drawn.html(outline(result, tokenizer=tokenizer, link=link))
 
 
 def _parts(result: Leaderboard, tokenizer: str | None) -> Iterator[_Part]:

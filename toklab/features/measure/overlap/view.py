@@ -15,7 +15,7 @@ RULE = (
     "Tokens match when they stand for the same bytes in running text, however each vocabulary "
     "spells them. Special tokens and markers are left out."
 )
-UPSET_LEAD = "An UpSet plot: a bar counts the tokens that the marked tokenizers alone have."
+UPSET_LEAD = "An UpSet plot: a bar counts the distinct tokens that only the marked tokenizers have."
 
 _TERMINAL_PAIRS = 6
 _LENGTH_BANDS = {"1": 1, "2": 2, "3": 3, "4–5": 5, "6–7": 7, "8–11": 11, "12–15": 15}
