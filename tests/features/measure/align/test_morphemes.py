@@ -3,6 +3,7 @@ import pytest
 import toklab
 from tests.support.resources import BERT, GPT2, MBERT, XLMR
 from toklab import ToklabError, ToklabWarning
+from toklab.features.measure.align.gold import read_gold
 
 # Boundaries found, and words of more than one token, from an independent count.
 PUBLISHED_DATA = {
@@ -108,3 +109,12 @@ def test_a_tokenizer_that_loses_the_words_is_marked(real, gold):
     result = toklab.align([real(BERT), "bytes"], gold("ខ្មែរៗ\tខ្មែរ ៗ\n"))
     assert result.summary.lossy.tolist() == [True, False]
     assert f"{BERT}†" in result.export("markdown", table="morphemes")
+
+
+def test_a_list_in_a_windows_code_page_reads_like_its_utf8_copy(tmp_path):
+    words = ["bakımı ndan", "eşit lik", "doğar lar", "kardeş lik", "yaşa mak", "özgür lüğü"]
+    text = "".join(f"{word.replace(' ', '')}\t{word}\r\n" for word in words)
+    (tmp_path / "tr.tsv").write_bytes(text.encode("cp1254"))
+    with pytest.warns(toklab.ToklabWarning, match="1254"):
+        [group] = read_gold(tmp_path / "tr.tsv")
+    assert group.items == [tuple(word.split()) for word in words]
