@@ -122,7 +122,7 @@ class Result:
             "kind": self._kind,
             "toklab_version": toklab.__version__,
         }
-        payload = shareable(self, quote=quote)._payload()
+        payload = _stored_object(shareable(self, quote=quote))
         return json.dumps(header | payload, ensure_ascii=False, allow_nan=False)
 
     def to_html(self) -> str:
@@ -133,9 +133,6 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.to_html()
-
-    def _payload(self) -> dict[str, Any]:
-        return _stored_object(self)
 
     @classmethod
     def _from_payload(cls, payload: dict[str, Any]) -> Self:
@@ -187,14 +184,12 @@ def _stored(value: Any, with_names: bool = False) -> Any:
         return [_stored(item, with_names) for item in value]
     if isinstance(value, Mapping):
         return {key: _stored(item, with_names) for key, item in value.items()}
-    if isinstance(value, Result):
-        return value._payload()
     return _stored_object(value) if is_dataclass(value) else value
 
 
 def _stored_object(value: Any) -> dict[str, Any]:
     stored = {}
-    for key, name, metadata in _layout(type(value)):
+    for key, name, metadata in _layout(value.__class__):
         item = getattr(value, name)
         if item is not None or "retired" not in metadata:
             stored[key] = _stored(item() if callable(item) else item, "with_names" in metadata)

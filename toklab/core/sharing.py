@@ -81,8 +81,8 @@ def _paths_as_names(value: Any) -> Iterator[str]:
             yield from _paths_as_names(item)
     elif isinstance(value, dict):
         yield from _if_path(value.get("tokenizer"))
-    elif is_dataclass(value):
-        for each in _fields_of_interest(type(value)):
+    elif hasattr(value, "__dataclass_fields__"):
+        for each in _fields_of_interest(value.__class__):
             item = getattr(value, each.name)
             is_name = each.name in _NAME_FIELDS and isinstance(item, str)
             yield from _if_path(item) if is_name else _paths_as_names(item)
@@ -126,7 +126,7 @@ class _Cleaner:
         return self._clean_fields(value, quote) if is_dataclass(value) else value
 
     def _clean_fields(self, value: Any, quote: bool) -> Any:
-        changing = fields(value) if self._names else _fields_of_interest(type(value))
+        changing = fields(value) if self._names else _fields_of_interest(value.__class__)
         if not changing:
             return value
         quote = quote or getattr(value, "quotable", False)

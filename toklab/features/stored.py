@@ -14,7 +14,11 @@ from toklab.features import KINDS
 
 
 def load_result(source: str | os.PathLike[str]) -> Result:
-    """Reopen what `result.to_json()` or `--json` wrote, given the file's path or the JSON."""
+    """Reopen what `result.to_json()` or `--json` wrote. It needs no tokenizer.
+
+    Args:
+        source: The file's path, or the JSON itself.
+    """
     if isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("{"):
         label, text = "The text", source.lstrip("\ufeff")
     else:

@@ -10,6 +10,7 @@ import pytest
 import toklab
 from tests.support.resources import BERT, GPT2, SMOL, T5
 from toklab import ToklabError
+from toklab.features.measure.compare.verdict import percent
 from toklab.features.report.files import MANIFEST, table_files
 
 ATTACK = "<script>alert(1)</script>"
@@ -191,8 +192,8 @@ def test_t5_is_not_the_answer_for_thai(real):
     assert min(counts, key=counts.get) == T5
     text = " ".join(made.verdict)
     assert re.search(rf"{SMOL} is the cheapest for[^.]* Thai", text)
-    assert f"{1 - counts[SMOL] / counts[GPT2]:.0%}" in text
-    assert re.search(rf"{T5} loses text: 9\d% of Thai", text)
+    assert percent(1 - counts[SMOL] / counts[GPT2]) in text
+    assert re.search(rf"{T5} loses text: 9[\d.]+% of Thai", text)
     assert "pad-is-eos" in made.export("markdown", table="findings")
     assert "36,960" in made.export("latex", table="overlap")
     assert f"{GPT2}@{gpt2._origin.revision}" in command_in(made.to_html())

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from toklab.core.errors import ToklabError, unknown_choice
-from toklab.core.files import check_free, read_bytes, write_file
+from toklab.core.files import check_free, read_bytes, scratch_folder, write_file
 from toklab.core.progress import Progress, tracking
 from toklab.core.sharing import shareable
 
@@ -42,7 +41,12 @@ class HasFigures:
     """A result that can be drawn for a paper. It defines `_drawings`."""
 
     def figure(self, name: str | None = None, *, width: float = COLUMN_WIDTH) -> "Figure":
-        """One matplotlib figure, `width` inches wide; by default the first of `save_figures`."""
+        """One matplotlib figure.
+
+        Args:
+            name: Which figure. By default the first that `save_figures` writes.
+            width: In inches. By default a column of an ACL paper.
+        """
         drawings = self._checked_drawings([] if name is None else [name], width)
         return drawings[name or next(iter(drawings))].draw(width)
 
@@ -113,7 +117,7 @@ def zipped(
     content = BytesIO()
     with (
         tracking(progress, "Drawing", unit=" figures") as advance,
-        TemporaryDirectory() as folder,
+        scratch_folder() as folder,
         ZipFile(content, "w", ZIP_DEFLATED) as archive,
     ):
         for done, name in enumerate(names):

@@ -114,9 +114,15 @@ class Report(Result, HasFigures):
         return export_table(shareable(self), format, table, columns)
 
     def _drawings(self) -> dict[str, Drawing]:
-        from toklab.features.report.figures import drawings
-
-        return drawings(self)
+        """Those of its parts."""
+        found = self.comparison._drawings()
+        if self.overlap:
+            found |= self.overlap._drawings()
+        for number, example in enumerate(self.examples, 1):
+            if example.boundaries is not None:
+                name = "boundaries" if number == 1 else f"boundaries_{number}"
+                found[name] = example.boundaries._drawings()["boundaries"]
+        return found | (self.alignment._drawings() if self.alignment else {})
 
     def __repr__(self) -> str:
         return f"<Report {self.title!r}: {' '.join(self.verdict[:1])}>"

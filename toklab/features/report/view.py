@@ -1,7 +1,7 @@
 """A report: a first page that stands alone, and folded chapters. It needs no network."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -89,7 +89,7 @@ def outline(result: Report, columns: compared.ColumnChoice = None) -> Blocks:
 
 def _chapters(result: Report) -> Blocks:
     """Each chapter that the report has the parts for."""
-    chapters = {
+    chapters: dict[str, tuple[Callable[[Report], Blocks], object]] = {
         "Metrics": (_metrics, True),
         "Plots": (_plots, True),
         "Cost and context": (_costs, result.cost_rows),
@@ -104,7 +104,7 @@ def _chapters(result: Report) -> Blocks:
         "Signature": (_signature, True),
     }
     return [
-        Details(title, partial(body, result))  # type: ignore[arg-type]
+        Details(title, partial(body, result))
         for title, (body, is_present) in chapters.items()
         if is_present
     ]
@@ -202,22 +202,20 @@ def _examples(result: Report) -> Blocks:
 
 
 def _example(result: Report, example: Example, number: int) -> Blocks:
-    cut = example.boundaries
-    body = cut and BySurface(
-        html=partial(boundaries.cards, cut, view="tokens"), terminal=partial(render.outline, cut)
-    )
-    if example.group is None:
-        return Section(f"Example {number}", body)
-    group = result.comparison.labels.get(example.group, example.group)
-    title = ": ".join(filter(None, [f"From {group}", example.place]))
-    if cut is None:
+    title, lead = f"Example {number}", ""
+    if example.group is not None:
+        group = result.comparison.labels.get(example.group, example.group)
+        title = ": ".join(filter(None, [f"From {group}", example.place]))
+        lead = "The start of a document whose token counts differ most."
+    if (cut := example.boundaries) is None:
         lead = Message(
             "Token counts differ most on this document. To show its start here, use ",
             Option("quote", python="quote=True"),
             ".",
         )
         return Section(title, None, lead)
-    return Section(title, body, "The start of a document whose token counts differ most.")
+    cards = partial(boundaries.cards, cut, view="tokens")
+    return Section(title, BySurface(html=cards, terminal=partial(render.outline, cut)), lead)
 
 
 def _chats(result: Report) -> Blocks:

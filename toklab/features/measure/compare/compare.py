@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import icu4py
 
@@ -32,6 +32,12 @@ from toklab.tokenizer.loading.sources import TokenizerSources, load_all
 from toklab.tokenizer.tokenizer import Tokenizer
 
 
+class DaskClient(Protocol):
+    """A `distributed.Client`. Dask is optional, so its own type cannot be named here."""
+
+    def scheduler_info(self) -> Any: ...
+
+
 def compare(
     tokenizers: TokenizerSources,
     corpus: CorpusSource | None = None,
@@ -42,7 +48,7 @@ def compare(
     seed: int = 0,
     engine: str = "auto",
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: str | DaskClient | None = None,
     progress: Progress = True,
     **reading: Any,
 ) -> Comparison:
@@ -82,7 +88,7 @@ class Choices:
     """The options of `compare` that are not about reading the corpus."""
 
     words: str = "icu"
-    special: Any = "text"
+    special: str | Collection[str] = "text"
     reference: str | None = None
     seed: int = 0
     engine: str = "auto"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from textwrap import wrap
 
 from toklab.display import outline as drawn
@@ -50,7 +51,7 @@ def outline(result: Comparison, columns: ColumnChoice = None) -> Blocks:
         summary(result, columns),
         Details("Every metric", lambda: summary_table(result, "all")),
         [
-            Details(f"{metric(name).label} by group", lambda name=name: _by_group(result, name))
+            Details(f"{metric(name).label} by group", partial(_by_group, result, name))
             for name in headline_metrics(result)
             if len(result.groups) > 1
         ],

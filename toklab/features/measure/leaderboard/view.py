@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from toklab.display.markup import Markup, join, tag
@@ -39,7 +40,7 @@ def outline(
     for part in parts:
         in_terminal = Top(part.table, room) if room > 0 else Details(part.table.title, part.table)
         blocks.append(Answer(part.answer[0], part.answer[1:], names=result.tokenizers))
-        blocks.append(BySurface(lambda part=part: _with_bars(part, link), in_terminal))
+        blocks.append(BySurface(partial(_with_bars, part, link), in_terminal))
     if result.failures:
         title = f"{counted(len(result.failures), 'tokenizer')} could not be loaded"
         blocks.append(BySurface(html=Details(title, Failures(result.failures))))

@@ -61,7 +61,8 @@ def script_numbers(pieces: Sequence[bytes]) -> np.ndarray:
         (has(numbers == _NUMBER_OF[DIGITS]), _NUMBER_OF[DIGITS]),
         (~has(numbers != _NUMBER_OF[WHITESPACE]) & (ends - starts > 1), _NUMBER_OF[WHITESPACE]),
     ]
-    return np.select(*zip(*choices, strict=True), _NUMBER_OF[SYMBOLS]).astype(np.uint8)
+    conditions, values = zip(*choices, strict=True)
+    return np.select(conditions, values, _NUMBER_OF[SYMBOLS]).astype(np.uint8)
 
 
 def _of_character(character: str) -> str:
