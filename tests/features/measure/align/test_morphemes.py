@@ -108,7 +108,7 @@ def test_a_word_is_cut_as_in_running_text(data, gold):
 def test_a_tokenizer_that_loses_the_words_is_marked(real, gold):
     result = toklab.align([real(BERT), "bytes"], gold("ខ្មែរៗ\tខ្មែរ ៗ\n"))
     assert result.summary.lossy.tolist() == [True, False]
-    assert f"{BERT}†" in result.export("markdown", table="morphemes")
+    assert "| bert-base-uncased† |" in result.export("markdown", table="morphemes")
 
 
 def test_a_list_in_a_windows_code_page_reads_like_its_utf8_copy(tmp_path):
