@@ -41,7 +41,9 @@ def plan_lesson(
     source, fresh = plan.source, plan.fresh
     tokenizer, engine = model.tokenizer, engine_of(model.tokenizer)
     whole = {
-        i: text for text, i in (engine.added_tokens | engine.special_tokens).items() if i in fresh
+        i: text
+        for text, i in (tokenizer.added_tokens | tokenizer.special_tokens).items()
+        if i in fresh
     }
     characters = min(_MOST_CHARACTERS, int(_CHARACTERS_A_MINUTE[device] * max(minutes, 1)))
     longest = min(LONGEST, (context_of(model) or LONGEST) - 2)
