@@ -3,13 +3,14 @@
 import ast
 import json
 import re
+from importlib.util import find_spec
 
 import nbformat
 import pytest
 
 import toklab
 from tests.support.notebooks import NOTEBOOKS, WIDGET, execute
-from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR
+from tests.support.resources import GPT2, MBERT, SMOL, T5, XLMR, unavailable
 
 # For each notebook: what it loads, and a last cell that holds its narrative to its results.
 CLAIMS = {
@@ -105,11 +106,11 @@ CLAIMS = {
     "9-adapt-a-model": (
         [SMOL],
         """
-        assert plan.points[-1].tokens < 1.1 * plan.floor and joined.floor < plan.floor / 2
-        assert tokens.Hindi[tok.name] < tokens.Hindi[base.name] / 2
-        assert tokens.English[longer.name] == tokens.English[base.name]
-        assert 1 < tokens.English[tok.name] / tokens.English[base.name] < 1.02
-        assert resized.rows == 32_000 and resized.megabytes < resized.megabytes_before
+        rows = trained.check.table.set_index("group")
+        assert rows.tokens_after.Hindi < rows.tokens_before.Hindi / 2
+        assert rows.change.Hindi < 0.05 and abs(rows.change.English) < 0.01
+        written = {name: sum("ऀ" <= c <= "ॿ" for c in text) for name, text in texts.items()}
+        assert written["trained"] > written["original"] > written["untrained"]
         """,
     ),
 }
@@ -129,6 +130,8 @@ def test_there_are_claims_for_every_notebook():
 @each_notebook
 def test_it_runs_and_its_claims_hold(path, real, tmp_path):
     sources, claims = CLAIMS[path.stem]
+    if path.stem == "9-adapt-a-model" and not find_spec("torch"):
+        unavailable("PyTorch is not installed")
     for source in sources:
         real(source)
     notebook = nbformat.read(path, 4)
