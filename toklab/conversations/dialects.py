@@ -266,6 +266,8 @@ def _with_shared_columns(conversation: Conversation, row: Row) -> Conversation:
 def _with_unread(conversation: Conversation, row: Row, own: tuple[str, ...]) -> Conversation:
     """Note the columns that lost to others, such as a `prompt` beside `messages`."""
     read = {*own, *_SHARED_COLUMNS}
+    if not conversation.templated:
+        read -= {"tools", "functions"}
     if "system" in row:
         prompts = [m.get("content") for m in conversation.messages if m["role"] == "system"]
         if plain_data(row["system"]) not in prompts:

@@ -182,6 +182,17 @@ def test_a_pair_with_two_questions_is_dropped(both):
     assert ("different-prompts" in found, kept) == (True, [sound])
 
 
+def test_a_prompt_that_both_sides_repeat_is_written_once(both):
+    found, _, kept = both([{"prompt": ASK, "chosen": ONE_TURN, "rejected": [*ASK, OTHER]}])
+    assert found == {"different-prompts"}
+    assert kept == [{"prompt": ASK, "chosen": [REPLY], "rejected": [OTHER]}]
+
+
+def test_two_plain_texts_are_split_after_their_prompt(both):
+    [row] = both([{"chosen": "The tea is green.", "rejected": "The tea is blue."}])[2]
+    assert row == {"prompt": "The tea is", "chosen": " green.", "rejected": " blue."}
+
+
 def test_the_callers_variables_reach_the_trainer(both):
     [row] = both([{"messages": ONE_TURN}], variables={"enable_thinking": False})[2]
     assert row["chat_template_kwargs"] == {"enable_thinking": False}

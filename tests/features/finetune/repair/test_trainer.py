@@ -9,6 +9,7 @@ import toklab
 from tests.conversations.samples import CALL, TOOL, jsonl, say
 from tests.features.finetune.repair.dirt import Dirt
 from tests.support.resources import unavailable
+from toklab.features.finetune.repair import spools
 
 pytestmark = pytest.mark.slow
 
@@ -127,3 +128,17 @@ def test_any_mixture_of_dirt_reaches_the_trainer_whole(name, kind, small, templa
         assert "deck" not in whole
         assert row.get("label") == rows[row["id"]].get("label")
     assert 0 < trainer.train().training_loss < 20
+
+
+def test_datasets_loads_fields_that_first_occur_after_its_first_chunk(small, tmp_path, monkeypatch):
+    try:
+        import datasets
+    except ImportError as error:
+        unavailable(f"it needs datasets ({error})")
+    monkeypatch.setattr(spools, "SCHEMA_BYTES", 16_000)
+    rows = [{"messages": [say("user", f"{n}?"), say("assistant", "Yes")]} for n in range(400)]
+    data = tmp_path / "train.jsonl"
+    toklab.repair(small, [*rows, *ROWS], template="chatml", data_output=data)
+    loaded = datasets.Dataset.from_json(str(data), cache_dir=str(tmp_path), chunksize=20_000)
+    written = map(json.loads, data.read_text().splitlines())
+    assert list(loaded) == [{"tools": None} | row for row in written]

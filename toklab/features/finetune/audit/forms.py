@@ -127,8 +127,8 @@ class FormTally:
 def _traits(form: Form, is_kto: bool) -> Iterator[tuple[str, str]]:
     yield "columns", form.columns
     yield "text", "lists of messages" if form.templated else "plain strings"
-    yield "variables", "'chat_template_kwargs'" if form.has_variables else "none"
+    yield "variables", "no " * (not form.has_variables) + "'chat_template_kwargs'"
     if is_kto:
-        yield "label", "a 'label'" if form.label else "none"
+        yield "label", "a 'label'" if form.label else "no 'label'"
     for tools in sorted(form.tools):
         yield "tools", tools

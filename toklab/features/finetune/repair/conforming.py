@@ -6,7 +6,7 @@ from typing import Any
 
 from toklab.conversations.checks.messages import meant_role
 from toklab.conversations.dialects import as_function_tool, other_columns
-from toklab.conversations.messages import Conversation, is_plain
+from toklab.conversations.messages import Conversation, Message, is_plain
 from toklab.conversations.nulls import without_nulls
 from toklab.conversations.template.turns import shared_length
 from toklab.features.finetune.audit.columns import TOKEN_COLUMNS, clashing_columns
@@ -94,6 +94,8 @@ class Target:
             yield "prompt split from the pair", self._with_plain_prompt
         if self.templated and not conversation.templated:
             yield "plain strings made messages", lambda row: replace(row, templated=True)
+        if conversation.prompt_size:
+            yield "repeated prompt removed", _without_repeated_prompt
         if self.trainer == "KTO" and not conversation.prompt_size:
             yield "last reply made the completion", _with_completion
         if conversation.prompt_size and not self.has_prompts:
@@ -144,6 +146,18 @@ def _other_cells(
         kept[f"original_{key}"] = kept.pop(key)
         reasons.append(f"column {key} renamed to original_{key}")
     return kept
+
+
+def _without_repeated_prompt(conversation: Conversation) -> Conversation:
+    """Some data sets have a `prompt`, and begin each completion with it again."""
+    size, rejected = conversation.prompt_size, conversation.rejected
+
+    def once(side: list[Message]) -> list[Message]:
+        return side[size:] if side[:size] == side[size : 2 * size] else side
+
+    return replace(
+        conversation, messages=once(conversation.messages), rejected=rejected and once(rejected)
+    )
 
 
 def _with_completion(conversation: Conversation) -> Conversation:

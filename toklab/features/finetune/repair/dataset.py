@@ -21,7 +21,7 @@ _TRACED_BATCHES = 4  # their rows are also proved against a trace, which takes s
 
 
 class RowsOutcome(NamedTuple):
-    count: int  # type: ignore[assignment]
+    total: int
     changes: tuple[RowChange, ...]
     audit: DatasetAudit
     has_labels: bool

@@ -224,7 +224,7 @@ def _result(
         resize_to=resize_to,
         template_diff="\n".join(filter(None, (t.source_diff() for t in templates.values()))),
         text_diff="\n".join(filter(None, (t.text_diff() for t in templates.values()))),
-        dataset=RepairedRows(rows.count, file, rows.audit, rows.changes) if rows else None,
+        dataset=RepairedRows(rows.total, file, rows.audit, rows.changes) if rows else None,
         output=str(outputs.folder) if outputs.folder else None,
     )
     return result.carrying(tokenizer=repaired)
@@ -261,7 +261,7 @@ def _left_out(rows: RowsOutcome) -> Iterator[Finding]:
         yield RowFinding(
             "mixed-forms",
             "warning",
-            f"{len(others):,} of {rows.count:,} rows were left out, because no one trainer takes "
+            f"{len(others):,} of {rows.total:,} rows were left out, because no one trainer takes "
             "them together with the rest.",
             f"line {others[0].line}: {others[0].reason}",
             "Give them a file and a run of their own.",
