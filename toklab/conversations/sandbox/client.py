@@ -99,7 +99,7 @@ def _outcome(answer: dict[str, Any]) -> Rendered | Refusal:
         return Refusal(answer["cause"], well_formed(answer["message"]), answer["line"])
     return Rendered(
         well_formed(answer["text"]),
-        list(map(tuple, answer["generated"])),  # type: ignore[arg-type]
+        list(map(tuple, answer["generated"])),
         list(map(Run._make, answer["runs"])),
         list(map(Round._make, answer["rounds"])),
     )

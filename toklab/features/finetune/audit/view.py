@@ -1,7 +1,7 @@
 """An audit: each tokenizer's findings, and what its template makes of a data set."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from toklab.core.findings import SEVERITIES, Finding, Severity
 from toklab.display import components, tables
@@ -19,7 +19,7 @@ _FINDINGS_IN_FULL = 3  # in the terminal, for all tokenizers together
 _WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 
-def outline(result: Audit) -> o.Blocks:
+def outline(result: Audit) -> Iterator[o.Blocks]:
     yield _answer(result)
     yield o.Failures(result.failures)
     most = _FINDINGS_IN_FULL // max(len(result.tokenizers), 1)
@@ -75,7 +75,7 @@ def _card(audited: Audited, most: int) -> o.Card:
     )
 
 
-def _dataset(dataset: DatasetAudit) -> o.Blocks:
+def _dataset(dataset: DatasetAudit) -> Iterator[o.Blocks]:
     yield o.Picture(lambda: _length_chart(dataset), instead=_length_sentence(dataset))
     if dataset.length_costs:
         bars = o.BySurface(terminal=lambda: o.Code(_text_bars(dataset)))

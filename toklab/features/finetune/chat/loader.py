@@ -133,7 +133,8 @@ def _is_edge_case(text: str) -> bool:
 
 def _overridden(tokenizer: Tokenizer) -> list[str]:
     """The added tokens that tokenizer_config.json has matched otherwise than tokenizer.json."""
-    folder, engine = origin_of(tokenizer).folder, engine_of(tokenizer)
+    folder = origin_of(tokenizer).folder
+    engine: Any = engine_of(tokenizer)
     if folder is None or engine.skeleton is None:
         return []
     values = Config(folder).values

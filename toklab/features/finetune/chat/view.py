@@ -252,7 +252,7 @@ def _folded_findings(findings: Sequence[Finding]) -> Markup:
     )
 
 
-def _terminal(result: Chat) -> o.Blocks:
+def _terminal(result: Chat) -> Iterator[o.Blocks]:
     """The renderings share the screen. With many, the table alone compares them."""
     shown = [rendering for rendering in result if rendering.error is None]
     yield _answer(shown)

@@ -1,6 +1,7 @@
 """A repair: what changed, what became of the rows, what remains, and the trainer's settings."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from toklab.display import outline as o
 from toklab.display.tables import Column, Table, Value
@@ -12,7 +13,7 @@ _SHOWN_ROWS = 200
 _LINES_NAMED = 3
 
 
-def outline(result: Repair) -> o.Blocks:
+def outline(result: Repair) -> Iterator[o.Blocks]:
     yield _answer(result)
     yield o.Section("Trainer's settings", o.Code(trainer_code(result)))
     yield o.Section("Changed", _changes(result))

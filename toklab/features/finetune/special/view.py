@@ -1,6 +1,6 @@
 """Special tokens as one table, with a column for each tokenizer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from toklab.display import components, tables
@@ -24,7 +24,7 @@ _MOST_PIECES = 40
 _OTHERS = "Other special tokens"
 
 
-def outline(result: SpecialTokens) -> o.Blocks:
+def outline(result: SpecialTokens) -> Iterator[o.Blocks]:
     yield o.Failures(result.failures)
     if result.tokenizers:
         drawn = table(result)
