@@ -19,6 +19,7 @@ from tests.conversations.samples import (
     say,
 )
 from tests.support.resources import SMOL
+from toklab.core.results import shareable
 
 PICKY = (
     "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system role') }}"
@@ -53,7 +54,7 @@ def test_problems_are_reported_by_line_number(small, tmp_path):
     assert "lines 4, 6" in finding(result, "nothing-trained").message
     assert "No system role" in finding(result, "template-refused").example
     assert len(dataset.by_row) == 9
-    assert toklab.load_result(result.to_json(quote=True)) == result
+    assert toklab.load_result(result.to_json(quote=True)) == shareable(result, quote=True)
 
 
 def test_with_a_data_set_a_mask_of_zeros_comes_first(small):

@@ -57,10 +57,8 @@ def audit(
     check_max_length(max_length, corpus)
     extra = template_variables(variables)
     dataset = None if corpus is None else read_corpus(corpus)
-    if template is not None or dataset is not None:
-        warm_up()
     loaded = load_all(tokenizer)
-    if any(settings_of(tok).chat_templates for tok in loaded.tokenizers):
+    if template is not None or any(settings_of(tok).chat_templates for tok in loaded.tokenizers):
         warm_up()
 
     audits: list[Audited] = []
