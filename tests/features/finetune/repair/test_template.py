@@ -30,14 +30,17 @@ REASONED = [*ASK, say("assistant", "Yes", reasoning_content="Thirsty")]
 @pytest.mark.parametrize("name", STOCK)
 def test_transformers_gives_the_same_text_and_the_right_mask(name, smol, upstream, template):
     source = toklab.repair(smol, template=template(name)).tokenizer.chat_template
+    stock = template(name)
+    if name == "glm4moe":  # a repair also gives its last reply the stop token
+        stock = stock.removesuffix("\n") + "{{ '<|user|>' }}"
     for messages in filter(None, (usable(name, m) for m in (ONE_TURN, TWO_TURNS, WITH_TOOLS))):
         apply = upstream(SMOL).apply_chat_template
-        before = apply(messages, tools=[TOOL], chat_template=template(name))
+        before = apply(messages, tools=[TOOL], chat_template=stock)
         after = apply(
             messages, tools=[TOOL], chat_template=source, return_assistant_tokens_mask=True
         )
         assert after["input_ids"] == before["input_ids"]
-        derived = render(smol, messages, template(name), tools=[TOOL])
+        derived = render(smol, messages, stock, tools=[TOOL])
         assert after["assistant_masks"] == derived.assistant_mask
 
 
@@ -98,7 +101,7 @@ def test_kept_history_is_that_of_qwen3s_training_template(small, template):
 def test_kept_history_keeps_earlier_reasoning(name, small, template):
     tok = toklab.repair(small, template=template(name), keep_history=True).tokenizer
     short, long = render(tok, REASONED).text, render(tok, REASONED * 2).text
-    assert short == render(tok, REASONED, template(name)).text
+    assert short.removesuffix("<|user|>") == render(tok, REASONED, template(name)).text
     assert (long.startswith(short), long.count("Thirsty")) == (True, 2)
 
 
