@@ -35,14 +35,14 @@ def test_it_fills_in_changes_language_and_opens_a_sentence_in_place(
     o200k = real("tiktoken:o200k_base")
     page = visit(cold_app, tab="leaderboard")
     tab, result = page.locator("#tl-tab-leaderboard"), page.locator("#tl-leaderboard-result")
-    expect(tab.locator(".tl-status").first).to_contain_text("cheapest for", timeout=300_000)
-    expect(result).to_contain_text("cheapest for Hindi", timeout=300_000)
+    expect(tab.locator(".tl-status").first).to_contain_text("For Hindi, ", timeout=300_000)
+    expect(result).to_contain_text("For Hindi, ", timeout=300_000)
     expect(result).to_contain_text("could not be loaded")
 
     choose(page, "Language", "Thai")
     articles = [document.text for document in toklab.udhr("Thai")]
     tokens = sum(len(o200k.encode(article)) for article in articles)
-    expect(result).to_contain_text(f"cheapest for Thai: {tokens:,} tokens")
+    expect(result).to_contain_text(re.compile(f"For Thai, .* that loaded: {tokens:,} tokens"))
     with driving.downloaded(page, "Download the ranking").open(encoding="utf-8-sig") as file:
         assert next(csv.DictReader(file))["tokens"] == str(tokens)
 
@@ -83,14 +83,14 @@ def test_what_is_typed_is_ranked_or_refused_and_never_dropped(visit, cold_app):
     tab, result = page.locator("#tl-tab-leaderboard"), page.locator("#tl-leaderboard-result")
     save = page.get_by_role("button", name="Download the ranking")
     preview = tab.locator(".tl-status").first
-    expect(preview).to_contain_text("cheapest for Hindi", timeout=300_000)
+    expect(preview).to_contain_text("For Hindi, ", timeout=300_000)
     release = driving.hold_requests(page)
     menu = choose(page, "Language", "Hin", key=None)
     expect(preview).to_have_attribute("data-stale", "old")
     menu.press_sequentially("di")
     expect(preview).not_to_have_attribute("data-stale", "old")
     release()
-    expect(result).to_contain_text("cheapest for Hindi", timeout=300_000)
+    expect(result).to_contain_text("For Hindi, ", timeout=300_000)
     expect(save).to_be_enabled()
 
     menu = choose(page, "Language", "Klingon", key=None)
@@ -109,7 +109,7 @@ def test_what_is_typed_is_ranked_or_refused_and_never_dropped(visit, cold_app):
         ("Icel", "Enter", "Icelandic"),
     ]:
         choose(page, "Language", typed, key)
-        expect(result).to_contain_text(f"cheapest for {language}:")
+        expect(result).to_contain_text(f"For {language}, ")
         expect(save).to_be_enabled()
 
     tab.get_by_role("radio", name="One tokenizer").check()
