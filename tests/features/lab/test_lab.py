@@ -125,6 +125,8 @@ def test_a_file_as_windows_saves_it(encoding, tmp_path):
         ("vocab_size = 100", "superwords = true", "superwords chooses merges"),
         ("vocab_size = 100", "weights = 3", "weights is 3"),
         ('preset = "chatml"', "prune = {}", "prune needs"),
+        ('preset = "chatml"', "prune = { vocab_size = 0 }", "vocab_size is 0"),
+        ('"longer"] }', '"longer"], method = "slerp" }', "Unknown key 'method'"),
         (LAB, "", "names no tokenizer"),
     ],
     ids=lambda value: value[:20],

@@ -22,7 +22,7 @@ from toklab.core.errors import ToklabError, message_of, unknown_choice
 from toklab.core.files import read_text
 from toklab.core.messages import reword
 from toklab.corpus import Corpus
-from toklab.features.make.edit import Edit, declared_edits
+from toklab.features.make.edit import OF_THE_MODEL, Edit, declared_edits
 from toklab.tokenizer.presets import PRESETS
 from toklab.tokenizer.settings import ROLE_NAME
 
@@ -135,8 +135,8 @@ class LabFile(_Table):
     tokenizers: dict[str, TokenizerEntry] = {}
 
 
-def _options(edit: Any) -> tuple[dataclasses.Field[Any], ...]:
-    return dataclasses.fields(edit)
+def _options(edit: Any) -> list[dataclasses.Field[Any]]:
+    return [option for option in dataclasses.fields(edit) if option.metadata != OF_THE_MODEL]
 
 
 def _table_of(edit: type[Edit]) -> type[EditTable]:

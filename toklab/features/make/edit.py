@@ -33,6 +33,9 @@ from toklab.tokenizer.tokenizer import Tokenizer
 EDITS: dict[str, type["Edit"]] = {}
 """Each edit that has a table in a lab file, by the table's key. Read it with `declared_edits`."""
 
+OF_THE_MODEL = {"of_the_model": True}
+"""Field metadata for an option that only writing a model uses. A lab file does not take it."""
+
 
 @dataclass(frozen=True)
 class Job:

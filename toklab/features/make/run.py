@@ -23,6 +23,7 @@ from toklab.features.make.embeddings.result import ModelCheck
 from toklab.tokenizer.tokenizer import Tokenizer
 
 _WITH_MODEL = Option("with_model")
+_WEIGHTS = ("*.safetensors", "pytorch_model*.bin", "?_*/*.safetensors")  # last: 0_StaticEmbedding/
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ class Output:
 
     def __post_init__(self) -> None:
         check_free(self.folder, self.overwrite)
+
+    def refuse_other_ids(self, *, can_fit_model: bool = False) -> None:
+        """Raise if the folder holds weights, whose rows belong to the old ids."""
+        if any(any(self.folder.glob(pattern)) for pattern in _WEIGHTS):
+            raise ToklabError(
+                f"{self.folder} holds a model, which a tokenizer with other ids would break. ",
+                Message("Add ", _WITH_MODEL, " to move its rows too. ") if can_fit_model else "",
+                "Another folder leaves the model as it is.",
+            )
 
     def save(self, tok: Tokenizer) -> str:
         """Save the tokenizer alone, and return the receipt."""
@@ -114,18 +124,8 @@ def _check_output(edit: Edit, job: Job, output: Output) -> None:
         first, *_ = edit.model_arguments(job)["models"]
         if output.model.check:
             require_checkable(first)
-    elif not edit.keeps_ids and _holds_weights(output.folder):
-        with_model = Message("Add ", _WITH_MODEL, " to move its rows too. ") if edit.inputs else ""
-        raise ToklabError(
-            f"{output.folder} holds a model, which a tokenizer with other ids would break. ",
-            with_model,
-            "Another folder leaves the model as it is.",
-        )
-
-
-def _holds_weights(folder: Path) -> bool:
-    patterns = ("*.safetensors", "pytorch_model*.bin", "?_*/*.safetensors")
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+    elif not edit.keeps_ids:
+        output.refuse_other_ids(can_fit_model=edit.inputs > 0)
 
 
 @contextmanager

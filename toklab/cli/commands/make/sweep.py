@@ -64,6 +64,8 @@ def command(
     from toklab.features.make.sweep.typed import parse_mixes, parse_names, parse_sizes
 
     destination = making.output(output, overwrite) if output else None
+    if destination:
+        destination.refuse_other_ids()
     result = sweep(
         corpus.read(required=True),
         models=parse_names(model) if model else MODELS,

@@ -77,7 +77,8 @@ def headline(result: Changes) -> str:
     if result.verdict == "identical" and not result.settings:
         return "A model would see no difference between them."
     if result.verdict in ("identical", "same-ids"):  # older results call both identical
-        return f"Text gets the same ids, but they differ in {_beside_the_ids(result)}."
+        others = _beside_the_ids(result) or "their special tokens"
+        return f"Text gets the same ids, but they differ in {others}."
     if result.verdict == "extends":
         new = counted(len(result.added), "token")
         others = _beside_the_ids(result)

@@ -1,9 +1,9 @@
 """The edit behind `toklab merge`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from toklab.features.make.edit import Edit, Job, model_of
+from toklab.features.make.edit import OF_THE_MODEL, Edit, Job, model_of
 from toklab.features.make.merge.merge import base_index, merge
 from toklab.features.make.merge.result import Merge
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -17,8 +17,8 @@ class MergeTokenizers(Edit, key="merge"):
 
     source: str = "union"
     base: str | None = None
-    weights: list[float] | None = None
-    method: str = "mean"
+    weights: list[float] | None = field(default=None, metadata=OF_THE_MODEL)
+    method: str = field(default="mean", metadata=OF_THE_MODEL)
 
     def make(self, job: Job) -> Tokenizer:
         merged = merge(job.inputs, source=self.source, base=self.base, measure=False)

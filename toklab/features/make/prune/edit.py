@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from toklab.core.messages import Option
 from toklab.corpus import subset
+from toklab.corpus.training.arguments import check_count
 from toklab.corpus.training.holdout import is_other_language
 from toklab.features.make.edit import Edit, Job, model_of
 from toklab.features.make.embeddings.result import Resized
@@ -21,6 +23,10 @@ class Prune(Edit, key="prune"):
 
     vocab_size: int | None = None
     scripts: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.vocab_size is not None:
+            check_count(Option("vocab_size"), self.vocab_size, 1)
 
     def make(self, job: Job) -> Tokenizer:
         return prune(job.base, job.corpus, self.vocab_size, self.scripts, progress=job.progress)
