@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import toklab
 from toklab.display.export import markdown_text, to_markdown
 from toklab.display.tables import Column, Table
-from toklab.display.text import one_line
+from toklab.display.text import listed, one_line
 from toklab.features.measure.compare.result import Comparison
 from toklab.features.measure.compare.tables import LOSS_NOTE, cautions, metric_cell, metric_column
-from toklab.features.measure.compare.verdict import listed
 from toklab.features.measure.compare.view import corpus_line
 from toklab.metrics.columns import METRICS
 from toklab.tokenizer.internals import origin_of

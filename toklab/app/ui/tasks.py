@@ -145,7 +145,8 @@ class Action(Task):
 
         outcome = visitor.workspace.call_once((self.name, request.id), act).future.result()
         value, kept = (gr.skip(), []) if outcome.error else outcome.value
-        values, news = out.filled(self.outputs, value), {"kept": kept, "error": bool(outcome.error)}
+        values = out.filled(self.outputs, value)
+        news: dict[str, Any] = {"kept": kept, "error": bool(outcome.error)}
         if self.status is None:
             said = [
                 self._worded(visitor, text)
