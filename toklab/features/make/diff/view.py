@@ -39,17 +39,14 @@ def outline(result: Changes) -> Blocks:
     said = [answer(result), *retyped(result), *sentences(result)]
     if result.model_check:
         # Pruning is a trade, and what the model pays for it matters most.
-        said.insert(
-            0 if result.removed else 1,
-            result.model_check.headline,
-        )
+        said.insert(0 if result.removed else 1, result.model_check.headline)
     return [Answer(said[0], said[1:]), of_edit(result)]
 
 
 def of_edit(result: Changes) -> Blocks:
     """All but the answer. An example shows where no warning or setting needs the room."""
     grave = [finding for finding in _new_findings(result) if finding.severity != "info"]
-    is_edited = result.before is not None
+    is_edited, check = result.before is not None, result.model_check
     settings = _settings(result) if is_edited else None
     return [
         Findings(grave, most=1),
@@ -59,9 +56,7 @@ def of_edit(result: Changes) -> Blocks:
         settings,
         _token_chips("Tokens added", result.added) if is_edited and not result.plan else None,
         None if grave or settings else [_example(each) for each in result.examples[:1]],
-        Details("The model", model_view.details(result.model_check))
-        if result.model_check
-        else None,
+        Details("The model", model_view.details(check)) if check else None,
         _details(result),
     ]
 
