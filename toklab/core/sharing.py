@@ -107,7 +107,7 @@ class _Cleaner:
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
         longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        self._any_name = re.compile(rf"(?:{longest_first})(?![\w/-])")
+        self._any_name = re.compile(rf"(?:{longest_first})(?![\w-])")
 
     def clean(self, value: Any, quote: bool, has_paths: bool = False) -> Any:
         if isinstance(value, Enum):

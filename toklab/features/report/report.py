@@ -12,6 +12,7 @@ from toklab.core.findings import Failure
 from toklab.core.progress import Progress, tracking
 from toklab.core.rates import Rate
 from toklab.core.results import Result
+from toklab.core.sharing import short_paths
 from toklab.core.tokens import well_formed
 from toklab.corpus import CorpusSource
 from toklab.features.finetune.audit.audit import audit
@@ -127,7 +128,7 @@ def _as_report(result: Result) -> Report:
             f"A report cannot be made from a result of the kind {result._kind!r}. Give tokenizers, "
             "a comparison or a report."
         )
-    title = f"Tokenizers compared on {result.signature.corpus.name}"
+    title = f"Tokenizers compared on {short_paths(result.signature.corpus.name)}"
     return Report(title, verdict(result), result, failures=result.failures)
 
 
@@ -172,12 +173,13 @@ def _with_parts(
         return part
 
     with tracking(progress, "Inspecting", unit=" steps") as advance:
-        examples = [
-            Example(group, cut, place, found.comparison.quotable)
-            for group, place, text in shown
-            if (cut := attempt("Boundaries", text, partial(show, toks, text, special=special)))
-            is not None
-        ]
+        examples = []
+        for group, place, text in shown:
+            # A typed example is read as `show` reads it, and a document as it was counted.
+            policy = "parse" if group is None else special
+            cut = attempt("Boundaries", text, partial(show, toks, text, special=policy))
+            if cut is not None:
+                examples.append(Example(group, cut, place, found.comparison.quotable))
         return replace(
             found,
             examples=tuple(examples),

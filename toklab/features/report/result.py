@@ -43,7 +43,7 @@ class Report(Result, HasFigures):
 
     _kind: ClassVar[str] = "report"
 
-    title: str = field(metadata=PATHS)
+    title: str
     verdict: tuple[str, ...]
     comparison: Comparison
     cost_rows: tuple[Cost, ...] = ()

@@ -34,22 +34,10 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")
 ]
-
-
-def _checked_columns(columns: str | None) -> str | None:
-    """Refuse before the long work, not after it."""
-    if columns is not None:
-        from toklab.features.measure.compare.tables import column_names
-
-        column_names(columns)
-    return columns
-
-
 Columns = Annotated[
     str | None,
     typer.Option(
         metavar="NAMES",
-        callback=_checked_columns,
         help="The summary's columns, such as tokens,fertility,gini, or all.",
     ),
 ]
@@ -92,6 +80,7 @@ def command(
 ) -> None:
     """Compare tokenizers on a corpus: fertility, compression, loss and fairness."""
     from toklab.features.measure.compare.compare import compare
+    from toklab.features.measure.compare.tables import check_columns
 
     if as_json and as_csv:
         raise ToklabError("--json and --csv both write to standard output. Give one of them.")
@@ -100,9 +89,11 @@ def command(
     if columns and (as_json or pairs):
         raise ToklabError("--json and --pairs have fixed columns. Leave out --columns.")
     table = "by_group" if by_group else "summary"
+    documents = corpus_of(corpus, lab)
+    check_columns(columns, parallel=documents.parallel, by_group=by_group and as_csv)
     result = compare(
         chosen(sources, lab, pattern),
-        corpus_of(corpus, lab),
+        documents,
         words=words,
         special=special,
         reference=reference,

@@ -92,6 +92,7 @@ def command(
 ) -> None:
     """Write one self-contained page that compares tokenizers and says which to use."""
     from toklab.corpus import files_of
+    from toklab.features.measure.compare.tables import check_columns
     from toklab.features.report.files import kind_of_result
     from toklab.features.report.report import report
     from toklab.features.stored import load_result
@@ -114,6 +115,7 @@ def command(
         result = report(load_result(saved), title=title, texts=texts, **given)
     else:
         documents = corpus_of(corpus, lab)
+        check_columns(columns, parallel=documents.parallel)
         named = [*(morphemes or ()), *(code or ()), *(sources or ()), *([lab] if lab else ())]
         _check_outputs(output, tables, [*files_of(documents), *named], overwrite)
         result = report(

@@ -60,6 +60,13 @@ def column_names(columns: str | Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in known]
 
 
+def check_columns(columns: ColumnChoice, *, parallel: bool, by_group: bool = False) -> None:
+    """Refuse, before a corpus is counted, the columns that its table cannot have."""
+    absent = {"gini" if by_group else "premium"} if parallel else {"gini", "premium"}
+    for name in absent.intersection(column_names(columns or ())):
+        raise _not_parallel(name)
+
+
 def _chosen(rows: Sequence[MetricRow], columns: ColumnChoice) -> list[str]:
     available = [_VOCABULARY.key, *(each.name for each in measured(rows))]
     if columns is None:
