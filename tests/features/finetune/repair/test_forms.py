@@ -189,8 +189,23 @@ def test_a_prompt_that_both_sides_repeat_is_written_once(both):
 
 
 def test_two_plain_texts_are_split_after_their_prompt(both):
-    [row] = both([{"chosen": "The tea is green.", "rejected": "The tea is blue."}])[2]
+    found, _, [row] = both([{"chosen": "The tea is green.", "rejected": "The tea is blue."}])
+    assert found == {"not-templated"}
     assert row == {"prompt": "The tea is", "chosen": " green.", "rejected": " blue."}
+
+
+@pytest.mark.parametrize("hits", [[], ["a", "b"], [{"title": "Oslo", "text": "Cold"}]])
+def test_a_tools_list_of_hits_is_not_taken_for_text_parts(hits, both):
+    messages = [*ASK, say("assistant", "", tool_calls=[CALL]), say("tool", hits), REPLY]
+    [row] = both([{"messages": messages, "tools": [TOOL]}])[2]
+    assert json.loads(row["messages"][2]["content"]) == hits
+
+
+def test_one_odd_label_does_not_let_bad_replies_into_sft(both):
+    labels = [True, False, "unsure"]
+    rows = [{"prompt": f"{label}?", "completion": "Yes", "label": label} for label in labels]
+    _, result, kept = both(rows)
+    assert (result.trainer, [row["label"] for row in kept]) == ("KTO", [True, False])
 
 
 def test_the_callers_variables_reach_the_trainer(both):

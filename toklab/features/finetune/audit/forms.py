@@ -37,7 +37,7 @@ class Form(NamedTuple):
     def trainer(self, labels_are_preferences: bool) -> Trainer:
         if self.is_pair:
             return "DPO"
-        return "KTO" if labels_are_preferences and self.label else "SFT"
+        return "KTO" if labels_are_preferences and self.label not in ("", "other") else "SFT"
 
 
 def form_of(cells: Mapping[Any, Any], conversation: Conversation) -> Form:
@@ -90,7 +90,8 @@ class FormTally:
     def unwanted(self) -> int:
         """How many rows are labelled as a bad reply, if the labels are preferences."""
         labelled = [form for form in self.counts if form.label and not form.is_pair]
-        if any(form.label == "other" for form in labelled):
+        labels = {form.label for form in labelled}
+        if "other" in labels and "false" not in labels:
             return 0  # they are classes
         return sum(self.counts[form] for form in labelled if form.label in ("false", "0"))
 

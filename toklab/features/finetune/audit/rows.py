@@ -101,6 +101,8 @@ class RowChecker:
                 row.sequences = []
             elif len(row.sequences) == 2 and (how := _sameness(conversation, *row.sequences)):
                 row.note("identical-pair", f"chosen and rejected {how}")
+            if not conversation.templated:  # plain text may do without a prompt
+                row.faults.pop("empty-message", None)
             if conversation.rejected is not None and not _has_one_prompt(conversation):
                 row.note("different-prompts", "chosen and rejected differ before their replies")
         return rows

@@ -19,6 +19,7 @@ from toklab.conversations.messages import (
     Conversation,
     Message,
     is_part_list,
+    media_parts,
     misplaced_text,
     parsed_json,
 )
@@ -103,10 +104,18 @@ def _parts_as_text(message: Message) -> Message:
     content = message.get("content")
     if not is_part_list(content):
         return message
+    if message["role"] == "tool" and not media_parts(message) and _is_data(content):
+        return message | {"content": json.dumps(content, ensure_ascii=False)}
     texts = list(map(_text_of_part, content))
     if not all(isinstance(text, str) for text in texts):  # an image would be lost
         return message
     return message | {"content": "\n".join(texts)}
+
+
+def _is_data(result: list[Any]) -> bool:
+    """A tool's list of hits may have a `text` in each, and still be no list of text parts."""
+    are_parts = (isinstance(p, dict) and p.get("type") == "text" and len(p) == 2 for p in result)
+    return not result or not all(are_parts)
 
 
 def _text_of_part(part: Any) -> Any:
