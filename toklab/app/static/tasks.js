@@ -69,13 +69,13 @@ async function keepUp(task) {
 // An error is shown for as long as all that might have caused it stays the same.
 let secretEdits = 0; // the page keeps no value of a password box
 addEventListener("input", ({ target }) => target.type === "password" && (secretEdits++, paint()));
-const causes = (task) => JSON.stringify([snapshot(task), app.workspace.loading, app.user, secretEdits]);
+const causes = (task, { loading } = app.workspace) => JSON.stringify([snapshot(task), loading, app.user, secretEdits]);
 
 async function ask(task, data) {
   // A job that ends does not overwrite a control that the visitor has changed since it began.
   const touched = task.writes.filter((key) => task.run?.touched?.includes(key) || app.isDraft(key));
   const news = await app.send(task.name, { ...data, touched: touched.map((key) => app.inputs.get(key).element) });
-  task.errorFor = news?.error && causes(task);
+  task.errorFor = news?.error && causes(task, news);
   task.failed = !news;
   task.news = news;
   return news ?? {};
