@@ -34,7 +34,8 @@ class Normalizer:
         self._anchor_length = len(self._normalize(anchor))
         self._digit_length = len(self._normalize("0"))
         self._checks_every_piece = not all(map(_maps_characters, steps))
-        self._drops_cleanly = all(step["type"] in _BY_CHARACTER for step in steps)
+        # Whether a character that is deleted leaves the offsets of the others as they were.
+        self._drops_cleanly = all(step["type"] in (*_BY_CHARACTER, "Replace") for step in steps)
         self._images = np.zeros((CODE_POINTS, LONGEST_IMAGE), np.int32)
         self._image_lengths = ByCharacter(lambda characters: map(self._learn, characters))
 
