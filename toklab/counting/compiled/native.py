@@ -91,7 +91,8 @@ def install(bundle: str, code: bytes) -> None:
 def source_hash(bundle: str = "counting") -> str:
     """A hash of the source that decides a bundle's machine code."""
     folder = Path(__file__).parent
-    names = ["compiling", "machine", *(f"kernels/{name}" for name in BUNDLES[bundle])]
+    kernels = [f"kernels/{name}" for name in ("__init__", *BUNDLES[bundle])]
+    names = ["compiling", "machine", *kernels]
     source = b"".join((folder / f"{name}.py").read_bytes() for name in names)
     return xxhash.xxh3_64_hexdigest(source)
 

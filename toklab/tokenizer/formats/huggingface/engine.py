@@ -208,10 +208,11 @@ class HuggingFaceEngine(Engine):
         return self.notation.piece(spelling)
 
     def frame(self, pair: bool) -> list[int | str]:
-        stand_in = tokenizers.Tokenizer(tokenizers.models.WordLevel(_PLACES, "A"))
-        stand_in.post_processor = self._library.post_processor
+        """The post-processor is run on two placeholder tokens."""
+        framer = tokenizers.Tokenizer(tokenizers.models.WordLevel(_PLACES, "A"))
+        framer.post_processor = self._library.post_processor
         names = {token_id: name for name, token_id in _PLACES.items()}
-        return [names.get(i, i) for i in stand_in.encode("A", "B" if pair else None).ids]
+        return [names.get(i, i) for i in framer.encode("A", "B" if pair else None).ids]
 
     def with_frame_token(self, old: str, new: str) -> Self:
         processor = self.outline.get("post_processor") or {}

@@ -127,14 +127,14 @@ class Library:
         if options.get("continuing_subword_prefix") or options.get("end_of_word_suffix"):
             return False
         # A merge of the unknown token or of a fallback byte makes no substring of the text.
-        stands_in = np.zeros(len(vocabulary), bool)
-        stands_in[self._stand_ins] = True
+        is_fallback = np.zeros(len(vocabulary), bool)
+        is_fallback[self._fallback_ids] = True
         left, right, _ = vocabulary.merges.T
-        return len(left) > 0 and not (stands_in[left].any() or stands_in[right].any())
+        return len(left) > 0 and not (is_fallback[left].any() or is_fallback[right].any())
 
     @cached_property
-    def _stand_ins(self) -> list[int]:
-        """The ids that stand for characters which have no token."""
+    def _fallback_ids(self) -> list[int]:
+        """The unknown token and the byte tokens, which cover characters that have no token."""
         options = self._options
         spellings = [options["unk_token"]] if options.get("unk_token") is not None else []
         if options.get("byte_fallback"):
@@ -152,7 +152,7 @@ class Library:
         ids = [token_id for token_id in map(vocabulary.id_of, added) if token_id is not None]
         if len(vocabulary.scores):
             ids.append(int(vocabulary.scores.argmin()))
-        return np.array(ids + self._stand_ins, np.int32)
+        return np.array(ids + self._fallback_ids, np.int32)
 
     @cached_property
     def _pipeline(self) -> specs.Spec:

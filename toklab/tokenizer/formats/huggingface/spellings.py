@@ -46,7 +46,7 @@ class Notation:
 
     byte_level: bool = False
     byte_fallback: bool = False
-    space: str = ""  # the stand-in for a space, usually ▁
+    space: str = ""  # how a space is written, usually ▁
     prefix: str = ""  # marks a token that continues a word, usually ##
     suffix: str = ""  # marks a token that ends a word, usually </w>
     starts_word: bool = False  # a token without the prefix follows a space
