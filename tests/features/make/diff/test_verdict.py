@@ -124,7 +124,7 @@ def test_an_added_bos_is_same_ids_and_the_gate_catches_it(cli, tmp_path):
 
     caught = run("b.json", "same-ids")
     assert (caught.code, run("b.json", "extends").code, run("a.json", "same-ids").code) == (1, 0, 0)
-    assert "the tokens put around a text" in caught.out
+    assert "the tokens put around a text" in " ".join(caught.out.split())
 
 
 def test_an_added_token_that_became_a_control_token_is_named():

@@ -27,7 +27,7 @@ def test_train_saves_what_the_library_trains_and_shows_coverage(cli, greek, tmp_
     assert saved._engine.backend.get_vocab() == toklab.train(greek)._engine.backend.get_vocab()
     assert saved.model_max_length == 99
     assert "Coverage against vocabulary size" in run.out
-    assert "of the 30 documents of greek.txt" in run.out
+    assert "of the 30 documents of greek.txt" in " ".join(run.out.split())
     assert str(tmp_path) not in (tmp_path / "words/tokenizer_config.json").read_text()
 
 
@@ -328,6 +328,7 @@ def test_a_checked_extension_does_not_learn_from_the_text_it_is_checked_on(cli, 
 )
 def test_an_answer_fits_a_screen(command, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
     other = toklab.train(toklab.udhr("de"), model="bpe", vocab_size=400)
     for name, tok in (("A", small("BPE")), ("B", other)):
         (tmp_path / name).mkdir()
