@@ -19,7 +19,7 @@ from tests.conversations.samples import (
     say,
 )
 from tests.support.resources import SMOL
-from toklab.core.results import shareable
+from toklab.core.sharing import shareable
 
 PICKY = (
     "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system role') }}"

@@ -20,6 +20,7 @@ from tests.conversations.samples import (
     say,
 )
 from tests.support.resources import GPT2
+from toklab.core.sharing import shareable
 
 REPLY = ONE_TURN[1]
 
@@ -93,11 +94,7 @@ def test_rows_are_mended_or_dropped_with_a_reason(small, template, tmp_path):
     assert kept[2]["messages"][2]["content"] == '{"temp": 20}'
     again = toklab.audit(result.tokenizer, tmp_path / "out.jsonl").dataset
     assert (again.problems, again.tokens) == ((), result.dataset.audit.tokens)
-    reopened = toklab.load_result(result.to_json(quote=True))
-    assert (reopened.dataset.changes, reopened.findings) == (
-        result.dataset.changes,
-        result.findings,
-    )
+    assert toklab.load_result(result.to_json(quote=True)) == shareable(result, quote=True)
 
 
 @pytest.mark.parametrize(
