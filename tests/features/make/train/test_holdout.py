@@ -20,7 +20,7 @@ def test_no_held_out_text_is_learnt_from_and_nothing_else_is_lost(documents):
         with pytest.raises(toklab.ToklabError, match="fewer than two"):
             split(documents)
         return
-    train, test, _ = split(documents)
+    train, test, *_ = split(documents)
     held = {document.text.strip() for document in test}
     assert set() < held < distinct
     assert [document.text for document in train] == [t for t in documents if t.strip() not in held]
@@ -29,7 +29,7 @@ def test_no_held_out_text_is_learnt_from_and_nothing_else_is_lost(documents):
 def test_translations_are_held_out_together():
     corpus = toklab.udhr(["English", "Thai", "Hindi"])
     position = {document.text: document.position for document in corpus}
-    train, test, _ = split(corpus)
+    train, test, *_ = split(corpus)
     held = Counter(position[document.text] for document in test)
     assert set(held.values()) == {3}
     assert not held.keys() & {position[document.text] for document in train}
@@ -37,12 +37,12 @@ def test_translations_are_held_out_together():
 
 def test_the_part_set_aside_is_bounded():
     corpus = toklab.read_corpus([f"text {n:04}" for n in range(1000)])
-    _, test, _ = holdout.set_aside(corpus, lambda done, total: None, most_characters=100)
+    _, test, *_ = holdout.set_aside(corpus, lambda done, total: None, most_characters=100)
     assert 90 < sum(len(document.text) for document in test) <= 100
 
 
 def test_given_text_loses_what_was_learnt_from_however_it_was_cut():
-    _, test, description = split(["one\ntwo", "three"], ["two", "four", "three "])
+    _, test, description, _ = split(["one\ntwo", "three"], ["two", "four", "three "])
     assert [document.text for document in test] == ["four"]
     assert "the 2 of its documents" in description
     with pytest.raises(toklab.ToklabError, match="none of it is held out"):
