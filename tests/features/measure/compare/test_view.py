@@ -136,7 +136,7 @@ def test_when_all_lose_text_nobody_wins():
 def test_skipped_rows_read_as_a_sentence_under_the_table(cli, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "tea"}\n{bad\n', "utf-8")
     run = cli("compare", "-t", "bytes", tmp_path / "a.jsonl", "--skip-bad-rows")
-    assert "Skipped 1 bad row: " in run.out
+    assert "Skipped 1 bad row: " in " ".join(run.out.split())
 
 
 def test_a_few_columns_are_shown_and_the_user_chooses_others(result, cli):

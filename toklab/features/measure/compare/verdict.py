@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from toklab.display.text import listed as listed
+from toklab.display.text import listed
 from toklab.features.measure.compare.result import Comparison
 from toklab.metrics.columns import LOSS_LIMIT
 
