@@ -124,11 +124,13 @@ def test_split_points_keep_the_ids(load, name):
     def pre_tokens(text):
         return [word for word, _ in engine.backend.pre_tokenizer.pre_tokenize_str(text)]
 
+    # Where whole lines are merged, a text may be split wherever no merge crosses.
+    parts = pre_tokens if PRE_TOKENIZERS[name].byte_level else engine.encode
     if engine.split_points and (marks := set(engine.split_points.stops) & set(PUNCTUATION)):
         places = re.compile(f"(?<=[0-9A-Za-z])(?=[{re.escape(''.join(marks))}])")
         for text in [*punctuated(300), "<sentinel:12>"]:
-            by_piece = [word for piece in places.split(text) for word in pre_tokens(piece)]
-            assert by_piece == pre_tokens(text)
+            by_piece = [part for piece in places.split(text) for part in parts(piece)]
+            assert by_piece == parts(text)
 
 
 @given(st.lists(st.text("a\0é", max_size=3) | st.just("x" * 256), min_size=1), st.integers(1, 99))
