@@ -27,7 +27,9 @@ class Address(NamedTuple):
 
 def parse_address(text: str) -> Address | None:
     found = _ID.fullmatch(text) or _PAGE.fullmatch(text)
-    return found and Address(**{key: value or None for key, value in found.groupdict().items()})
+    if found is None:
+        return None
+    return Address(found["repo"], found["revision"], found["config"] or None, found["split"])
 
 
 def names_a_dataset(name: object) -> bool:

@@ -39,7 +39,7 @@ def split(texts: Sequence[str], stages: list[Stage]) -> tuple[np.ndarray, np.nda
         stage(symbols)
     if symbols.refused.any():
         symbols.take(np.flatnonzero(~symbols.refused[joined.owners(symbols.origins)]))
-    refused = [texts[number] for number in np.flatnonzero(symbols.refused)]
+    refused = [texts[number] for number in np.flatnonzero(symbols.refused).tolist()]
     return symbols.values, symbols.words().astype(np.int32), refused
 
 

@@ -65,7 +65,7 @@ def outline(result: Explanation) -> Blocks:
     boxes = (_box(each, readable) for each in result.pre_tokens)
     steps = [BySurface(terminal=_block(each, readable)) for each in result.pre_tokens]
     first, rest = steps[:_FIRST_PRE_TOKENS], steps[_FIRST_PRE_TOKENS:]
-    body = [
+    body: Blocks = [
         [Note(note, "plain") for note in result.notes],
         Facts(stages),
         Chips(pre_tokens, "Pre-tokens", most=len(pre_tokens)),

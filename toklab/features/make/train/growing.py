@@ -71,7 +71,7 @@ class _Cutter:
             self.spellings[token_id + 1] = token
         # No merge may hold these, so they become gaps.
         self._symbols = np.arange(len(self.spellings), dtype=np.int32)
-        barred = {draft.model.get("unk_token"), *draft.added} & self._ids.keys()
+        barred = self._ids.keys() & {draft.model.get("unk_token"), *draft.added}
         self._symbols[[self._ids[token] + 1 for token in barred]] = GAP
 
     def cut(self, counts: Mapping[str, int]) -> CutWords:
