@@ -167,8 +167,8 @@ def _ranking(board: Board, visitor: Visitor, found: Counted) -> tuple[Leaderboar
     for source, counts in found.picked.items():
         name = _row_name(visitor, source)
         picked[name] = replace(counts, tokenizer=name) if isinstance(counts, Failure) else counts
-    languages, source = found.question
-    return board.ranked(languages, picked), source and _row_name(visitor, source)
+    languages, asked = found.question
+    return board.ranked(languages, picked), asked and _row_name(visitor, asked)
 
 
 def _check_not_empty(result: Leaderboard, name: str | None) -> None:
