@@ -47,8 +47,8 @@ def test_smollm2(smol):
     result = toklab.audit(smol)
     assert [(found.code, found.severity) for found in result.findings] == [
         ("pad-is-eos", "warning"),
-        ("loader-mismatch", "warning"),
         ("missing-bytes", "warning"),
+        ("loader-mismatch", "warning"),
         ("no-generation-tag", "info"),
         ("default-system-prompt", "info"),
         ("tools-dropped", "info"),
