@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -253,7 +253,7 @@ def set_vocab_size(config: Config, old: int, new: int) -> None:
     text_config(config)["vocab_size"] = new  # Gemma 3 leaves it to its class
 
 
-def renumber(config: Config, new_ids: Mapping[int, int], *, quiet: Mapping[str, int]) -> None:
+def renumber(config: Config, new_ids: Mapping[int, int], *, quiet: Collection[str]) -> None:
     """Have each id follow its token. One that is gone is unset, with a notice unless `quiet`."""
     for part in _parts(config):
         for key, value in part.items():

@@ -101,9 +101,10 @@ def _fitted_configs(base: Checkpoint, new: Tokenizer, plan: RowPlan) -> dict[str
     old_roles = base.tokenizer.roles
     changed = {f"{role}_id" for role, text in new.roles.items() if old_roles.get(role) != text}
     reassigned = {key: i for key, i in configs.role_ids(new).items() if key in changed}
+    replaced = {*reassigned, *(f"{role}_id" for role in old_roles.keys() - new.roles.keys())}
     for config in files.values():
         stops = configs.stop_ids(config)
-        configs.renumber(config, new_ids, quiet=reassigned)
+        configs.renumber(config, new_ids, quiet=replaced)
         configs.set_ids(config, reassigned)
         # Tokens that share a stop token's row share its probability, so each of them must stop.
         if config is files.get(GENERATION_CONFIG, model):

@@ -17,7 +17,8 @@ import torch
 
 _REMEMBERED = 0.5  # of the earlier sightings; the rows have moved since
 _CURVATURE_DECAY = 0.97
-_STEPS_BETWEEN_DECOMPOSITIONS = 4
+_LARGEST_GRADIENT = 4  # in medians of the batch; a few are a hundred times as large
+_LARGEST_STEP = 0.1  # of the length of a typical row
 _BLEND_RATE, _BLEND_STEPS = 0.03, 15
 
 
@@ -38,6 +39,9 @@ class Evidence:
 
     def add_inputs(self, places: torch.Tensor, gradients: torch.Tensor) -> None:
         """The gradient at each token that was read, and the place of its row."""
+        if not len(places):
+            return
+        gradients = _clipped(gradients, _LARGEST_GRADIENT * float(gradients.norm(dim=1).median()))
         self.gradient.index_add_(0, places, gradients)
         self.seen.index_add_(0, places, gradients.new_full((len(places),), 0.25))
         self.curvature += gradients.T @ gradients
@@ -64,6 +68,7 @@ class RowOptimiser:
         self._groups = [
             (_numbered(keys, rows.device), (spread * deviation) ** -2) for keys, spread in groupings
         ]
+        self._longest_step = _LARGEST_STEP * deviation * rows.shape[1] ** 0.5
         self._total = Evidence(rows)
         self._weight = 0.0  # of the sightings in the decayed curvature
         self._steps = 0
@@ -76,23 +81,21 @@ class RowOptimiser:
         self._total.seen += evidence.seen
         seen = _REMEMBERED * self._total.seen + 2 * evidence.seen
         gradient = evidence.gradient @ self._axes
+        times = torch.stack([_sum_by(group, seen) for group, _ in self._groups]).clamp(min=1e-9)
+        # Offsets that were seen equally often are shared by the same rows, and split one step.
+        alike = torch.minimum(times[:, None], times) / torch.maximum(times[:, None], times)
         change = torch.zeros_like(gradient)
-        for group, precision in self._groups:
-            count = int(group.max()) + 1
-            summed = gradient.new_zeros(count, gradient.shape[1]).index_add_(0, group, gradient)
-            times = seen.new_zeros(count).index_add_(0, group, seen)
-            change += (summed / (times[:, None] * self._scales + precision))[group]
-        self.rows -= change @ self._axes.T
+        for (group, precision), count in zip(self._groups, times * alike.sum(1), strict=True):
+            change += _sum_by(group, gradient) / (count[:, None] * self._scales + precision)
+        self.rows -= _clipped(change, self._longest_step) @ self._axes.T
         self._steps += 1
         self._step_blend(evidence.gradient)
 
     def _update_curvature(self, evidence: Evidence) -> None:
         self._total.curvature.mul_(_CURVATURE_DECAY).add_(evidence.curvature)
         self._weight = _CURVATURE_DECAY * self._weight + float(evidence.seen.sum())
-        every = _STEPS_BETWEEN_DECOMPOSITIONS
-        if self._steps < every or not self._steps % every:
-            scales, self._axes = torch.linalg.eigh(self._total.curvature / max(self._weight, 1e-6))
-            self._scales = scales.clamp(min=0)
+        scales, self._axes = torch.linalg.eigh(self._total.curvature / max(self._weight, 1e-6))
+        self._scales = scales.clamp(min=0)
 
     def _step_blend(self, gradient: torch.Tensor) -> None:
         before = self._blend.detach().clone()
@@ -100,6 +103,15 @@ class RowOptimiser:
         self._adam.param_groups[0]["lr"] = _BLEND_RATE / (1 + self._steps / _BLEND_STEPS)
         self._adam.step()
         self.rows += torch.tensordot(self._blend.detach() - before, self._directions, 1)
+
+
+def _sum_by(group: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """For each row, the sum of the values of its group."""
+    return torch.zeros_like(values).index_add_(0, group, values)[group]
+
+
+def _clipped(vectors: torch.Tensor, length: float) -> torch.Tensor:
+    return vectors * (length / vectors.norm(dim=1, keepdim=True).clamp(min=1e-30)).clamp(max=1)
 
 
 def _numbered(keys: Sequence[Hashable], device: torch.device) -> torch.Tensor:

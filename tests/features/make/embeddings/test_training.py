@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import toklab
-from tests.features.make.embeddings.pytorch import bits_per_byte, llama
+from tests.features.make.embeddings.pytorch import bits_per_byte, llama, needs_torch
 from tests.features.make.workshop.toys import EMBED, HEAD, toy, weights
 from toklab.corpus import read_corpus
 from toklab.features.make.embeddings.passages import random_passages
@@ -116,3 +116,27 @@ def test_a_sample_of_a_large_corpus_still_holds_a_rare_added_token():
     passages = random_passages(corpus, 200, 800, ["zorb"], lambda done, total: None)
     assert "one zorb" in passages
     assert 15 < len(passages) < 30
+
+
+@pytest.mark.slow
+def test_one_huge_gradient_does_not_throw_the_rows_off():
+    needs_torch()
+    import torch
+
+    from toklab.model.training.optimiser import Evidence, Grouping, RowOptimiser
+
+    def fitted(outlier):
+        torch.manual_seed(0)
+        rows, target = torch.zeros(20, 8), torch.randn(20, 8) / 4
+        groupings = [Grouping(range(20), 0.3), *[Grouping([0] * 20, 0.3)] * 5]
+        optimiser = RowOptimiser(rows, 1.0, groupings, torch.zeros(2, 20, 8))
+        for _ in range(40):
+            gradients = 10 * (rows - target) + torch.randn(20, 8)
+            gradients[0] += outlier
+            evidence = Evidence(rows)
+            evidence.add_inputs(torch.arange(20), gradients)
+            optimiser.step(evidence)
+        return float((rows - target)[1:].norm() / target[1:].norm())
+
+    assert fitted(0) < 0.5
+    assert fitted(1e4) < 0.5
