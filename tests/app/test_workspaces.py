@@ -12,6 +12,8 @@ from toklab.app.server.visitors.rates import Rate
 from toklab.app.server.visitors.storage import unguessable
 from toklab.app.server.visitors.visitor import Picks, Visitor
 from toklab.app.server.visitors.workspace import SignIn
+from toklab.tokenizer.loading import catalogue
+from toklab.tokenizer.loading.sources import LoadRequest
 
 
 @pytest.mark.parametrize(
@@ -249,3 +251,17 @@ def test_a_public_visitors_data_set_is_bounded_and_read_with_their_own_rights(
         with pytest.raises(toklab.ToklabError, match="5 loads a minute"):
             size("bob/open")
         assert {request.token for request in hub.requests} == {None, BOB}
+
+
+def test_the_hosts_token_opens_a_gated_tokenizer_for_the_leaderboard_alone(
+    workspaces, words, tmp_path, monkeypatch
+):
+    gated = next(entry for entry in catalogue.entries() if entry.gated)
+    with LoopbackHub(tmp_path) as hub:
+        hub.seed(gated.source, {"tokenizer.json": words("tea")}, gated=True, readers=["alice"])
+        hub.connect(monkeypatch, token=ALICE)
+        everyone = workspaces()
+        counted = toklab.load(LoadRequest(gated.name, access=everyone.store.access_for_board()))
+        assert counted.encode("tea") == [1]
+        with pytest.raises(toklab.ToklabError, match="is gated"):
+            Visitor(everyone.get("a")).tokenizer(gated.name)

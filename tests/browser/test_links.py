@@ -94,12 +94,12 @@ def test_a_damaged_link_says_so(visit):
 
 def test_a_filter_on_an_upload_is_left_out_and_the_rest_opens(visit, send_link, tmp_path):
     page = visit(tab="vocabulary", t="bytes", find="a")
-    toklab.load("bytes").add_tokens(["banana"]).save(tmp_path / "mine")
+    toklab.load("bytes").save(tmp_path / "mine")
     page.get_by_label("Tokenizer files").set_input_files(list((tmp_path / "mine").iterdir()))
     expect(chips(page)).to_have_count(2)
     page.get_by_role("combobox", name="In all of").click()
     page.get_by_role("option").last.click()
-    expect(page.locator("#tl-vocabulary-tokens")).to_contain_text("banana")
+    expect(page.locator("#tl-tab-vocabulary .token > .token-remove")).to_have_count(1)
     other = send_link(page)
     for each in (page, other):
         expect(messages(each)).to_contain_text("in “In all of”")

@@ -1,5 +1,7 @@
 """A plain `toklab app` has one owner: the browser that opened the link that it printed."""
 
+import re
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +15,7 @@ from playwright.sync_api import expect
 import toklab
 from tests.browser.driving import add, card_names, chips, messages
 from tests.support.loopback_hub import ALICE, LoopbackHub
+from tests.support.resources import ROOT
 from tests.support.serving import eventually, serving
 from tests.support.visiting import Caller
 
@@ -79,3 +82,27 @@ def test_without_the_key_no_path_opens_and_no_stored_token_pushes(site):
     with Caller(site.server.link) as owner:
         assert "Pushed" in owner.press("workshop_publish", push).text
     assert "tokenizer.json" in site.hub.files("alice/pushed")
+
+
+def test_a_notebook_shows_the_app_by_the_owners_link(site, new_page):
+    env = site.hub.env() | {"TOKLAB_TOKENIZERS": "bytes", "PYTHONPATH": str(ROOT)}
+    notebook = """
+from jupyter_client.manager import run_kernel
+
+with run_kernel() as kernel:
+    kernel.execute("import toklab.app; toklab.app.launch()")
+    while (message := kernel.get_iopub_msg(timeout=300))["msg_type"] != "display_data":
+        assert message["msg_type"] != "error", message["content"]
+    print(" ".join(message["content"]["data"]["text/html"].split()), flush=True)
+    input()
+"""
+    # In a process of its own, since Playwright's event loop would be in the kernel client's way.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", notebook], env=env, **pipes) as running:
+        page = new_page()
+        page.goto(re.search(r'<iframe .*src="(.*?)"', running.stdout.readline())[1])
+        expect(card_names(page)).to_have_count(1)
+        add(page, site.secret)
+        expect(card_names(page)).to_have_count(2)
+        page.close()
+        running.stdin.write("\n")
