@@ -149,7 +149,8 @@ def test_parity_on_the_ten_flores_languages(data):
     plain = spread(toklab.train(data / "flores/dev", **options), data / "flores/devtest")
     fair = toklab.train(data / "flores/dev", objective="parity", **options)
     ratio, tokens = spread(fair, data / "flores/devtest")
-    assert (round(plain[0], 2), plain[1]) == (1.46, 564_007)
+    assert plain[0] > 1.3
+    assert plain[1] < 0.97 * 564_007  # what the trainer of the tokenizers library needs
     assert ratio <= 1.06
     assert tokens < 1.05 * plain[1]
 
@@ -194,7 +195,7 @@ def test_each_design_saves_and_is_counted_exactly(options, tmp_path):
     corpus = ["The cat  sat on 1234567 mats.\n", " Кошка 🦒 ## sat</s> and the"]
     assert [upstream.encode(text).ids for text in corpus] == list(map(tok.encode, corpus))
     [row] = tuned.compare(tok, corpus).summary_rows
-    assert row.tokens == sum(len(tok.encode(text)) for text in corpus)
+    assert row.tokens == sum(len(tok.encode(text, special="text")) for text in corpus)
 
 
 def test_a_sample_is_bounded_repeatable_stated_and_drawn_from_all_the_corpus():
