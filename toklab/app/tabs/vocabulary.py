@@ -14,6 +14,7 @@ from toklab.app.ui.inputs import InputGroup, label_of
 from toklab.app.ui.tab import Tab
 from toklab.core.errors import ToklabError
 from toklab.core.progress import Advance
+from toklab.display import outline
 from toklab.display.components import empty, failure_notes, intro
 from toklab.display.markup import Content
 from toklab.features import render
@@ -115,7 +116,7 @@ def _match(
 
 
 def _draw(visitor: Visitor, result: Overlap, measure: str) -> tuple[Content, ...]:
-    failures, make_up = failure_notes(result.failures), view.make_up_html(result)
+    failures, make_up = failure_notes(result.failures), _make_up(result)
     if not result.pair_rows:
         hint = empty("Add a second tokenizer to see what the vocabularies share.")
         return [failures, hint], hint, hint, make_up
@@ -123,6 +124,20 @@ def _draw(visitor: Visitor, result: Overlap, measure: str) -> tuple[Content, ...
     lead = intro(f"{view.UPSET_LEAD} Click one to list them.")
     upset = [lead, charts.upset(result, clickable=True)]
     return heat, view.pairs_html(result), upset, make_up
+
+
+def _make_up(result: Overlap) -> Content:
+    """The charts stand open, since they are inside a fold already."""
+    scripts = view.scripts_table(result)
+    lead = "A token goes by its first character that has a script."
+    by_script = [charts.script_bars(result), outline.Details("Every script, in figures", scripts)]
+    by_size = [view.vocabularies_table(result), charts.length_bars(result)]
+    return outline.html(
+        [
+            outline.Section(scripts.title, by_script, lead),
+            outline.Section("Size and length", by_size),
+        ]
+    )
 
 
 def _diff(visitor: Visitor, progress: Advance, first: str, second: str) -> Changes:
