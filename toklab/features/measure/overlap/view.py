@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from toklab.display import outline as drawn
 from toklab.display import tables
 from toklab.display.markup import Markup
 from toklab.display.outline import Answer, Blocks, Details, Failures, Picture, Section, Small, Top
@@ -71,10 +70,6 @@ def _make_up(result: Overlap) -> Blocks:
 
 def pairs_html(result: Overlap) -> Markup:
     return tables.html(pairs_table(result), titled=False)
-
-
-def make_up_html(result: Overlap) -> Markup:
-    return drawn.html(_make_up(result))
 
 
 def vocabularies_table(result: Overlap) -> Table:
