@@ -104,12 +104,12 @@ def test_two_tokenizers_get_a_verdict(tab):
     expect(verdict).to_contain_text("identical", ignore_case=True)
 
 
-def test_a_link_holds_the_verdict_the_page_and_the_open_folds(tab, new_page):
+def test_a_link_holds_the_verdict_the_page_and_the_open_folds(tab):
     tab.get_by_role("button", name="Find the difference").click()
     tab.get_by_role("button", name="Who has what").click()
     tab.get_by_role("button", name="Next").click()
     tab.page.wait_for_url("**/*found_page=*")
-    other = new_page()
+    other = tab.page.context.new_page()  # the tokenizers are paths, which only the owner may open
     other.goto(tab.page.url)
     expect(other.locator("#tl-vocabulary-diff")).to_contain_text("different", ignore_case=True)
     expect(other.locator("#tl-vocabulary-tokens")).to_contain_text("21–40 of 52")
