@@ -115,7 +115,7 @@ def test_library_command_line_app_and_report_give_the_same_numbers(
     for name in ("summary", "by_group"):
         assert by_command[name] == by_report["comparison"][name] == stored[name]
 
-    app = visit(tab="compare", t=sources, language=["English", "Thai"])
+    app = visit(tab="compare", t=sources, corpus_language=["English", "Thai"])
     tables = [app.locator("#tl-compare-answer table")]
     expect(tables[0].locator("tbody tr")).to_have_count(3)
     from_app = download(app, app.get_by_role("button", name="Download the report"))
