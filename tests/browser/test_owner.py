@@ -76,7 +76,7 @@ def test_without_the_key_no_path_opens_and_no_stored_token_pushes(site):
     client = Client(site.server.url, verbose=False, token=False)
     reply = client.predict("swordfish", ["bytes", site.secret], api_name="/tokenize")
     client.close()
-    assert [failure["tokenizer"] for failure in reply["failures"]] == [site.secret]
+    assert [failure["tokenizer"] for failure in reply["failures"]] == ["secret"]
     assert ALICE not in {request.token for request in site.hub.requests}
 
     with Caller(site.server.link) as owner:
