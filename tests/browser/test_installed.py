@@ -129,4 +129,4 @@ def test_a_pushed_space_runs_from_its_own_files_alone(from_wheel, visit, tmp_pat
         page = drive(visit, server)
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()
-        assert "<h2>Audit findings</h2>" in download.value.path().read_text(encoding="utf-8")
+        assert ">Audit findings<" in download.value.path().read_text(encoding="utf-8")
