@@ -153,6 +153,8 @@ def test_it_is_stored_with_outputs_that_need_no_kernel_and_name_no_machine(path)
     assert sum(bool(cell.outputs) for cell in cells) >= len(cells) - 1
     stored = json.dumps(notebook)
     assert WIDGET not in stored
+    assert "image/png" in stored
+    assert "<style" not in stored.replace("<style scoped>", "").replace("<style type=", "")
     assert not re.search(r"(?<![\w.:/<-])/(home|root|tmp|work|Users|var)/|site-packages", stored)
 
 
