@@ -51,7 +51,12 @@ def front(rows: Sequence["SweepRow"], recommended: str | None) -> go.Figure:
 
     return plots.figure(
         [trace for trace in traces if trace.x],
-        xaxis={"title": "Tokens in the vocabulary", "type": "log", "tickformat": "~s"},
+        xaxis={
+            "title": "Tokens in the vocabulary",
+            "type": "log",
+            "dtick": "D2",
+            "tickformat": "~s",
+        },
         yaxis={"title": "Bytes per token on held-out text"},
         height=420,
     )
