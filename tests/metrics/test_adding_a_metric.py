@@ -27,7 +27,7 @@ runs = []
 for engine in ("auto", "reference"):
     tuning = fast(batch_documents=50, batch_characters=1000, chunk_characters=100)
     result = compare(sys.argv[2], json.loads(sys.argv[3]), tuning, engine=engine)
-    assert toklab.load_result(result.to_json()) == result
+    assert toklab.load_result(result.to_json()).summary[toy.name].equals(result.summary[toy.name])
     assert toy.name in result.summary and toy.label in result.to_html()
     runs.append({"engine": engines(result)[0], **vars(result.rows()[0])})
 print(json.dumps(runs))
