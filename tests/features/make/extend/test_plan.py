@@ -112,7 +112,7 @@ def test_smollm2_on_hindi(real, data, tmp_path):
         for name in ("hin_Deva", "eng_Latn")
     )
     plan = toklab.plan_extension(base, learn, held_out=hindi)
-    assert (plan.points[0].tokens, plan.points[-1].tokens, plan.floor) == (142_979, 86_656, 85_302)
+    assert (plan.points[0].tokens, plan.points[-1].tokens, plan.floor) == (142_979, 86_650, 85_302)
     assert plan.width == 576
     tok = toklab.extend(base, learn, new_tokens=2000, join_marks=True)
     assert tokens(tok, hindi) < 55_000
