@@ -48,14 +48,14 @@ def test_a_local_counter_runs_on_both_engines_and_gets_its_interval(tmp_path):
     fast, reference = compared_with("LONG_SHARE", tmp_path)
     assert (fast.pop("engine"), reference.pop("engine")) == ("compiled", "reference")
     assert fast == reference
-    tokens = [token for text in TEXTS for token in small("gpt2").tokenize(text)]
+    tokens = [token for text in TEXTS for token in small("gpt2").tokenize(text, special="text")]
     assert fast["long_share"] == sum(t.end - t.start > 3 for t in tokens) / len(tokens)
     assert fast["long_share_low"] < fast["long_share"] < fast["long_share_high"]
 
 
 @pytest.mark.slow
 def test_a_counter_that_is_not_local_sees_whole_documents(tmp_path):
-    expected = sum(len(set(small("gpt2").encode(text))) for text in TEXTS)
+    expected = sum(len(set(small("gpt2").encode(text, special="text"))) for text in TEXTS)
     for run in compared_with("DISTINCT_IDS", tmp_path):
         assert (run["engine"], run["distinct_ids"]) == ("reference", expected)
 
