@@ -72,7 +72,7 @@ def test_a_large_folder_equals_a_plain_loop(real):
     found = by_path(toklab.count(tok, [Path(toklab.__file__).parent, Path(json.__file__).parent]))
     texts = {path: Path(path).read_bytes().decode() for path in found}
     assert sum(map(len, texts.values())) > 1_000_000
-    assert found == {p: len(encoding.encode(t, allowed_special="all")) for p, t in texts.items()}
+    assert found == {p: len(encoding.encode_ordinary(t)) for p, t in texts.items()}
 
 
 def test_long_input_gives_the_same_counts(project):

@@ -16,7 +16,7 @@ from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 
 BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
-_WAIT_SECONDS = 0.1
+_WAIT_SECONDS, _LAST_FEED_SECONDS, _LEAVING_SECONDS = 0.1, 5, 0.5
 _FEED_CHARACTERS = 20_000
 
 
@@ -26,7 +26,7 @@ def run_trainer(backend: tokenizers.Tokenizer, trainer: Any, texts: Iterable[str
     Python cannot interrupt native code, so the trainer works in a thread and Ctrl-C ends the wait.
     """
     errors: list[BaseException] = []
-    abandoned = threading.Event()
+    abandoned, fed, ended = threading.Event(), threading.Event(), threading.Event()
     remaining = iter(texts)
     context = copy_context()  # the corpus's notices go wherever the caller's do
 
@@ -41,6 +41,8 @@ def run_trainer(backend: tokenizers.Tokenizer, trainer: Any, texts: Iterable[str
             raise
         except BaseException as error:
             errors.append(error)
+        finally:
+            fed.set()
 
     def work() -> None:
         try:
@@ -48,14 +50,19 @@ def run_trainer(backend: tokenizers.Tokenizer, trainer: Any, texts: Iterable[str
                 backend.train_from_iterator(feed(), trainer)
         except BaseException as error:
             errors.append(error)
+        finally:
+            fed.set()
+            ended.set()
 
-    worker = threading.Thread(target=work, name="toklab-trainer", daemon=True)
-    worker.start()
+    threading.Thread(target=work, name="toklab-trainer", daemon=True).start()
     try:
-        while worker.is_alive():
-            worker.join(_WAIT_SECONDS)
+        while not ended.wait(_WAIT_SECONDS):
+            pass
     finally:
         abandoned.set()
+        # If the trainer called into Python while that exits, the process would abort.
+        fed.wait(_LAST_FEED_SECONDS)
+        ended.wait(_LEAVING_SECONDS)
     if errors:
         raise errors[0]
 
