@@ -130,8 +130,11 @@ def _make_up(result: Overlap) -> Content:
     """The charts stand open, since they are inside a fold already."""
     scripts = view.scripts_table(result)
     lead = "A token goes by its first character that has a script."
-    by_script = [charts.script_bars(result), outline.Details("Every script, in figures", scripts)]
-    by_size = [view.vocabularies_table(result), charts.length_bars(result)]
+    by_script: outline.Blocks = [
+        charts.script_bars(result),
+        outline.Details("Every script, in figures", scripts),
+    ]
+    by_size: outline.Blocks = [view.vocabularies_table(result), charts.length_bars(result)]
     return outline.html(
         [
             outline.Section(scripts.title, by_script, lead),
