@@ -88,7 +88,7 @@ CLAIMS = {
         khmer = min(result.rows("khm_Khmr"), key=lambda row: row.tokens)
         assert khmer.tokenizer == "mBERT" and khmer.lost_share > 0.5 and result.rows()[3].lossy
         assert "Khmer &" in table and "dagger" in table
-        assert len(files) == 6 and all(file.stat().st_size < 500_000 for file in files)
+        assert len(files) == 6 and all(file.stat().st_size < 200_000 for file in files)
         """,
     ),
     "8-design-a-tokenizer": (

@@ -149,8 +149,8 @@ def test_parity_on_the_ten_flores_languages(data):
     plain = spread(toklab.train(data / "flores/dev", **options), data / "flores/devtest")
     fair = toklab.train(data / "flores/dev", objective="parity", **options)
     ratio, tokens = spread(fair, data / "flores/devtest")
-    assert plain[0] > 1.3
-    assert plain[1] < 0.97 * 564_007  # what the trainer of the tokenizers library needs
+    # The trainer of the tokenizers library gives 1.46 and 564,007.
+    assert (round(plain[0], 2), plain[1]) == (1.37, 544_967)
     assert ratio <= 1.06
     assert tokens < 1.05 * plain[1]
 
