@@ -1,9 +1,12 @@
 """The fast path against the reference, on text chosen to break it."""
 
+import random
+import re
 import sys
 
 import numpy as np
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +18,7 @@ from toklab.counting.compiled import pipeline
 from toklab.counting.compiled.pieces import PieceNumbers
 from toklab.counting.job import Job, Tuning
 from toklab.metrics.texts import Texts
+from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.internals import engine_of
 
 
@@ -104,6 +108,24 @@ def test_any_text(texts):
     result = compare(shapes, texts)
     assert result.group_rows == compare(shapes, texts, engine="reference").group_rows
     assert engines(result) == ["compiled"] * 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tie_between_unigram_paths_falls_as_in_the_library(seed):
+    rng = random.Random(seed)
+    spellings = ["<unk>", "▁", *(c * n for c in "ab=" for n in (1, 2, 3, 5)), "ab", "▁a"]
+    made = tokenizers.Tokenizer(tokenizers.models.Unigram([(s, -1.0) for s in spellings], 0))
+    made.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    made.decoder = tokenizers.decoders.Metaspace()
+    # The library reads some of these long decimals a bit off.
+    text = re.sub(r"-1\.0", lambda _: f"{rng.uniform(-9, -6):.18f}", made.to_str())
+    words = [
+        " " + "".join(rng.choice("ab=") * rng.randint(1, 9) for _ in "123") for _ in range(500)
+    ]
+
+    engine, texts = HuggingFaceEngine(text), Texts.of(words, [True] * len(words))
+    encoded = pipeline.pipeline_of(engine).encode(engine, texts, reads={"ids"})
+    assert encoded.ids.tolist() == tokenizers.Tokenizer.from_str(text).encode("".join(words)).ids
 
 
 def test_a_full_table_of_pieces_starts_afresh():

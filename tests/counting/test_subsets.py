@@ -7,7 +7,7 @@ import tokenizers
 
 import toklab
 from tests.counting.pipelines import SHAPES, awkward, small
-from tests.support.resources import GPT2, SMOL, T5, XLMR
+from tests.support.resources import BERT, GPT2, MBERT, SMOL, T5, XLMR
 from tests.tokenizer.formats.test_huggingface import damaged
 from toklab.tokenizer.formats.huggingface import library
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
@@ -41,7 +41,7 @@ def assert_same_as_whole(text, texts):
     return engine
 
 
-@pytest.mark.parametrize("shape", sorted(SHAPES.keys() - {"bert", "spaced", "words"}))
+@pytest.mark.parametrize("shape", sorted(SHAPES.keys() - {"words"}))
 def test_each_shape_of_pipeline(shape, request):
     spec = json.loads(engine_of(small(shape, True)).tokenizer_json())
     if merges := spec["model"].get("merges"):  # the training text spells out a fallback byte
@@ -52,7 +52,7 @@ def test_each_shape_of_pipeline(shape, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("repo", [GPT2, SMOL, T5, XLMR])
+@pytest.mark.parametrize("repo", [BERT, GPT2, MBERT, SMOL, T5, XLMR])
 def test_real_tokenizers(real, repo, request):
     text = engine_of(real(repo)).tokenizer_json()
     request.getfixturevalue("subsets")

@@ -13,7 +13,8 @@ from toklab.corpus import Document
 from toklab.counting.job import Tuning
 from toklab.metrics.arrays import offsets_of
 
-_CHECKED_CHARACTERS = 2_000
+# A fault that is common shows at once, so later batches are checked less.
+_FIRST_BATCHES, _CHECKED_AT_FIRST, _CHECKED_LATER = 8, 2_000, 250  # characters of a batch
 _CHECKED_DOCUMENTS = 16
 _LONGEST_EXCERPT = 500
 
@@ -22,6 +23,7 @@ _LONGEST_EXCERPT = 500
 class Batch:
     """Many documents, or one that is `huge`: longer than a batch should be."""
 
+    number: int
     groups: dict[str, range]  # each group's place in `strings`, in order of first appearance
     strings: list[str]
     places: list[tuple[str, int]]  # each document's file and line
@@ -32,7 +34,8 @@ class Batch:
     @cached_property
     def excerpts(self) -> list[str]:
         """The samples on which the fast path is spot-checked, chosen by the documents' hashes."""
-        chosen, budget = [], _CHECKED_CHARACTERS
+        chosen = []
+        budget = _CHECKED_AT_FIRST if self.number < _FIRST_BATCHES else _CHECKED_LATER
         for index in np.argsort(self.hashes)[:_CHECKED_DOCUMENTS].tolist():
             text, length = self.strings[index], min(budget, _LONGEST_EXCERPT)
             start = int(self.hashes[index]) % max(1, len(text) - length)
@@ -45,20 +48,20 @@ class Batch:
 
 def batches(documents: Iterable[Document], tuning: Tuning) -> Iterator[Batch]:
     held: dict[str, list[Document]] = {}
-    characters = count = 0
+    characters = count = number = 0
     for document in documents:
         text = document.text
         characters += len(text)
         count += 1
         if held and (characters > tuning.batch_characters or count > tuning.batch_documents):
-            yield _batch(held, tuning)
-            held, characters, count = {}, len(text), 1
+            yield _batch(number, held, tuning)
+            held, characters, count, number = {}, len(text), 1, number + 1
         held.setdefault(document.group, []).append(document)
     if held:
-        yield _batch(held, tuning)
+        yield _batch(number, held, tuning)
 
 
-def _batch(held: dict[str, list[Document]], tuning: Tuning) -> Batch:
+def _batch(number: int, held: dict[str, list[Document]], tuning: Tuning) -> Batch:
     names = sorted(held)
     documents = [document for name in names for document in held[name]]
     strings = [document.text for document in documents]
@@ -70,6 +73,7 @@ def _batch(held: dict[str, list[Document]], tuning: Tuning) -> Batch:
     offsets = offsets_of([len(held[name]) for name in names]).tolist()
     rows = dict(zip(names, map(range, offsets, offsets[1:]), strict=False))
     return Batch(
+        number=number,
         groups={name: rows[name] for name in held},
         strings=strings,
         places=list(map(attrgetter("file", "line"), documents)),

@@ -64,11 +64,12 @@ def _one_pass(
     # The workers measure the pending batches while this thread sums one and reads another.
     tally, ids, checks = Tally(), IdCounter(job), SpotChecks()
     pending: deque[BatchCount] = deque()
-    for number, batch in enumerate(stream):
+    for batch in stream:
         working = [segmenter for segmenter in segmenters if segmenter.working]
         if not working:
             break
-        pending.append(BatchCount(job, batch, working, ids, checks, pool, part_of(tick, number, 1)))
+        batch_tick = part_of(tick, batch.number, 1)
+        pending.append(BatchCount(job, batch, working, ids, checks, pool, batch_tick))
         # A huge document's pieces are numbered while it is finished, so nothing may overtake it.
         while len(pending) > (0 if batch.huge else job.tuning.pending_batches):
             tally.absorb(pending.popleft().finish())

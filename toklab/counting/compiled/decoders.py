@@ -7,7 +7,7 @@ import numpy as np
 from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels.stages import mark_different
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import MARK, SPACE, Symbols
+from toklab.counting.compiled.symbols import MARK, SPACE, Symbols, replaced
 from toklab.metrics.arrays import points_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.splitting.split_points import SEPARATORS
@@ -55,34 +55,40 @@ def decoding_of(engine: Any) -> Decoding:
     raise Unsupported(", ".join(decoder))
 
 
-def words_altered(symbols: Symbols, cleans_up: bool) -> np.ndarray:
+def words_altered(symbols: Symbols, offsets: np.ndarray, cleans_up: bool) -> np.ndarray:
     """Which texts differ from their words joined by spaces."""
-    offsets = symbols.offsets()
     spaced = symbols.starts.copy()
     if cleans_up:
         for closing in _CLOSING:
             spaced &= symbols.values != closing
-    spaced[_document_starts(symbols, offsets)] = False
-    places = np.flatnonzero(spaced)
-    decoded = np.insert(symbols.values, places, SPACE)
-    return differ(symbols.texts, decoded, offsets + np.searchsorted(places, offsets))
+    spaced[offsets[_opening_texts(symbols, offsets)]] = False
+    return differ(symbols.texts, symbols.values, offsets[:-1], offsets[1:], spaced)
 
 
-def marks_altered(symbols: Symbols, drops_first: bool) -> np.ndarray:
+def marks_altered(symbols: Symbols, offsets: np.ndarray, drops_first: bool) -> np.ndarray:
     """Which texts differ from their symbols with spaces for marks, maybe but a document's first."""
-    values, offsets = symbols.values, symbols.offsets()
-    opening = _document_starts(symbols, offsets)
-    places = opening[(values[opening] == MARK) & drops_first]
-    decoded = np.delete(np.where(values == MARK, np.int32(SPACE), values), places)
-    return differ(symbols.texts, decoded, offsets - np.searchsorted(places, offsets))
+    values, firsts = symbols.values, offsets[:-1].copy()
+    if drops_first:
+        opening = _opening_texts(symbols, offsets)
+        firsts[opening] += values[firsts[opening]] == MARK
+    return differ(symbols.texts, replaced(values, MARK, SPACE), firsts, offsets[1:])
 
 
-def differ(texts: Texts, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Which texts are not the same as the runs of `points`."""
+def differ(
+    texts: Texts,
+    values: np.ndarray,
+    firsts: np.ndarray,
+    stops: np.ndarray,
+    spaced: np.ndarray | None = None,
+) -> np.ndarray:
+    """Which texts are not their runs of `values`, with a space before those that are `spaced`."""
+    spaced = np.zeros(len(values), bool) if spaced is None else spaced
     different = np.empty(len(texts), bool)
-    run(mark_different, texts.points, texts.offsets, points, offsets, len(texts), different)
+    runs = (values, firsts, stops, spaced)
+    run(mark_different, texts.points, texts.offsets, *runs, len(texts), different)
     return different
 
 
-def _document_starts(symbols: Symbols, offsets: np.ndarray) -> np.ndarray:
-    return offsets[:-1][~symbols.texts.continues & (np.diff(offsets) > 0)]
+def _opening_texts(symbols: Symbols, offsets: np.ndarray) -> np.ndarray:
+    """The texts that start a document and have a symbol."""
+    return np.flatnonzero(~symbols.texts.continues & (np.diff(offsets) > 0))

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from toklab.counting.compiled.kernels import NO_TOKEN, bpe, tries
+from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, bpe, tries
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.tables import Arrays, find_words, may_join, tables_of
-from toklab.metrics.arrays import CODE_POINTS, ranges
+from toklab.counting.compiled.tables import Arrays, find_words, tables_of
+from toklab.metrics.arrays import CODE_POINTS, distinct, offsets_of, ranges
 
 Model = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From symbols and the offsets of their words to the `ids` that a kernel writes."""
 
 _UNKNOWN_PENALTY = 10.0
-_LONG_WORD = 64  # symbols
+_TIE = 1e-7  # far more than a sum of scores changes with the order of adding
 
 
 def has_kernel(engine: Any) -> bool:
@@ -65,16 +65,22 @@ def _word_piece(engine: Any) -> Model:
 
 
 def _unigram(engine: Any) -> Model:
-    tables = tables_of(engine)
-    trie, scores = tables["trie"], tables["scores"]
+    tables, scores = tables_of(engine), engine.library_scores()
+    trie = tables["trie"]
     lattice = (trie, len(trie), scores, float(scores.min() - _UNKNOWN_PENALTY))
 
-    def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
+    def viterbi(symbols: np.ndarray, words: np.ndarray, tie: float = 0.0) -> np.ndarray:
         ids = _no_tokens(symbols)
         longest = np.diff(words).max(initial=0)
         space = (np.empty(longest + 1), *np.empty((2, longest + 1), np.int32))
-        run(tries.unigram, symbols, words, len(words) - 1, *lattice, *space, ids)
+        run(tries.unigram, symbols, words, len(words) - 1, *lattice, tie, *space, ids)
         return ids
+
+    def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
+        ids = _in_parts(partial(viterbi, tie=_TIE), tables, symbols, words)
+        # Rounding decides a tie, so the whole word's scores are summed as the library sums them.
+        tied = distinct(np.searchsorted(words, np.flatnonzero(ids == REFUSED), "right") - 1)
+        return _fill_in(ids, viterbi, symbols, words, tied)
 
     return model
 
@@ -86,34 +92,43 @@ def _bpe(engine: Any) -> Model:
     alphabet[symbols_with_ids] = symbol_ids + 1
     rules = (alphabet, tables["merges"], len(tables["merges"]), tables["joined"])
 
-    def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
-        if "words" in tables:  # a word that is a token is taken whole, whatever the merges say
-            ids = _whole_words(symbols, words, tables, otherwise=NO_TOKEN)
-        else:
-            ids = _no_tokens(symbols)
-        words = _cut_long_words(tables, symbols, words, ids)
+    def merge(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
+        ids = _no_tokens(symbols)
         space = (np.empty(bpe.TOGETHER, np.int32), *np.empty((3, len(symbols)), np.int32))
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)
         return ids
 
-    return partial(_once_a_word, model)
+    def whole_words_first(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """A word that is a token is taken whole, whatever the merges say."""
+        ids = _whole_words(symbols, words, tables, otherwise=NO_TOKEN)
+        return _fill_in(ids, model, symbols, words, np.flatnonzero(ids[words[:-1]] == NO_TOKEN))
+
+    model = partial(_in_parts, merge, tables)
+    return whole_words_first if "words" in tables else model
 
 
-def _cut_long_words(
-    tables: Arrays, symbols: np.ndarray, words: np.ndarray, ids: np.ndarray
+def _fill_in(
+    ids: np.ndarray, model: Model, symbols: np.ndarray, words: np.ndarray, chosen: np.ndarray
 ) -> np.ndarray:
-    """Merging is quadratic in a word's length, and never joins symbols that no token joins."""
-    lengths = np.diff(words)
-    long = np.flatnonzero((lengths > _LONG_WORD) & (ids[words[:-1]] == NO_TOKEN))
-    inner = ranges(words[long] + 1, lengths[long] - 1)
-    cuts = inner[~may_join(tables, symbols[inner - 1], symbols[inner])]
-    return np.insert(words, np.searchsorted(words, cuts), cuts)
+    """`ids`, with the model's tokens for the `chosen` words."""
+    lengths = words[chosen + 1] - words[chosen]
+    places = ranges(words[chosen], lengths)
+    ids[places] = model(symbols.take(places), offsets_of(lengths))
+    return ids
 
 
-def _once_a_word(model: Model, symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Distinct pieces still share most of their pre-tokens, as `cat,` and `cat.` do."""
-    kept, sources = np.empty((2, len(symbols)), np.int32)
-    kept_words, recent = np.zeros(len(words), np.int64), np.zeros(len(words), np.int32)
-    inputs = (symbols, words, len(words) - 1, recent, len(recent))
-    count = run(bpe.drop_repeats, *inputs, kept, kept_words, sources)
-    return model(kept[: kept_words[count]], kept_words[: count + 1]).take(sources)
+def _in_parts(model: Model, tables: Arrays, symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Cut the words wherever no token reaches across, and give the model each part once.
+
+    Distinct pieces still share most of their parts, as `cat,` and `cat.` do.
+    """
+    size = len(symbols)
+    starts, parts = np.zeros(size + 1, bool), np.empty(size + 1, np.int64)
+    starts[words] = True
+    count = run(bpe.cut_words, symbols, starts, size, tables["neighbours"], parts)
+
+    kept, sources = np.empty(size, np.int32), np.empty(size, np.int64)
+    kept_parts, recent = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int32)
+    inputs = (symbols, parts, count, recent, len(recent))
+    count = run(bpe.drop_repeats, *inputs, kept, kept_parts, sources)
+    return model(kept[: kept_parts[count]], kept_parts[: count + 1]).take(sources)

@@ -102,15 +102,20 @@ class CompiledPipeline:
 
     def encode(self, engine: Engine, texts: Texts, reads: Collection[str]) -> Encoded:
         """The tokens of those texts that it is sure of."""
-        symbols, altered = self._symbols(texts, "decoding" in reads)
+        symbols, altered = self._symbols(texts)
+        offsets = symbols.offsets()
+        if "decoding" in reads and self.decoding == "words":
+            altered = decoders.words_altered(symbols, offsets, self.cleans_up)
+        elif "decoding" in reads and self.decoding != "bytes":
+            altered = decoders.marks_altered(symbols, offsets, self.decoding != "spaces")
         found = self.prepare(engine)(symbols.values, symbols.words())
 
         inserted = -1 if self.decoding in ("bytes", "words") else MARK
         lengths, tokens = np.empty(len(texts), np.int64), np.empty((3, len(found)), np.int32)
         count = run(
             gather_tokens,
-            *(found, symbols.values, symbols.origins, len(found)),
-            *(texts.offsets, len(texts), inserted, symbols.refused),
+            *(found, symbols.values, symbols.origins, offsets),
+            *(len(texts), inserted, symbols.refused),
             *(lengths, *tokens),
         )
         ids, starts, ends = tokens[:, :count]
@@ -119,8 +124,8 @@ class CompiledPipeline:
         chosen = np.flatnonzero(~symbols.refused)
         return Encoded(chosen, lengths[chosen], ids, starts, ends, NO_SPANS, altered[chosen])
 
-    def _symbols(self, texts: Texts, decodes: bool) -> tuple[Symbols, np.ndarray]:
-        """The texts as the model reads them, and which of them would not decode to themselves."""
+    def _symbols(self, texts: Texts) -> tuple[Symbols, np.ndarray]:
+        """The texts as the model reads them, and those that change on their way to bytes."""
         symbols, offsets = Symbols.of(texts), texts.offsets
         altered = np.zeros(len(texts), bool)
         if self.refuses_first_pieces:
@@ -133,14 +138,10 @@ class CompiledPipeline:
             if self.decoding == "words":
                 symbols.refuse_any(self.refused_characters)
             if self.decoding == "bytes":
-                altered = decoders.differ(texts, symbols.values, offsets)
+                altered = decoders.differ(texts, symbols.values, offsets[:-1], offsets[1:])
         symbols.start_texts(offsets)
         for stage in self.stages:
             stage(symbols)
-        if decodes and self.decoding == "words":
-            altered = decoders.words_altered(symbols, self.cleans_up)
-        elif decodes and self.decoding != "bytes":
-            altered = decoders.marks_altered(symbols, drops_first=self.decoding != "spaces")
         return symbols, altered
 
     def _refuse_markers(self, symbols: Symbols, text: str) -> None:

@@ -14,7 +14,7 @@ from toklab.counting.compiled.automaton import Automaton
 from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels import stages as kernels
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import MARK, SPACE, Stage, Symbols
+from toklab.counting.compiled.symbols import MARK, SPACE, Stage, Symbols, replaced
 from toklab.metrics.arrays import ByCharacter, points_of, ranges
 from toklab.tokenizer.formats.huggingface.spellings import spell_bytes
 from toklab.tokenizer.splitting import patterns
@@ -88,7 +88,7 @@ def _by_class(step: Step) -> Stage:
 
 def _metaspace(prepends: bool, splits: bool) -> Stage:
     def stage(symbols: Symbols) -> None:
-        symbols.values = np.where(symbols.values == SPACE, np.int32(MARK), symbols.values)
+        symbols.values = replaced(symbols.values, SPACE, MARK)
         if prepends:
             symbols.insert(MARK, np.flatnonzero(symbols.starts & (symbols.values != MARK)))
         if splits:

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from toklab.counting.compiled.kernels.stages import find_texts
+from toklab.counting.compiled.native import run
 from toklab.metrics.texts import Texts
 
 SPACE, MARK = ord(" "), ord("▁")
@@ -43,7 +45,9 @@ class Symbols:
 
     def offsets(self) -> np.ndarray:
         """Where each text's symbols start."""
-        return np.searchsorted(self.origins, self.texts.offsets.astype(np.int32))
+        texts, firsts = self.texts, np.empty(len(self.texts) + 1, np.int64)
+        run(find_texts, self.origins, len(self.origins), texts.offsets, len(texts), firsts)
+        return firsts
 
     def start_texts(self, offsets: np.ndarray) -> None:
         """Make each text one word."""
@@ -63,3 +67,7 @@ class Symbols:
 
 
 Stage = Callable[[Symbols], None]
+
+
+def replaced(values: np.ndarray, old: int, new: int) -> np.ndarray:
+    return values + (values == old) * np.int32(new - old)  # several times faster than `np.where`

@@ -13,8 +13,6 @@ from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
 
 Arrays = dict[str, np.ndarray]
 
-_PAIR_SLOTS = 1 << 20
-
 
 def tables_of(engine: Engine) -> Arrays:
     """Those of a `tokenizer.json` are filled from its arrays as fast as the cache is read."""
@@ -34,20 +32,9 @@ def find_words(
     return ids
 
 
-def may_join(tables: Arrays, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """For pairs of symbols, whether some token may hold them side by side."""
-    return tables["neighbours"][_pair_hashes(left, right)]
-
-
-def _pair_hashes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return (left * np.int32(2053) + right) & (_PAIR_SLOTS - 1)
-
-
 def _neighbours(symbols: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    inside = np.ones(len(symbols) + 1, bool)
-    inside[offsets] = False
-    table = np.zeros(_PAIR_SLOTS, bool)
-    table[_pair_hashes(symbols[:-1], symbols[1:])[inside[1:-1]]] = True
+    table = np.zeros(bpe.PAIR_SLOTS, bool)
+    native.run(bpe.fill_neighbours, table, symbols, offsets, len(offsets) - 1)
     return table
 
 
@@ -108,8 +95,11 @@ def _of_word_piece(vocabulary: VocabularyArrays, model: Any) -> Arrays:
 
 
 def _of_unigram(vocabulary: VocabularyArrays, model: Any) -> Arrays:
-    trie = _trie(vocabulary.points, vocabulary.offsets, vocabulary.ids)
-    return {"trie": trie, "scores": vocabulary.scores}
+    points, offsets = vocabulary.points, vocabulary.offsets
+    return {
+        "trie": _trie(points, offsets, vocabulary.ids),
+        "neighbours": _neighbours(points, offsets),
+    }
 
 
 _BUILDERS = {

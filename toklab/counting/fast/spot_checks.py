@@ -11,7 +11,7 @@ from toklab.counting.measuring import Measurer, finish_documents, run_counters
 from toklab.metrics.texts import Texts
 
 # A call to the reference has a fixed cost, so the excerpts of this many batches share one.
-_BATCHES_A_CHECK = 16
+_BATCHES_A_CHECK = 32
 
 
 class Mismatch(Exception):

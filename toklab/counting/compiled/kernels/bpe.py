@@ -6,10 +6,11 @@ merge had to pass it for a later slot. A slot of words holds half of the word's 
 of its symbols in `entries`, where its id and length precede them.
 """
 
-from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, Int32s, Int64s
+from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, Flags, Int32s, Int64s
 
 BITS = 21
 LONGEST_MERGED = 1000  # merging here is quadratic in the length of a word
+PAIR_SLOTS = 1 << 20
 TOGETHER = 16  # how many words are merged in turns
 
 _RANK_MASK = (1 << BITS) - 1
@@ -43,6 +44,29 @@ def _hash(symbols: Int32s, start: int, stop: int) -> int:
     return code >> 32 & 0x7FFFFFFF
 
 
+def _pair_slot(left: int, right: int) -> int:
+    return (left * 2053 + right) & (PAIR_SLOTS - 1)
+
+
+def fill_neighbours(neighbours: Flags, symbols: Int32s, offsets: Int64s, count: int) -> int:
+    """Flag the pairs of symbols that some token holds side by side, and by chance a few more."""
+    for token in range(count):
+        for place in range(offsets[token] + 1, offsets[token + 1]):
+            neighbours[_pair_slot(symbols[place - 1], symbols[place])] = True
+    return 0
+
+
+def cut_words(symbols: Int32s, starts: Flags, count: int, neighbours: Flags, parts: Int64s) -> int:
+    """Write where words start, and where no token reaches across; returns how many parts."""
+    written = previous = 0
+    for place in range(count):
+        parts[written] = place
+        written += starts[place] | (neighbours[_pair_slot(previous, symbols[place])] ^ 1)
+        previous = symbols[place]
+    parts[written] = count
+    return written
+
+
 def drop_repeats(
     symbols: Int32s,
     words: Int64s,
@@ -51,7 +75,7 @@ def drop_repeats(
     size: int,
     kept: Int32s,
     kept_words: Int64s,
-    sources: Int32s,
+    sources: Int64s,
 ) -> int:
     """Copy the words to `kept`, but for most of those that are there already; returns how many.
 
@@ -174,15 +198,15 @@ def bpe(
 ) -> int:
     """`alphabet` gives a symbol's id + 1, and `joined` the id that each rank makes.
 
-    A word that already has a token in `ids` is skipped. While a word is merged, its tokens are a
-    list linked by `previous` and `following`. The `waiting` words take turns to make a merge, so
-    that one's look-up in the table is under way while the others work.
+    While a word is merged, its tokens are a list linked by `previous` and `following`. The
+    `waiting` words take turns to make a merge, so that one's look-up in the table is under way
+    while the others work.
     """
     word = busy = 0
     while word < count or busy:
         while word < count and busy < TOGETHER:
             start, stop = words[word], words[word + 1]
-            if ids[start] == NO_TOKEN and _spell(symbols, start, stop, alphabet, ids):
+            if _spell(symbols, start, stop, alphabet, ids):
                 for at in range(start, stop):
                     previous[at], following[at] = at - 1, at + 1
                 for at in range(start, stop - 1):

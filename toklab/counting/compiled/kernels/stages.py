@@ -10,6 +10,7 @@ MAX_CLASSES = 64
 DEAD, START = 0, 1  # two states of an automaton
 END_OF_TEXT = 0  # its class
 
+_SPACE = ord(" ")
 _LONGEST_LOOK = 2000  # scanning is quadratic where long attempts fail
 _LONGEST_MATCH = 50_000  # the libraries give up on some much longer ones, and so must a count
 
@@ -97,19 +98,41 @@ def to_bytes(
     return written
 
 
+def find_texts(origins: Int32s, count: int, offsets: Int64s, texts: int, firsts: Int64s) -> int:
+    """Write where each text's symbols start. A text has about as many as it has characters."""
+    place = firsts[0] = 0
+    for text in range(texts):
+        stop = offsets[text + 1]
+        place = min(count, place + stop - offsets[text])
+        while place > 0 and origins[place - 1] >= stop:
+            place -= 1
+        while place < count and origins[place] < stop:
+            place += 1
+        firsts[text + 1] = place
+    return 0
+
+
 def mark_different(
-    points: Int32s, offsets: Int64s, others: Int32s, other_offsets: Int64s, count: int, out: Flags
+    points: Int32s,
+    offsets: Int64s,
+    values: Int32s,
+    firsts: Int64s,
+    stops: Int64s,
+    spaced: Flags,
+    count: int,
+    different: Flags,
 ) -> int:
-    """Mark each text that is not the same as its counterpart among `others`."""
+    """Mark each text that is not its run of `values`, with a space before the `spaced` ones."""
     for text in range(count):
-        start, other = offsets[text], other_offsets[text]
-        length, same = offsets[text + 1] - start, 0
-        if other_offsets[text + 1] - other == length:
-            while same < length and points[start + same] == others[other + same]:
-                same += 1
-            out[text] = same < length
-        else:
-            out[text] = True
+        at, end, place = offsets[text], offsets[text + 1], firsts[text]
+        while place < stops[text] and at + spaced[place] < end:
+            if (spaced[place] & (points[at] != _SPACE)) | (
+                points[at + spaced[place]] != values[place]
+            ):
+                break
+            at += 1 + spaced[place]
+            place += 1
+        different[text] = at < end or place < stops[text]
     return 0
 
 
@@ -117,8 +140,7 @@ def gather_tokens(
     found: Int32s,
     values: Int32s,
     origins: Int32s,
-    count: int,
-    offsets: Int64s,
+    firsts: Int64s,
     texts: int,
     inserted: int,
     refused: Flags,
@@ -131,21 +153,18 @@ def gather_tokens(
 
     A token that is only the symbol `inserted` gets an empty span.
     """
-    written, place = 0, 0
+    written = 0
     for text in range(texts):
-        before = written
-        while place < count and origins[place] < offsets[text + 1]:
-            if found[place] == REFUSED:
-                refused[text] = True
-            if found[place] != NO_TOKEN:
-                ids[written] = found[place]
-                starts[written] = origins[place]
-                ends[written] = origins[place] + (values[place] != inserted)
-                written += 1
-            elif written > before:
-                ends[written - 1] = origins[place] + 1
-            place += 1
-        if refused[text]:
-            written = before
+        before, is_refused = written, refused[text] != 0
+        # Each symbol is written as a token and kept only if it starts one, which needs no branch.
+        for place in range(firsts[text], firsts[text + 1]):
+            token, origin = found[place], origins[place]
+            is_refused |= token == REFUSED
+            ids[written], starts[written] = token, origin
+            written += token != NO_TOKEN
+            covers = (token == NO_TOKEN) | (values[place] != inserted)
+            ends[max(before, written - 1)] = origin + covers
+        if is_refused:
+            refused[text], written = True, before
         lengths[text] = written - before
     return written

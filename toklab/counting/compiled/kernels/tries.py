@@ -11,7 +11,6 @@ WORD_START, CONTINUATION = 1, 2  # the two roots
 
 _TOKEN, _HAS_CHILDREN = 2, 3
 _FIRST_NODE = 3  # a node's number is this plus the place of its row
-_TIE = 1e-7  # two libraries may parse a score to neighbouring floats, so a tie cannot be called
 
 
 def _find(trie: Int32s, size: int, node: int, symbol: int) -> int:
@@ -99,12 +98,14 @@ def unigram(
     size: int,
     scores: Floats,
     unknown_score: float,
+    tie: float,
     best: Floats,
     origins: Int32s,
     arrivals: Int32s,
     ids: Int32s,
 ) -> int:
-    """Viterbi. A word whose best path takes an unknown character, or hangs on a tie, is refused.
+    """Viterbi. A word is refused if its best path takes an unknown character, or leads another by
+    less than `tie`.
 
     For each end in a word: the `best` score, and the start and id of the token that arrives there.
     """
@@ -120,7 +121,7 @@ def unigram(
                 token = trie[row + _TOKEN] if trie[row] else NO_TOKEN
                 if token != NO_TOKEN or end == place + 1:
                     score = best[place] + (unknown_score if token == NO_TOKEN else scores[token])
-                    if abs(score - best[end]) < _TIE:
+                    if abs(score - best[end]) < tie:
                         arrivals[end] = NO_TOKEN
                     elif score > best[end]:
                         best[end] = score

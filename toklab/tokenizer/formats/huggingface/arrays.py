@@ -76,9 +76,7 @@ class VocabularyArrays:
     def id_of(self, spelling: str) -> int | None:
         """Of two tokens that are spelt alike, the later, as in the library."""
         ids, offsets, hashes, rows = self._views
-        code = 0
-        for letter in spelling[:_HASHED]:
-            code = (code + ord(letter) + 1) * _MULTIPLIER % 2**64
+        code = _hash(spelling)
         first, last = bisect_left(hashes, code), bisect_right(hashes, code)
         if last - first > _MOST_COMPARED:
             return self.ids_by_spelling.get(spelling)
@@ -91,11 +89,12 @@ class VocabularyArrays:
     def ids_by_spelling(self) -> dict[str, int]:
         return dict(zip(self.spellings(), self.ids.tolist(), strict=True))
 
-    def rows_within(self, words: Iterable[str]) -> np.ndarray:
-        """The rows of every token that is a substring of one of `words`, and of a few others."""
+    def rows_within(self, words: Iterable[str], prefix: str = "") -> np.ndarray:
+        """The rows of every token that is `prefix` and a substring of a word, and a few others."""
         points = _points("\0".join(words)).astype(np.uint64)
-        codes, found = np.zeros(len(points), np.uint64), [np.zeros(0, np.uint64)]
-        for length in range(min(_HASHED, len(points))):
+        codes = np.full(len(points), _hash(prefix), np.uint64)
+        found = [codes[:1]]
+        for length in range(min(_HASHED - len(prefix), len(points))):
             codes = _extended(codes[: len(points) - length], points[length:])
             found.append(codes)
         wanted = np.sort(np.concatenate(found))
@@ -156,6 +155,13 @@ def _require(is_sound: bool) -> None:
 
 def _points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
+
+
+def _hash(spelling: str) -> int:
+    code = 0
+    for letter in spelling[:_HASHED]:
+        code = (code + ord(letter) + 1) * _MULTIPLIER % 2**64
+    return code
 
 
 def _extended(codes: np.ndarray, points: np.ndarray) -> np.ndarray:

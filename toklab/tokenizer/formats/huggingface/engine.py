@@ -114,6 +114,10 @@ class HuggingFaceEngine(Engine):
         with native_failures("The tokenizers library could not build the model"):
             return self._library.whole().tokenizer
 
+    def library_scores(self) -> Any:
+        """An array of a Unigram model's scores, bit for bit as the library holds them."""
+        return self.derived("library-scores", self._library.scores, of_model=True)
+
     def warm_up(self) -> None:
         self.backend  # noqa: B018
 

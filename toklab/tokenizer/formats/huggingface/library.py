@@ -1,10 +1,11 @@
 """The tokenizers library's object for a file, built in full only once enough text repays that.
 
-Building a large model takes up to seconds and hundreds of megabytes. But BPE and Unigram look up
-nothing except substrings of the words that they are given. So a *subset* of the vocabulary, with
+Building a large model takes up to seconds and hundreds of megabytes. But a model looks up
+nothing except substrings of the words that it is given. So a *subset* of the vocabulary, with
 just those tokens, gives the same tokens, and is built in milliseconds.
 """
 
+import json
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,7 +14,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 import tokenizers
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from toklab.core.cache import WORTH_CACHING
 from toklab.tokenizer.formats.huggingface import specs
@@ -84,7 +85,18 @@ class Library:
         if self._whole is not None or self._budget < 0 or self._file.model_hash in _built:
             return self.whole()
         words = {word for each in self._echo.encode_batch(list(texts)) for word in each.tokens}
-        return self._subset(self._vocabulary.rows_within(words), self._pipeline)
+        wanted = self._vocabulary.rows_within(words)
+        if prefix := self._options.get("continuing_subword_prefix"):
+            wanted = np.append(wanted, self._vocabulary.rows_within(words, prefix))
+        return self._subset(wanted, self._pipeline)
+
+    def scores(self) -> np.ndarray:
+        """A Unigram model's scores as the library reads them, which may be off in the last bit."""
+        written = json.loads(self._file.data, parse_float=str)["model"]["vocab"]
+        vocab = ",".join(f'["a", {score}]' for _, score in written)
+        text = f'{{"model": {{"type": "Unigram", "vocab": [{vocab}]}}}}'
+        read = from_json(tokenizers.Tokenizer.from_str(text).to_str())["model"]["vocab"]
+        return np.array([score for _, score in read], np.float64)
 
     def decode_batch(self, batch: Iterable[Sequence[int]]) -> list[str]:
         id_lists = list(map(list, batch))
@@ -124,6 +136,8 @@ class Library:
         if len(vocabulary.scores):
             unknown = options.get("unk_id")
             return type(unknown) is int and 0 <= unknown < len(vocabulary)
+        if "max_input_chars_per_word" in options and not len(vocabulary.merges):
+            return options.get("type", "WordPiece") == "WordPiece"  # an old file names no type
         if options.get("continuing_subword_prefix") or options.get("end_of_word_suffix"):
             return False
         # A merge of the unknown token or of a fallback byte makes no substring of the text.
@@ -174,9 +188,10 @@ class Library:
             model["vocab"] = list(zip(spellings, vocabulary.scores[ids].tolist(), strict=True))
             model["unk_id"] = int(np.searchsorted(ids, model["unk_id"]))
         else:
+            model["vocab"] = {spelling: number for number, spelling in enumerate(spellings)}
+        if len(vocabulary.merges):
             merges = vocabulary.merges[np.flatnonzero(chosen.take(vocabulary.merges[:, 2]))]
             pairs = np.searchsorted(ids, merges[chosen[merges].all(axis=1), :2])
-            model["vocab"] = {spelling: number for number, spelling in enumerate(spellings)}
             model["merges"] = np.array(spellings, object)[pairs].tolist()
         added = len(outline.get("added_tokens") or ())
         self._budget -= _COST_OF_ENTRY * (len(ids) + len(model.get("merges", ())) + added)
