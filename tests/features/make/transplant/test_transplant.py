@@ -8,7 +8,7 @@ import toklab
 from tests.features.make.embeddings.pytorch import bits_per_byte, llama
 from tests.features.make.workshop.toys import EMBED, weights
 from toklab.cli import main
-from toklab.model import network
+from toklab.model import network, projection
 from toklab.tokenizer.internals import engine_of
 
 ENGLISH = [each.text for each in toklab.udhr("English")]
@@ -66,7 +66,7 @@ def test_rows_are_kept_mapped_by_role_or_predicted_from_the_donor(tokenizers, fo
     np.testing.assert_array_equal(after[list(shared)], before[list(shared.values())])
     fresh = sorted(set(range(new.vocab_size)) - shared.keys())
     assert len(fresh) == done.untrained > 20
-    np.testing.assert_allclose(after[fresh], 0.7 * true_rows[fresh] + 0.3 * means[fresh], atol=0.15)
+    np.testing.assert_allclose(after[fresh], 0.8 * true_rows[fresh] + 0.2 * means[fresh], atol=0.15)
 
     config = json.loads((done.folder / "config.json").read_text())
     assert (config["vocab_size"], config["eos_token_id"]) == (
@@ -74,6 +74,27 @@ def test_rows_are_kept_mapped_by_role_or_predicted_from_the_donor(tokenizers, fo
         new.special_tokens["</s>"],
     )
     assert toklab.load(done).encode(ENGLISH[0]) == new.encode(ENGLISH[0])
+
+
+@pytest.mark.parametrize("widest_search", [1024, 7])
+def test_a_new_token_is_like_its_neighbours_where_no_linear_map_fits(
+    tokenizers, tmp_path, monkeypatch, widest_search
+):
+    """Tokens come in 24 kinds, and the two models' rows for a kind are unrelated."""
+    monkeypatch.setattr(network, "find_spec", lambda name: None)
+    monkeypatch.setattr(projection, "_WIDEST_SEARCH", widest_search)
+    random = np.random.default_rng(0)
+    ours, theirs = random.normal(size=(24, 6)), random.normal(size=(24, 8))
+    pieces = [[engine_of(tok).piece(i) for i in range(tok.vocab_size)] for tok in tokenizers]
+    own_kinds, new_kinds = (np.array([sum(piece) % 24 for piece in each]) for each in pieces)
+    model = with_rows(tmp_path / "model", tokenizers[0], ours[own_kinds])
+    donor = with_rows(tmp_path / "donor", tokenizers[1], theirs[new_kinds])
+
+    done = toklab.transplant(model, donor, tmp_path / "out")
+    fresh = [i for i in engine_of(tokenizers[1]).pieces if pieces[1][i] not in pieces[0]]
+    found, true_rows = weights(done.folder)[EMBED][fresh], ours[new_kinds[fresh]]
+    linear = (theirs @ np.linalg.lstsq(theirs, ours)[0])[new_kinds[fresh]]
+    assert np.linalg.norm(found - true_rows) < 0.5 * np.linalg.norm(linear - true_rows)
 
 
 def test_the_template_comes_along_or_the_result_says_why_not(tokenizers, folders, tmp_path):
