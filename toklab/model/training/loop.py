@@ -180,7 +180,8 @@ def _groupings(lesson: Lesson) -> list[Grouping]:
     counts = Counter(token_id for passage in lesson.train for token_id in passage)
     pieces = [tuple(lesson.pieces.get(i) or [-1 - i]) for i in lesson.ids]
     is_new = [i in lesson.pieces for i in lesson.ids]
-    rarity = [counts[i].bit_length() for i in lesson.ids]
+    # Tokens that the corpus lacks go with those seen once. Alone, they would only be pushed down.
+    rarity = [(counts[i] or 1).bit_length() for i in lesson.ids]
     return [
         Grouping(lesson.ids, _OWN),
         Grouping(is_new, _SHARED),
