@@ -1,4 +1,4 @@
-"""The commands that change or compare tokenizers, as whole processes, on large vocabularies.
+"""The commands whose cost is mostly per vocabulary, as whole processes, on large ones.
 
     python benchmarks/edit_speed.py DATA [--before CHECKOUT] [--only NAME]
 
@@ -17,6 +17,7 @@ from processes import Run, run
 
 import toklab
 
+VOCABULARIES = ("qwen2", "llama-bpe", "gemma-4")
 TRANSFORMERS = """
 import sys
 from transformers import AutoTokenizer
@@ -56,13 +57,19 @@ def main() -> None:
     here, flores = Path(__file__).resolve().parents[1], options.data / "flores/dev"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        qwen, llama = (saved(options.data, name, folder) for name in ("qwen2", "llama-bpe"))
+        qwen, llama, gemma = (saved(options.data, name, folder) for name in VOCABULARIES)
+        three = ["-t", qwen, "-t", llama, "-t", gemma]
         output = ["-o", folder / "out", "--overwrite"]
         jobs = {
             "add-tokens": ["-t", qwen, "mitochondria", *output],
             "diff": ["-t", qwen, "-t", llama],
             "extend": ["-t", qwen, flores / "tha_Thai.txt", *output],
             "prune": ["-t", qwen, flores / "eng_Latn.txt", "--vocab-size", "32000", *output],
+            "report": [*three, "-o", folder / "report.html", "--overwrite"],
+            "overlap": three,
+            "audit": ["-t", gemma],
+            "show": ["-t", gemma, "The quick brown fox jumps over the lazy dog."],
+            "count": ["-t", gemma, flores / "eng_Latn.txt"],
         }
         for name in options.only or jobs:
             command(here, name, *jobs[name])

@@ -73,7 +73,7 @@ def test_the_whole_model_is_built_once_it_pays(real, monkeypatch):
     monkeypatch.setattr(library, "_built", {})
     engine = HuggingFaceEngine(engine_of(real(GPT2)).tokenizer_json())
     assert (engine.encode("Hello world"), engine._library.is_whole) == ([15496, 995], False)
-    engine.encode("Hello world" * 10_000)
+    engine.encode("Hello world" * 20_000)
     assert engine._library.is_whole
 
 

@@ -28,7 +28,7 @@ from toklab.features.make.diff.result import (
     Changes,
     SettingChange,
 )
-from toklab.features.make.diff.tokens import token_changes
+from toklab.features.make.diff.tokens import is_start_of, token_changes
 from toklab.features.make.diff.verdict import judge
 from toklab.features.make.extend.result import ExtensionPlan
 from toklab.features.measure.compare.compare import compare
@@ -87,6 +87,9 @@ def diff(
     ('extends', 'the', 257)
     """
     old, new = None if before is None else load(before), load(after)
+    if old and not is_start_of(engine_of(old), engine_of(new)):
+        for tok in (old, new):  # the search for a difference encodes many short texts
+            engine_of(tok).warm_up()
     with ExitStack() as stack:
         text = stack.enter_context(replayable(read_corpus(corpus)))
         evaluation = Evaluation(text, f"Measured on {text.name}.")

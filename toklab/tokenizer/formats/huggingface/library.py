@@ -21,7 +21,7 @@ from toklab.tokenizer.formats.huggingface import specs
 from toklab.tokenizer.formats.huggingface.file import TokenizerFile
 
 # What a subset costs, in units of the time to build one token or merge of the whole model.
-_COST_OF_SUBSET, _COST_OF_ENTRY, _COST_OF_CHARACTER = 1500.0, 1.0, 2.0
+_COST_OF_SUBSET, _COST_OF_ENTRY, _COST_OF_CHARACTER = 1500.0, 1.0, 0.6
 _COST_OF_DECODING = 0.25  # one id
 # It knows no token, so it returns each word whole.
 _ECHO_MODEL = {"type": "Unigram", "vocab": [[specs.disguise(0, 16), 0.0]], "unk_id": 0}
