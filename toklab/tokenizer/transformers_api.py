@@ -62,6 +62,17 @@ def transformers() -> Any:
     return sys.modules["transformers"]
 
 
+def import_beside() -> None:
+    """Start to import what a save needs, on a thread that runs while kernels or libraries do."""
+
+    def work() -> None:
+        with suppress(Exception):  # the save imports it again, and reports the error
+            transformers().AutoTokenizer  # noqa: B018
+
+    if "transformers" not in sys.modules:
+        threading.Thread(target=work, name="toklab-import").start()
+
+
 def model_class(settings: Settings) -> Any:
     """The tokenizer class that the files name or their model implies, if transformers has it."""
     if not (settings.class_name or settings.model_type):

@@ -29,7 +29,7 @@ def text_documents(
             reading.reject(BadRow(file, true_line(line + within), message_of(problem)))
         else:
             yield Document(piece, group, position, file, line, None, None, ending)
-            position += sum(map(bool, map(str.strip, piece.split("\n")))) if joins_lines else 1
+            position += _filled_lines(piece) if joins_lines else 1
             if blanks is not None:
                 blanks.extend([position] * (ending.count("\n") - 1))
     counts[group] = position
@@ -60,6 +60,11 @@ def _pieces(text: Text, unit: str) -> Iterator[tuple[int, str, str]]:
 
 def _blocks(text: Text) -> Iterator[tuple[int, str, str]]:
     first = 1
-    for lines in text.lines_by_chunk():
-        yield first, "\n".join(lines), "\n"
-        first += len(lines)
+    for block in text.blocks():
+        yield first, block, "\n"
+        first += block.count("\n") + 1
+
+
+def _filled_lines(block: str) -> int:
+    lines = block.split("\n")
+    return len(lines) - lines.count("") - sum(map(str.isspace, lines))

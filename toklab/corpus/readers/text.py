@@ -41,18 +41,22 @@ class Text:
         return RowError(self._decoder.damage())
 
     def lines_by_chunk(self) -> Iterator[list[str]]:
+        return (block.split("\n") for block in self.blocks())
+
+    def blocks(self) -> Iterator[str]:
+        """Runs of whole lines, each without its last line feed."""
         unfinished: list[str] = []
         for chunk in self._chunks:
-            *whole, rest = chunk.split("\n")
-            if whole:
-                whole[0] = "".join([*unfinished, whole[0]])
+            whole, line_feed, rest = chunk.rpartition("\n")
+            if line_feed:
+                block = "".join([*unfinished, whole])
                 unfinished.clear()
-                yield whole
+                yield block
             unfinished.append(rest)
         last = "".join(unfinished)
         unfinished.clear()
         if last:
-            yield [last]
+            yield last
 
     def _with_line_feeds(self, chunks: Iterator[str]) -> Iterator[str]:
         first = next(chunks, "")

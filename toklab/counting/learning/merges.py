@@ -51,9 +51,12 @@ class PairCounts:
         places = len(words.symbols) + 1
         if places > _MOST_SYMBOLS:
             raise ToklabError("The distinct words of this text are too many. Train on a sample.")
-        text = _linked(words.symbols)
+        bind = native.bind if compiled else _interpreted
+        text = np.empty(places * kernels.PLACE, np.int32)
         weights = np.append(words.counts, 0).astype(np.int64)
-        uses = np.bincount(text[:, kernels.SYMBOL], weights[text[:, kernels.WORD]], alphabet)
+        uses, first_pairs = np.zeros((2, alphabet + 1), np.int64)
+        spelt = np.ascontiguousarray(words.symbols, np.int32)
+        bind(kernels.lay_out, text, weights, spelt, uses, first_pairs)(places)
         self._extra = {s: (len(c.encode()) - 1) * int(uses[s]) for s, c in missing.items()}
         self._unmerged = int(uses[1:].sum()) + sum(self._extra.values())
         # The most frequent character is last.
@@ -68,9 +71,9 @@ class PairCounts:
         self._state = np.zeros(kernels.STATE, np.int64)
         self._state[kernels.LEAST] = min_frequency
 
-        bind = native.bind if compiled else _interpreted
-        arrays = (text.ravel(), weights, pairs, pair_uses, symbols, heap, self._state)
-        bind(kernels.count_pairs, *arrays)(places, alphabet)
+        arrays = (text, weights, pairs, pair_uses, symbols, heap, self._state)
+        sorting = (np.cumsum(first_pairs), np.empty(places, np.int32))
+        bind(kernels.count_pairs, *arrays, *sorting)(places, alphabet)
         self._pop = bind(kernels.pop_most_frequent, pairs, heap, self._state)
         self.merge = bind(kernels.merge_pair, *arrays)
 
@@ -149,19 +152,6 @@ class Learner:
             if merge:
                 spellings.append(token)
             yield token, merge
-
-
-def _linked(symbols: np.ndarray) -> np.ndarray:
-    """The kernels' `text`, which opens with a GAP. A GAP belongs to the word after it."""
-    text = np.empty((len(symbols) + 1, kernels.PLACE), np.int32)
-    places = np.arange(len(text), dtype=np.int32)
-    text[0, kernels.SYMBOL] = GAP
-    text[1:, kernels.SYMBOL] = symbols
-    text[:, kernels.NEXT] = places + 1
-    text[:, kernels.PREVIOUS] = places - 1
-    text[:, kernels.PAIR] = NONE
-    text[:, kernels.WORD] = np.cumsum(text[:, kernels.SYMBOL] == GAP, dtype=np.int32) - 1
-    return text
 
 
 def _interpreted(kernel: Callable[..., int], *arrays: np.ndarray) -> Callable[..., int]:

@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,36 @@ def split(texts: Sequence[str], stages: list[Stage]) -> tuple[np.ndarray, np.nda
     if symbols.refused.any():
         symbols.take(np.flatnonzero(~symbols.refused[joined.owners(symbols.origins)]))
     refused = [texts[number] for number in np.flatnonzero(symbols.refused).tolist()]
-    return symbols.values, symbols.words().astype(np.int32), refused
+    return symbols.values, symbols.words(), refused
+
+
+class CountedWords(Mapping[str, int]):
+    """Words end to end, with their counts. BPE reads the arrays, and never needs the strings."""
+
+    def __init__(self, points: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
+        self.points, self.offsets, self.counts = points, offsets, counts
+
+    @classmethod
+    def of(cls, counts: Mapping[str, int]) -> "CountedWords":
+        if isinstance(counts, cls):
+            return counts
+        words = Texts.of(list(counts))
+        return cls(words.points, words.offsets, np.fromiter(counts.values(), np.int64))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_word)
+
+    def __getitem__(self, word: str) -> int:
+        return self._by_word[word]
+
+    @cached_property
+    def _by_word(self) -> dict[str, int]:
+        text, offsets = text_of(self.points), self.offsets.tolist()
+        words = map(text.__getitem__, map(slice, offsets, offsets[1:]))
+        return dict(zip(words, self.counts.tolist(), strict=True))
 
 
 class WordTable:
@@ -54,21 +84,17 @@ class WordTable:
         self._continues = np.empty(1, bool)  # a flag of pieces, which words do not need
         self._size = 0
 
-    def add(self, points: np.ndarray, starts: np.ndarray) -> None:
+    def add(self, points: np.ndarray, starts: np.ndarray, counts: np.ndarray | int = 1) -> None:
         used = self._offsets[self._size]
         if used + len(points) >= len(self._points):
-            self._points = np.resize(self._points, 2 * (used + len(points)) + 1)
+            self._points = _with_room(self._points[:used], 2 * (used + len(points)) + 1)
         if 2 * (self._size + len(starts)) > len(self._slots):
             self._grow(2 * (self._size + len(starts)))
-        counts = np.bincount(self._numbers(points, starts), minlength=self._size)
-        counts[: len(self._counts)] += self._counts
-        self._counts = counts
+        np.add.at(self._counts, self._numbers(points, starts.astype(np.int32)), counts)
 
-    def counts(self) -> dict[str, int]:
-        offsets = self._offsets[: self._size + 1].tolist()
-        text = text_of(self._points[: offsets[-1]])
-        words = map(text.__getitem__, map(slice, offsets, offsets[1:]))
-        return dict(zip(words, self._counts.tolist(), strict=True))
+    def counts(self) -> CountedWords:
+        offsets = self._offsets[: self._size + 1].copy()
+        return CountedWords(self._points[: offsets[-1]], offsets, self._counts[: self._size])
 
     def _grow(self, least: int) -> None:
         """The words are added again in order, and so keep their numbers."""
@@ -76,6 +102,7 @@ class WordTable:
         slots = 1 << least.bit_length()
         self._slots, self._offsets = np.zeros((2, slots), np.int64)
         self._continues = np.empty(slots, bool)
+        self._counts = _with_room(self._counts[: self._size], slots)
         self._size = 0
         self._numbers(self._points, starts)
 
@@ -90,3 +117,10 @@ class WordTable:
             numbers,
         )
         return numbers
+
+
+def _with_room(values: np.ndarray, size: int) -> np.ndarray:
+    """Followed by zeros, which take no memory until they are written."""
+    longer = np.zeros(size, values.dtype)
+    longer[: len(values)] = values
+    return longer

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from toklab.conversations.sandbox.processes import warm_up
 from toklab.core.errors import ToklabError, notice
 from toklab.core.files import check_free
 from toklab.core.messages import Message, Option
@@ -20,7 +21,9 @@ from toklab.corpus.training.arguments import corpus_to_learn
 from toklab.corpus.training.holdout import hold_out, with_other_languages
 from toklab.features.make.edit import Edit, Job
 from toklab.features.make.embeddings.result import ModelCheck
+from toklab.tokenizer.internals import settings_of
 from toklab.tokenizer.tokenizer import Tokenizer
+from toklab.tokenizer.transformers_api import import_beside
 
 _WITH_MODEL = Option("with_model")
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin", "?_*/*.safetensors")  # last: 0_StaticEmbedding/
@@ -103,6 +106,7 @@ def run_edit(
         if model and model.check:
             job = _with_unseen_text(job)
 
+        _warm_up(job, saves=output is not None and not model, reports=report)
         tok = edit.make(job)
         folder_name = output.folder.resolve().name if output else None
         tok = tok.with_name(name or folder_name or tok.name)
@@ -126,6 +130,14 @@ def _check_output(edit: Edit, job: Job, output: Output) -> None:
             require_checkable(first)
     elif not edit.keeps_ids:
         output.refuse_other_ids(can_fit_model=edit.inputs > 0)
+
+
+def _warm_up(job: Job, *, saves: bool, reports: bool) -> None:
+    """Start what the save and the report's audit will need, beside the work."""
+    if reports and (not job.inputs or any(settings_of(tok).chat_templates for tok in job.inputs)):
+        warm_up()
+    if saves:
+        import_beside()
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Keep the counts of neighbouring pairs while BPE merges them.
 
-All the words stand in one linked list, `text`, with a GAP between them. A pair is numbered when the
+All the words stand in one array, `text`, with a GAP between them. A pair is numbered when the
 newer of its two symbols is made, and can only get rarer after that. So no hash table is needed, and
 the heap is corrected lazily. Each array holds records, whose fields are named below.
 """
@@ -9,24 +9,49 @@ from toklab.counting.compiled.kernels import Int32s, Int64s
 
 GAP, NONE = 0, -1
 
-# text: a place. PAIR is the pair that starts there.
-PLACE = 5
-SYMBOL, NEXT, PREVIOUS, PAIR, WORD = range(PLACE)
+# text: a place. A symbol stands at its first and last place. PAIR is the pair that starts there.
+PLACE = 3
+SYMBOL, PAIR, WORD = range(PLACE)
 # pairs: KEY holds the left symbol above the right one, and LAST_USE starts its list in `uses`.
 PAIR_SIZE = 3
 COUNT, KEY, LAST_USE = range(PAIR_SIZE)
 # uses: a place where a pair once stood, and the pair's use before that.
 USE = 2
 AT, EARLIER = range(USE)
-# symbols: the pairs numbered with a symbol, and its latest pair with a newer one on either side.
-SYMBOL_SIZE = 4
-FIRST_PAIR, END_PAIR, AS_LEFT, AS_RIGHT = range(SYMBOL_SIZE)
+# symbols: the pairs numbered with a symbol, its latest pair with a newer one on either side, and
+# how many places it covers.
+SYMBOL_SIZE = 5
+FIRST_PAIR, END_PAIR, AS_LEFT, AS_RIGHT, LENGTH = range(SYMBOL_SIZE)
 # heap: a pair with its COUNT and KEY as they were when it was queued.
 ENTRY = 3
 QUEUED_PAIR = 2
 # state: how much of each array is filled, the least count worth queueing, and the tokens saved.
 STATE = 5
 PAIRS, USES, QUEUED, LEAST, SAVED = range(STATE)
+
+
+def lay_out(
+    text: Int32s, weights: Int64s, spelt: Int32s, totals: Int64s, newest: Int64s, places: int
+) -> int:
+    """Fill `text` with a GAP and then `spelt`. A GAP belongs to the word after it.
+
+    For each symbol, `totals` gets how often it occurs, and `newest` in how many places it is the
+    newer of a pair.
+    """
+    word, before = -1, GAP
+    for place in range(places):
+        symbol, record = spelt[place - 1] if place else GAP, place * PLACE
+        word += symbol == GAP
+        text[record + SYMBOL], text[record + PAIR], text[record + WORD] = symbol, NONE, word
+        totals[symbol] += weights[word]
+        newest[_newer(before, symbol)] += 1
+        before = symbol
+    return 0
+
+
+def _newer(left: int, right: int) -> int:
+    """GAP where there is no pair."""
+    return max(left, right) if min(left, right) != GAP else GAP
 
 
 def count_pairs(
@@ -37,25 +62,26 @@ def count_pairs(
     symbols: Int32s,
     heap: Int64s,
     state: Int64s,
+    ends: Int64s,
+    order: Int32s,
     places: int,
     alphabet: int,
 ) -> int:
-    """Number the first pairs, as if the symbols of the alphabet were made one after another."""
-    # Until its turn, a symbol's END_PAIR starts a list of places, which is linked through PAIR.
+    """Number the first pairs, as if the symbols of the alphabet were made one after another.
+
+    The places are first sorted into `order` by their newer symbol, whose share `ends` there.
+    """
     for place in range(places - 1):
-        left, right = text[place * PLACE + SYMBOL], text[(place + 1) * PLACE + SYMBOL]
-        if left != GAP and right != GAP:
-            head = max(left, right) * SYMBOL_SIZE + END_PAIR
-            text[place * PLACE + PAIR] = symbols[head]
-            symbols[head] = place
+        newer = _newer(text[place * PLACE + SYMBOL], text[(place + 1) * PLACE + SYMBOL])
+        ends[newer] -= 1
+        order[ends[newer]] = place
     for symbol in range(alphabet):
+        symbols[symbol * SYMBOL_SIZE + LENGTH] = 1
+    for symbol in range(GAP + 1, alphabet):
         symbols[symbol * SYMBOL_SIZE + FIRST_PAIR] = state[PAIRS]
-        place = symbols[symbol * SYMBOL_SIZE + END_PAIR]
-        while place != NONE:
-            following = text[place * PLACE + PAIR]
-            weight = weights[text[place * PLACE + WORD]]
-            _add_use(text, pairs, uses, symbols, state, place, symbol, weight)
-            place = following
+        for turn in range(ends[symbol], ends[symbol + 1]):
+            weight = weights[text[order[turn] * PLACE + WORD]]
+            _add_use(text, pairs, uses, symbols, state, order[turn], symbol, weight)
         _queue_new_pairs(pairs, symbols, heap, state, symbol)
     return 0
 
@@ -91,19 +117,28 @@ def merge_pair(
             pair, use = candidate, pairs[candidate * PAIR_SIZE + LAST_USE]
             break
     symbols[new * SYMBOL_SIZE + FIRST_PAIR] = state[PAIRS]
+    length = symbols[left * SYMBOL_SIZE + LENGTH] + symbols[right * SYMBOL_SIZE + LENGTH]
+    symbols[new * SYMBOL_SIZE + LENGTH] = length
     while use != NONE:
         place, use = uses[use * USE + AT], uses[use * USE + EARLIER]
         # In a run such as `aaa`, merging goes from the left.
-        while (
-            text[place * PLACE + PAIR]
-            == pair
-            == text[text[place * PLACE + PREVIOUS] * PLACE + PAIR]
-        ):
-            place = text[place * PLACE + PREVIOUS]
+        while text[place * PLACE + PAIR] == pair and left == right:
+            before = _previous(text, symbols, place)
+            if text[before * PLACE + PAIR] != pair:
+                break
+            place = before
         while text[place * PLACE + PAIR] == pair:
             place = _merge_at(text, weights, pairs, uses, symbols, state, place, new)
     _queue_new_pairs(pairs, symbols, heap, state, new)
     return 0
+
+
+def _next(text: Int32s, symbols: Int32s, place: int) -> int:
+    return place + symbols[text[place * PLACE + SYMBOL] * SYMBOL_SIZE + LENGTH]
+
+
+def _previous(text: Int32s, symbols: Int32s, place: int) -> int:
+    return place - symbols[text[(place - 1) * PLACE + SYMBOL] * SYMBOL_SIZE + LENGTH]
 
 
 def _merge_at(
@@ -118,14 +153,12 @@ def _merge_at(
 ) -> int:
     """Merge the pair that starts at `first`, and return the place after it."""
     weight = weights[text[first * PLACE + WORD]]
-    before, second = text[first * PLACE + PREVIOUS], text[first * PLACE + NEXT]
-    after = text[second * PLACE + NEXT]
+    before, second = _previous(text, symbols, first), _next(text, symbols, first)
+    after = first + symbols[new * SYMBOL_SIZE + LENGTH]
     _drop_use(text, pairs, before, weight)
     _drop_use(text, pairs, first, weight)
     _drop_use(text, pairs, second, weight)
-    text[first * PLACE + SYMBOL] = new
-    text[first * PLACE + NEXT] = after
-    text[after * PLACE + PREVIOUS] = first
+    text[first * PLACE + SYMBOL] = text[(after - 1) * PLACE + SYMBOL] = new
     if text[before * PLACE + SYMBOL] != GAP:
         _add_use(text, pairs, uses, symbols, state, before, new, weight)
     if text[after * PLACE + SYMBOL] != GAP:
@@ -153,7 +186,7 @@ def _add_use(
 ) -> None:
     """Count the pair that starts at `place`, one of whose symbols is the `newest`."""
     left = text[place * PLACE + SYMBOL]
-    right = text[text[place * PLACE + NEXT] * PLACE + SYMBOL]
+    right = text[_next(text, symbols, place) * PLACE + SYMBOL]
     slot = right * SYMBOL_SIZE + AS_RIGHT if left == newest else left * SYMBOL_SIZE + AS_LEFT
     if symbols[slot] < symbols[newest * SYMBOL_SIZE + FIRST_PAIR]:  # its first use
         symbols[slot] = state[PAIRS]

@@ -1,7 +1,7 @@
 """How many tokens to add: the held-out saving at each number, from one training."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from toklab.core.errors import ToklabError
@@ -154,7 +154,7 @@ def _tokens_at_each_size(engine: HuggingFaceEngine, learnt: Learnt, uses: list[i
 def _floors(engine: HuggingFaceEngine, corpus: Corpus) -> tuple[int, int | None]:
     """The pre-tokens of the corpus, and those with marks joined if that makes a difference."""
 
-    def pre_tokens(each: HuggingFaceEngine) -> dict[str, int]:
+    def pre_tokens(each: HuggingFaceEngine) -> Mapping[str, int]:
         text = TrainingText(corpus, each.special_tokens)
         return count_words(text, word_splitter(each), each.skeleton.normalizer)
 

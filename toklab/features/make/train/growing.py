@@ -11,7 +11,8 @@ from toklab.core.progress import Advance
 from toklab.core.tokens import is_whole
 from toklab.counting.compiled.kernels.learning import GAP
 from toklab.counting.learning.merges import CutWords, Learner
-from toklab.metrics.arrays import points_of
+from toklab.counting.learning.words import CountedWords
+from toklab.metrics.arrays import distinct
 from toklab.tokenizer.formats.huggingface.spellings import BYTE_TOKEN, read_bytes
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft
 
@@ -33,14 +34,16 @@ def grow(
     `costs` is as in `Learner`. No new token spans more than `most_words` words.
     """
     advance(0, new_tokens)
-    cutter = _Cutter(draft, [*words.values(), *(costs or {}).values()])
+    languages = {name: CountedWords.of(counts) for name, counts in words.items()}
+    costed = {name: CountedWords.of(counts) for name, counts in (costs or {}).items()}
+    cutter = _Cutter(draft, [*languages.values(), *costed.values()])
     learner = Learner(
-        {name: cutter.cut(counts) for name, counts in words.items()},
+        {name: cutter.cut(counted) for name, counted in languages.items()},
         cutter.spellings,
         draft.vocab,
         new_tokens=new_tokens,
         min_frequency=min_frequency,
-        costs={name: cutter.cut(counts) for name, counts in (costs or {}).items()},
+        costs={name: cutter.cut(counted) for name, counted in costed.items()},
     )
     for done, (token, merge) in enumerate(learner.learn(partial(_joined, draft, most_words)), 1):
         draft.add(token)
@@ -56,13 +59,13 @@ class _Cutter:
     Characters that the vocabulary lacks are numbered after its tokens.
     """
 
-    def __init__(self, draft: Draft, texts: Sequence[Mapping[str, int]]) -> None:
+    def __init__(self, draft: Draft, texts: Sequence[CountedWords]) -> None:
         self._draft = draft
         self._ids = dict(draft.vocab)
         notation = draft.notation
         has_word_marks = bool(notation.prefix or notation.suffix)
         if not has_word_marks:
-            used = np.flatnonzero(np.bincount(points_of("".join(map("".join, texts)))))
+            used = distinct(np.concatenate([distinct(words.points) for words in texts]))
             missing = [letter for letter in map(chr, used) if letter not in draft.vocab]
             self._ids |= {letter: token_id for token_id, letter in enumerate(missing, draft.size)}
         self._is_alphabet = not (has_word_marks or draft.merges or draft.model.get("ignore_merges"))
@@ -74,19 +77,19 @@ class _Cutter:
         barred = self._ids.keys() & {draft.model.get("unk_token"), *draft.added}
         self._symbols[[self._ids[token] + 1 for token in barred]] = GAP
 
-    def cut(self, counts: Mapping[str, int]) -> CutWords:
-        ids, lengths = self._letters(counts) if self._is_alphabet else self._tokens(counts)
-        ends = np.cumsum(lengths)
-        symbols = np.insert(self._symbols[ids + 1], ends, GAP)
+    def cut(self, words: CountedWords) -> CutWords:
+        symbols, ends = self._letters(words) if self._is_alphabet else self._tokens(words)
         # A barred token cuts its word in two, and each part has the word's count.
-        owners = np.searchsorted(ends + np.arange(len(ends)), np.flatnonzero(symbols == GAP))
-        return CutWords(symbols, np.fromiter(counts.values(), np.int64, len(counts))[owners])
+        split = np.searchsorted(ends, np.flatnonzero(symbols == GAP), "right")
+        counts = np.insert(words.counts, split, words.counts[split])
+        return CutWords(np.insert(symbols, ends, GAP), counts)
 
-    def _letters(self, words: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _letters(self, words: CountedWords) -> tuple[np.ndarray, np.ndarray]:
+        """The symbols, and where each word ends among them."""
         letters = {ord(token): token_id for token, token_id in self._ids.items() if len(token) == 1}
         by_point = np.zeros(max(letters) + 1, np.int32)
-        by_point[list(letters)] = list(letters.values())
-        return by_point[points_of("".join(words))], np.fromiter(map(len, words), np.int64)
+        by_point[list(letters)] = self._symbols[1:][list(letters.values())]
+        return by_point[words.points], words.offsets[1:]
 
     def _tokens(self, words: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
         whole = self._draft.vocab if self._draft.model.get("ignore_merges") else {}
@@ -94,7 +97,8 @@ class _Cutter:
             [whole[word]] if word in whole else [token.id for token in self._model.tokenize(word)]
             for word in words
         ]
-        return np.fromiter(chain.from_iterable(cut), np.int32), np.fromiter(map(len, cut), np.int64)
+        ids = np.fromiter(chain.from_iterable(cut), np.int32)
+        return self._symbols[ids + 1], np.cumsum(np.fromiter(map(len, cut), np.int64))
 
     @cached_property
     def _model(self) -> models.BPE:

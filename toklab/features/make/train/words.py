@@ -1,8 +1,9 @@
 """The pre-tokens of a training text with their counts, which is all that a model learns from."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cached_property, partial
 from typing import Any
 
 from toklab.corpus.training.passages import TrainingText
@@ -11,10 +12,11 @@ from toklab.counting.learning import words as compiled
 from toklab.features.make.train.pipeline import TextRules
 from toklab.features.make.train.trainers import count_by_library
 
-GroupCounts = dict[str, Counter[str]]
+GroupCounts = Mapping[str, Mapping[str, int]]
 
 _BATCH_CHARACTERS = 300_000  # text that never fills a batch is not worth compiling the kernels for
 _LIBRARY_BATCH_CHARACTERS = 8_000_000
+_THREADS = 2  # one splits while the other fills the table
 
 
 class Words:
@@ -27,7 +29,7 @@ class Words:
         self.pipeline = pipeline
         self._counts = counts
 
-    def counts(self) -> Mapping[str, Mapping[str, int]]:
+    def counts(self) -> GroupCounts:
         """By group, or all under "" if the text does not keep its groups apart."""
         if self._counts is None:
             [self._counts] = count_together(self.text, [self.pipeline])
@@ -45,7 +47,9 @@ def count_together(text: TrainingText, pipelines: Sequence[TextRules]) -> list[G
     return [counter.counts() for counter in counters]
 
 
-def count_words(texts: Iterable[str], pre_tokenizer: Any, normalizer: Any = None) -> dict[str, int]:
+def count_words(
+    texts: Iterable[str], pre_tokenizer: Any, normalizer: Any = None
+) -> Mapping[str, int]:
     """How often each pre-token occurs. The two steps are objects of the `tokenizers` library."""
     counter = _WordCounter(pre_tokenizer, normalizer)
     for text in texts:
@@ -54,14 +58,19 @@ def count_words(texts: Iterable[str], pre_tokenizer: Any, normalizer: Any = None
 
 
 class _WordCounter:
-    """Counts in batches: on the kernels where they have the pre-tokenizer, else by the library."""
+    """Counts in batches: on the kernels where they have the pre-tokenizer, else by the library.
+
+    While the caller reads on, each batch is split on a thread of its own.
+    """
 
     def __init__(self, pre_tokenizer: Any, normalizer: Any) -> None:
         self._pre_tokenizer, self._normalizer = pre_tokenizer, normalizer
         self._waiting: defaultdict[str, list[str]] = defaultdict(list)
         self._characters = 0
         self._tables: defaultdict[str, compiled.WordTable] = defaultdict(compiled.WordTable)
-        self._counts: GroupCounts = {}
+        self._counts: dict[str, Counter[str]] = {}  # by the library
+        self._pool = ThreadPoolExecutor(_THREADS, "toklab-words")
+        self._running: deque[Future[None]] = deque()
 
     def add(self, text: str, group: str) -> None:
         self._waiting[group].append(text)
@@ -73,11 +82,12 @@ class _WordCounter:
 
     def counts(self) -> GroupCounts:
         self._count_waiting(self._stages if self._tables else None)
+        self._wait(leaving=0)
+        self._pool.shutdown()
         for group, table in self._tables.items():
-            counts = Counter(table.counts())
-            counts.update(self._counts[group])
-            self._counts[group] = counts
-        return self._counts
+            rest = compiled.CountedWords.of(self._counts[group])
+            table.add(rest.points, rest.offsets, rest.counts)
+        return {**self._counts, **{group: table.counts() for group, table in self._tables.items()}}
 
     @cached_property
     def _stages(self) -> list[Stage] | None:
@@ -85,13 +95,32 @@ class _WordCounter:
 
     def _count_waiting(self, stages: list[Stage] | None) -> None:
         for group, texts in self._waiting.items():
-            counts, normalizer = self._counts.setdefault(group, Counter()), self._normalizer
+            counts = self._counts.setdefault(group, Counter())
             if stages:
-                texts = list(map(normalizer.normalize_str, texts)) if normalizer else texts
-                points, starts, texts = compiled.split(texts, stages)
-                self._tables[group].add(points, starts)
-                normalizer = None
-            if texts:
-                counts.update(count_by_library(texts, self._pre_tokenizer, normalizer))
+                work = partial(self._count, texts, stages, self._tables[group], counts)
+                self._running.append(self._pool.submit(work, list(self._running)))
+                self._wait(leaving=2 * _THREADS)
+            else:
+                counts.update(count_by_library(texts, self._pre_tokenizer, self._normalizer))
         self._waiting.clear()
         self._characters = 0
+
+    def _count(
+        self,
+        texts: list[str],
+        stages: list[Stage],
+        table: compiled.WordTable,
+        counts: Counter[str],
+        earlier: list[Future[None]],
+    ) -> None:
+        if self._normalizer:
+            texts = list(map(self._normalizer.normalize_str, texts))
+        points, starts, refused = compiled.split(texts, stages)
+        wait(earlier)  # a table takes one batch at a time, and in order
+        table.add(points, starts)
+        if refused:
+            counts.update(count_by_library(refused, self._pre_tokenizer, None))
+
+    def _wait(self, leaving: int) -> None:
+        while len(self._running) > leaving:
+            self._running.popleft().result()
