@@ -19,6 +19,15 @@ def cold_app(start_app, real, tmp_path):
     return start_app(env=offline | cold)
 
 
+def test_a_hosts_tokenizer_with_a_catalogue_name_has_its_own_row(visit, start_app, real, tmp_path):
+    real("tiktoken:o200k_base")
+    offline = {"HF_HUB_OFFLINE": 1, "HF_HOME": tmp_path, "HF_HUB_CACHE": tmp_path / "hub"}
+    page = visit(start_app(env=offline | {"TOKLAB_TOKENIZERS": "gpt-4o=bytes"}), tab="leaderboard")
+    row = page.locator("#tl-leaderboard-result tr", has_text="gpt-4o (yours)")
+    size = sum(len(document.text.encode()) for document in toklab.udhr("Hindi"))
+    expect(row).to_contain_text(f"{size:,}", timeout=120_000)
+
+
 def choose(page, label, option, key="Enter"):
     menu = page.locator("#tl-tab-leaderboard").get_by_role("combobox", name=label, exact=True)
     menu.click()

@@ -30,6 +30,7 @@ from toklab.features.measure.leaderboard import view
 from toklab.features.measure.leaderboard.counts import Counts, cached_counts, counts_of
 from toklab.features.measure.leaderboard.leaderboard import Board, language_names
 from toklab.features.measure.leaderboard.result import Leaderboard, Standing
+from toklab.tokenizer.internals import origin_of
 from toklab.tokenizer.loading import catalogue
 
 _BY_LANGUAGE, _BY_TOKENIZER = "One language", "One tokenizer"
@@ -68,7 +69,7 @@ def build(tab: Tab) -> None:
 
     def draw(visitor: Visitor, found: Counted) -> Content:
         result, name = _ranking(shared.opened(), visitor, found)
-        link = partial(_button, _picked_rows(visitor))
+        link = partial(_button, visitor, _picked_rows(visitor))
         return outline.html(view.outline(result, tokenizer=name, link=link))
 
     def export(visitor: Visitor, progress: Advance, found: Counted) -> Path:
@@ -94,7 +95,12 @@ def _row_name(visitor: Visitor, source: str) -> str:
 
 
 def _entry(visitor: Visitor, source: str) -> catalogue.Entry | None:
-    return None if source in visitor.picks.own else catalogue.find(source)
+    """None for a tokenizer of the visitor's or the host's that only has an entry's name."""
+    entry = catalogue.find(source)
+    offered = visitor.workspace.store.offered.get(source)
+    if offered is not None and catalogue.find(origin_of(offered).source or "") != entry:
+        return None
+    return None if source in visitor.picks.own else entry
 
 
 def _picked_rows(visitor: Visitor) -> dict[str, str]:
@@ -179,15 +185,16 @@ def _check_not_empty(result: Leaderboard, name: str | None) -> None:
         raise ToklabError("No tokenizer could be ranked. ", result.failures[0].message)
 
 
-def _button(picked: dict[str, str], figure: str, row: Standing) -> Markup:
+def _button(visitor: Visitor, picked: dict[str, str], figure: str, row: Standing) -> Markup:
     entry = catalogue.find(row.tokenizer)
+    source = entry and (entry.name if _entry(visitor, entry.name) else entry.source)
     return tag(
         "button",
         figure,
         type="button",
         class_="tl-button",
         aria_expanded="false",
-        data_sentence=picked.get(row.tokenizer, entry and entry.name),
+        data_sentence=picked.get(row.tokenizer, source),
         data_language=row.language,
         data_chosen=row.tokenizer in picked,
     )
