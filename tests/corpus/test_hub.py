@@ -91,6 +91,13 @@ def test_a_sample_is_spread_stated_and_downloaded_once(hub):
     assert sum(1 for _ in start_rows(read_corpus("alice/big"))) == 32_000  # as a trainer sees it
 
 
+@pytest.mark.parametrize("option", [{"unit": "paragraph"}, {"encoding": "cp1251"}])
+def test_an_option_that_parquet_cannot_use_is_named(hub, option):
+    hub.seed("alice/data", files_of("shards"), kind="dataset")
+    with pytest.warns(ToklabWarning, match="has no effect"):
+        read_corpus("alice/data", **option)
+
+
 def test_a_revision_is_kept_and_each_config_is_a_group(hub, cli):
     first = hub.seed("alice/data", files_of("card"), kind="dataset")
     hub.seed("alice/data", {"th/a.parquet": table("new.parquet")}, kind="dataset")

@@ -22,7 +22,7 @@ from toklab.corpus.options import ENCODING, FORMAT, SAMPLE_ROWS, UNIT, Options
 from toklab.corpus.passes import Part
 from toklab.corpus.readers.columns import find_column
 from toklab.corpus.readers.file_parts import FilePart
-from toklab.corpus.readers.formats import TABLE_FORMATS
+from toklab.corpus.readers.formats import TABLE_FORMATS, named_format
 from toklab.corpus.readers.memory import memory_part
 from toklab.corpus.spooling import is_replayable
 from toklab.corpus.subsets import CorpusPart
@@ -197,8 +197,8 @@ def _made(make: Callable[[Options, ReadLog], Corpus], options: Options) -> Corpu
     log = ReadLog()
     corpus = make(options, log)
     files = [part for part in corpus._parts if isinstance(part, FilePart)]
-    is_on_hub = any(hasattr(part, "address") for part in corpus._parts)
-    notes = (*log.notes, *(() if is_on_hub else _unused_options(files, options)))
+    on_hub = [name for part in corpus._parts for name in getattr(part, "files", ())]
+    notes = (*log.notes, *_unused_options(files, on_hub, options))
     for note in notes:
         notice(note)
     if any(file.format in TABLE_FORMATS for file in files):
@@ -217,15 +217,18 @@ def _can_be_read(make: Callable[[Options, ReadLog], Corpus], options: Options) -
     return True
 
 
-def _unused_options(files: list[FilePart], options: Options) -> Iterator[Message]:
+def _unused_options(
+    files: list[FilePart], on_hub: list[str], options: Options
+) -> Iterator[Message]:
     formats = {file.format for file in files}
+    formats |= {options.format or named_format(name) for name in on_hub}
     if options.unit and formats <= set(TABLE_FORMATS):
         yield Message("A document is a row here, so ", UNIT, " has no effect: it cuts plain files.")
     if options.encoding and formats <= {"parquet", "spreadsheet"}:
         yield Message("There is no file of text here, so ", ENCODING, " has no effect.")
-    if options.sample_rows:
+    if options.sample_rows and not on_hub:
         yield Message("This is no data set on the Hub, so ", SAMPLE_ROWS, " has no effect.")
-    if options.format and not files:
+    if options.format and not formats:
         yield Message("There is no file here, so ", FORMAT, " has no effect.")
 
 
