@@ -1,6 +1,7 @@
 """One reader of dialects serves chat, the audit and the corpus readers."""
 
 import json
+from datetime import datetime
 
 import pandas as pd
 import pytest
@@ -61,3 +62,10 @@ def test_chat_says_what_it_leaves_of_a_row(cli, tmp_path):
     (tmp_path / "row.json").write_text(json.dumps(row))
     run = cli("chat", tmp_path / "row.json", "-t", "bytes", "--template", "plain")
     assert ("chosen side" in run.err, "--var" in run.err) == (True, True)
+
+
+def test_a_date_in_a_parquet_row_is_rendered_as_its_text(tmp_path):
+    turn = say("user", "When?") | {"sent": datetime(2024, 5, 6, 7, 8)}
+    pd.DataFrame({"messages": [[turn]]}).to_parquet(tmp_path / "rows.parquet")
+    [document] = toklab.read_corpus(tmp_path / "rows.parquet")
+    assert document.messages[0]["sent"] == "2024-05-06 07:08:00"
