@@ -38,13 +38,17 @@ def context_of(model: Checkpoint) -> int | None:
     return context if isinstance(context, int) and context > 0 else None
 
 
-def start_id(model: Checkpoint) -> int:
+def start_token(model: Checkpoint) -> str:
     """The token that the first of a passage is predicted from."""
-    tokenizer = model.tokenizer
-    text = tokenizer.roles.get("bos_token") or tokenizer.roles.get("eos_token")
+    roles = model.tokenizer.roles
+    text = roles.get("bos_token") or roles.get("eos_token")
     if text is None:
         raise ToklabError(f"{model.name} has no BOS or EOS token to start a text with. Set one.")
-    return tokenizer.special_tokens[text]
+    return text
+
+
+def start_id(model: Checkpoint) -> int:
+    return model.tokenizer.special_tokens[start_token(model)]
 
 
 def skeleton(model: Checkpoint) -> Any:

@@ -11,7 +11,7 @@ from toklab.core.errors import ToklabError, notice
 from toklab.model.checkpoint import Checkpoint, comes_with_model, open_checkpoint
 from toklab.model.configs import configured_rows
 from toklab.model.projection import projection
-from toklab.model.rows import Source, looked_up_rows, new_rows
+from toklab.model.rows import Refine, Source, looked_up_rows, new_rows
 from toklab.model.tensors import FLOATS, Replacement, Tensor
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
@@ -30,6 +30,7 @@ class RowPlan:
     new_ids: dict[int, int]  # of the base's tokens, those without a row included
     by_role: dict[int, int]  # new special tokens, and the old ids whose rows they get
     transplanted: bool
+    predicted: bool  # whether the donor's embeddings went into the new rows
 
     @property
     def source(self) -> Source:
@@ -84,16 +85,22 @@ def plan_rows(
         for checkpoint, mapping, weight in zip(checkpoints, maps, weights, strict=True)
     ]
     sources[0].own[list(by_role)] = list(by_role.values())
+    refine = {
+        name: projection(base.tensors[name], sources[0], lender, part)
+        for name, part in base.by_token.items()
+        if lender and part in ("input", "output")
+    }
     replacements = {
-        name: replacement_of(base.tensors[name], checkpoints, sources, slerp=slerp, donor=lender)
+        name: replacement_of(base.tensors[name], checkpoints, sources, slerp, refine.get(name))
         for name in base.by_token
     }
     # Ids in the config files may name tokens that have no row, such as an image placeholder.
     old = engine_of(base.tokenizer)
     without_row = id_map(old, engine, range(base.rows)) if old.size > base.rows else {}
     heirs = {old_id: new_id for new_id, old_id in reversed(by_role.items())}
+    new_ids = heirs | maps[0] | without_row
     return RowPlan(
-        replacements, sources, fresh, heirs | maps[0] | without_row, by_role, donor is not None
+        replacements, sources, fresh, new_ids, by_role, donor is not None, any(refine.values())
     )
 
 
@@ -103,7 +110,7 @@ def _embeddings_of(donor: Tokenizer) -> Checkpoint | None:
     try:
         return open_checkpoint(donor, embeddings_only=True)
     except ToklabError as error:
-        notice("New rows start from their pieces alone, without the donor's embeddings. ", error)
+        notice("The donor's embeddings cannot be read. ", error)
         return None
 
 
@@ -187,9 +194,8 @@ def replacement_of(
     tensor: Tensor,
     checkpoints: list[Checkpoint],
     sources: list[Source],
-    *,
     slerp: bool,
-    donor: Checkpoint | None = None,
+    refine: Refine | None,
 ) -> Replacement:
     base, rows = checkpoints[0], len(sources[0].own)
     shape = (rows, *tensor.shape[1:]) if tensor.shape[0] == base.rows else (1, rows)
@@ -208,7 +214,4 @@ def replacement_of(
                 f"{checkpoint.name} has {other.shape}. Only models of one width can be combined."
             )
         lent.append((source, other))
-    refine = None
-    if donor and part in ("input", "output"):
-        refine = projection(tensor, sources[0], donor, part)
     return Replacement(shape, new_rows(tensor, lent, slerp=slerp, refine=refine))

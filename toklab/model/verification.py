@@ -66,7 +66,7 @@ def _compare_outputs(base: Checkpoint, written: Checkpoint, copied: Mapping[int,
         (found - expected).abs().max() <= tolerance * expected.abs().max()
     ):
         raise ToklabError("Given tokens that both have, it does not give the original's outputs.")
-    return "It opens in transformers, and reads the old tokens as before."
+    return "It opens in transformers, and its copied rows give the original's outputs."
 
 
 def _outputs(network: Any, ids: list[int], rows: int) -> Any:

@@ -66,6 +66,8 @@ def test_rows_are_kept_mapped_by_role_or_predicted_from_the_donor(tokenizers, fo
     np.testing.assert_array_equal(after[list(shared)], before[list(shared.values())])
     fresh = sorted(set(range(new.vocab_size)) - shared.keys())
     assert len(fresh) == done.untrained > 20
+    assert "predicted from the donor's" in str(done)
+    assert "pieces alone" in str(bare)
     np.testing.assert_allclose(after[fresh], 0.8 * true_rows[fresh] + 0.2 * means[fresh], atol=0.15)
 
     config = json.loads((done.folder / "config.json").read_text())
@@ -131,3 +133,14 @@ def test_the_trained_result_is_a_draft_model_for_the_donor(tokenizers, tmp_path)
     prompt = torch.tensor([tokenizers[1].encode("Everyone has")])
     alone = large.generate(prompt, max_new_tokens=12)
     assert large.generate(prompt, max_new_tokens=12, assistant_model=draft).equal(alone)
+
+
+@pytest.mark.slow
+def test_both_models_are_measured_from_the_same_start_token(tokenizers, tmp_path):
+    """Only the role of BOS moves, so the model is as good as it was."""
+    own = tokenizers[0].add_special_tokens(["<|endoftext|>"])
+    model = llama(tmp_path / "model", own)
+    donor = own.add_special_tokens(bos_token="<|endoftext|>")
+    [row] = toklab.transplant(model, donor, tmp_path / "out", held_out=ENGLISH[1:4]).check.rows
+    assert row.bits_per_byte_before == pytest.approx(row.bits_per_byte_after)
+    assert row.bits_per_byte_after == pytest.approx(bits_per_byte(tmp_path / "out", ENGLISH[1:4]))

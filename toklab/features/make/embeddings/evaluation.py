@@ -30,6 +30,7 @@ from toklab.model.network import (
     is_causal,
     open_network,
     start_id,
+    start_token,
 )
 from toklab.tokenizer.formats.huggingface.vocabulary import id_map
 from toklab.tokenizer.internals import engine_of
@@ -125,10 +126,11 @@ def _compare(
     passages, groups = first_passages(corpus, limit, longest)
 
     first_token = _pools_first_token(before.model)
+    start = start_token(after.model) if causal else None
     done, total = count(1), 2 * sum(map(len, passages.values()))
     with tracking(progress, "Checking the model", unit=" passages") as advance:
         old, new = (
-            _measure(subject, passages, first_token, lambda: advance(next(done), total))
+            _measure(subject, passages, start, first_token, lambda: advance(next(done), total))
             for subject in (before, after)
         )
     rows = []
@@ -170,14 +172,18 @@ def _cosines(old: np.ndarray, new: np.ndarray) -> dict[str, float]:
 
 
 def _measure(
-    subject: Subject, passages: Passages, first_token: bool, step: Callable[[], None]
+    subject: Subject,
+    passages: Passages,
+    start: str | None,
+    first_token: bool,
+    step: Callable[[], None],
 ) -> dict[str, tuple[int, np.ndarray]]:
     """Each group's tokens, and each passage's bits or vector. One model is in memory at a time."""
     model, rows = subject.model, subject.rows_by_id()
     if model.static:
         read = _mean_row(model)
     elif is_causal(model):
-        read = _bits_of(model, rows if subject.pruned else None)
+        read = _bits_of(model, start, rows if subject.pruned else None)
     else:
         read = _sentence_vector(model, first_token)
     found = {}
@@ -193,15 +199,20 @@ def _measure(
     return found
 
 
-def _bits_of(model: Checkpoint, only: np.ndarray | None) -> Reading:
-    """With `only`, the model chooses among those tokens alone."""
+def _bits_of(model: Checkpoint, start: str | None, only: np.ndarray | None) -> Reading:
+    """With `only`, the model chooses among those tokens alone.
+
+    The token that starts a passage moves its bits by several percent. So both models start with
+    `start` if they have it.
+    """
     import torch
 
-    network, start = open_network(model), start_id(model)
+    network = open_network(model)
+    first = model.tokenizer.special_tokens.get(start or "", start_id(model))
 
     @torch.no_grad()
     def read(ids: list[int]) -> float:
-        batch = torch.tensor([[start, *ids]], device=network.device)
+        batch = torch.tensor([[first, *ids]], device=network.device)
         logits = network(batch, use_cache=False).logits[0, :-1].float()
         totals = (logits if only is None else logits[:, only[only < model.rows]]).logsumexp(1)
         return float((totals - logits[range(len(ids)), ids]).sum()) / math.log(2)

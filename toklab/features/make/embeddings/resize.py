@@ -20,7 +20,7 @@ from toklab.features.make.embeddings.teaching import teach
 from toklab.model.checkpoint import open_checkpoint
 from toklab.model.download import download_side_files
 from toklab.model.network import has_torch
-from toklab.model.plan import plan_rows
+from toklab.model.plan import RowPlan, plan_rows
 from toklab.model.training.lesson import check_minutes
 from toklab.model.verification import verify
 from toklab.model.writing import model_folder, write_model
@@ -125,7 +125,18 @@ def resize_embeddings(
         megabytes=size / 1e6,
         training=taught.training,
         check=measured,
-        notes=tuple(filter(None, [verified, taught.note, unmeasured])),
+        notes=tuple(filter(None, [_about_the_donor(plan), verified, taught.note, unmeasured])),
+    )
+
+
+def _about_the_donor(plan: RowPlan) -> str:
+    if not (plan.transplanted and plan.fresh):
+        return ""
+    if plan.predicted:
+        return "The new rows were predicted from the donor's embeddings."
+    return (
+        "The new rows start from their pieces alone: the donor has no embeddings at hand, or "
+        "shares too few tokens."
     )
 
 

@@ -56,7 +56,7 @@ def teach(
         reason = f"Training on {training.tokens:,} tokens did not improve them. Give more text."
         return _untrained(new, reason)
     absent = len(plan.fresh.difference(*lesson.train))
-    return Taught(absent, _account(training, absent), training, held_out)
+    return Taught(absent, _account(training, len(lesson.old_ids), absent), training, held_out)
 
 
 def _obstacle(model: Checkpoint, corpus: Corpus | None, minutes: float) -> str:
@@ -92,10 +92,11 @@ def _untrained(count: int, reason: object) -> Taught:
     return Taught(count, Message(f"{rows} untrained, {effect}. ", reason))
 
 
-def _account(training: Training, absent: int) -> str:
+def _account(training: Training, old: int, absent: int) -> str:
+    rows = f"{training.rows - old:,} new rows" + (f" and {old:,} old" if old else "")
     parts: list[object] = [
-        f"Trained {training.rows:,} rows on {training.tokens:,} tokens ({training.passes:.1f} "
-        f"passes) in {training.seconds / 60:.1f} min."
+        f"Trained {rows} on {training.tokens:,} tokens ({training.passes:.1f} passes) in "
+        f"{training.seconds / 60:.1f} min."
     ]
     if training.out_of_time:
         parts += [" They were still improving. Give them longer with ", MINUTES, "."]
