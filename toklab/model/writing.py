@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toklab.core.errors import ToklabError, native_failures
-from toklab.core.files import new_folder, read_json
+from toklab.core.files import new_folder, read_json, write_file
 from toklab.core.progress import Advance
 from toklab.model import configs
 from toklab.model.checkpoint import Checkpoint
@@ -30,6 +30,7 @@ from toklab.tokenizer.tokenizer import Tokenizer
 from toklab.tokenizer.transformers_api import transformers
 
 _LARGEST_TEXT = 10_000_000
+_CARD, _ORIGINAL_CARD = "README.md", "ORIGINAL_README.md"
 
 
 @contextmanager
@@ -64,6 +65,7 @@ def write_model(
         _write_index(base, draft, shapes)
     if not in_place:
         _copy_side_files(base, draft)
+        _set_card_aside(draft, plan.rows)
     done, total = 0, base.size_with(shapes)
     for file in base.files:
         for written in rewrite(file, draft / file.name, plan.replacements):
@@ -147,3 +149,19 @@ def _copy_side_files(base: Checkpoint, folder: Path) -> None:
         modules = read_json(folder / MODULES)
         modules[0]["path"] = ""  # the module that reads the tokens is now written at the top
         configs.write_configs(folder, {MODULES: modules})
+
+
+def _set_card_aside(folder: Path, rows: int) -> None:
+    """The copied model card has the credit and the terms, but its figures are another model's."""
+    card, original = folder / _CARD, folder / _ORIGINAL_CARD
+    if not card.is_file():
+        return
+    if not original.exists():
+        card.rename(original)
+    write_file(
+        card,
+        f"toklab made this model from another, by changing its tokenizer. It has {rows:,} "
+        f"embedding rows.\n\n[{_ORIGINAL_CARD}]({_ORIGINAL_CARD}) is the other's card, with its "
+        "authors and its licence. The languages and results there were not measured on this "
+        "model.\n",
+    )

@@ -175,6 +175,17 @@ def test_a_model_in_a_subfolder_of_a_repo_is_fetched_from_there(tmp_path, monkey
     assert (done.folder / "LICENSE").exists()
 
 
+def test_the_model_card_is_kept_but_not_as_the_new_models_own(tmp_path):
+    folder, card = toy(tmp_path / "a"), b"---\r\nlicense: mit\r\n---\r\n50 languages"
+    (folder / "README.md").write_bytes(card)
+    for name in ("once", "twice"):
+        longer = toklab.load(folder).add_tokens([name])
+        done = toklab.resize_embeddings(folder, longer, tmp_path / name)
+        folder = done.folder
+        assert (folder / "ORIGINAL_README.md").read_bytes() == card
+        assert f"It has {done.rows} embedding rows" in (folder / "README.md").read_text()
+
+
 def test_stop_ids_of_ordinary_tokens_or_of_none_are_dropped(tmp_path):
     folder = toy(tmp_path / "a", ["<end>"])
     (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [40, 2, 64, 900]}))
