@@ -42,7 +42,7 @@ def sentences(result: Changes) -> Iterator[str]:
             yield from _costs(result, [g for g in comparison.groups if g not in in_answer])
     if decoded := sum(tally.decoded for tally in result.texts):
         checked = sum(tally.checked for tally in result.texts)
-        yield f"Of {checked:,} texts, {decoded:,} decode differently."
+        yield f"Decoding differs on {decoded:,} of {checked:,} texts."
     rows, had = result.embedding_rows, result.model_rows
     if had is None or had == rows:
         yield f"The embedding matrix needs {rows:,} rows."

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from toklab.core.errors import notice
 from toklab.core.messages import Option
 from toklab.core.progress import Advance
 from toklab.core.tokens import parse_range
@@ -14,6 +15,7 @@ from toklab.corpus.training.holdout import Split
 from toklab.features.make.add_tokens.edit import AddTokens
 from toklab.features.make.coverage.coverage import measure_sizes
 from toklab.features.make.diff.diff import Evaluation
+from toklab.features.make.diff.result import Changes
 from toklab.features.make.edit import Edit, Job
 from toklab.features.make.train.recipes import Recipe, make_recipe
 from toklab.features.make.train.train import train_by
@@ -71,6 +73,11 @@ class Train(Edit, key="train"):
         fitting = [tok for tok in trained if tok.vocab_size <= self.vocab_size]
         stand_in = None if job.held_out else fitting[-1]
         return replace(Evaluation.on(split, stand_in), coverage=curve)
+
+    def changes(self, job: Job, before: Tokenizer | None, after: Tokenizer) -> Changes:
+        if (size := after.vocab_size) < self.vocab_size:
+            notice(f"The corpus yields only {size:,} of the {self.vocab_size:,} tokens.")
+        return super().changes(job, before, after)
 
     @cached_property
     def _recipe(self) -> Recipe:
