@@ -8,6 +8,7 @@ from transformers import AutoTokenizer
 
 import toklab
 from tests.browser.driving import downloaded, upload
+from tests.features.make.embeddings.pytorch import llama
 from tests.features.make.workshop.toys import EMBED, model, weights
 from tests.support.loopback_hub import ALICE, BOB, LoopbackHub
 from tests.support.small import small
@@ -43,6 +44,7 @@ def test_upload_train_add_compare_push_and_load_back(
         panel.get_by_role("button", name="Train").click()
         trained = toklab.train(corpus)
         expect(result).to_contain_text(f"needs {trained.vocab_size} rows")
+        expect(result).to_contain_text(f"yields only {trained.vocab_size} of the 32,000")
         expect(result).to_contain_text("Tokens on held-out text")
         expect(result.locator(".tl-curve circle").first).to_be_visible()
 
@@ -201,6 +203,24 @@ def test_on_ones_own_machine_design_prune_and_write_the_model(visit, start_app, 
     panel.get_by_role("button", name="Transplant").click()
     expect(result).to_contain_text("Wrote the model")
     assert toklab.load(tmp_path / "other").encode("rights") == swept.tokenizer.encode("rights")
+    expect(tab.get_by_role("button", name="Write the model")).to_be_hidden()
+
+
+def test_new_rows_are_trained_on_what_the_tokenizer_learnt_from(visit, start_app, corpus, tmp_path):
+    base = toklab.train(corpus, model="bpe", vocab_size=300)
+    folder = llama(tmp_path / "tiny", base)
+    page = visit(start_app(env={"TOKLAB_TOKENIZERS": str(folder)}), tab="workshop")
+    panel = form(page, "Extend", "extend")
+    upload(panel, corpus)
+    panel.get_by_label("New tokens").fill("20")
+    panel.get_by_role("button", name="Extend").click()
+    fit = page.locator("#tl-workshop-model")
+    fit.get_by_label("New folder").fill(str(tmp_path / "longer"), timeout=120_000)
+    fit.get_by_role("button", name="Write the model").click()
+    expect(fit).to_contain_text("Trained 20 new rows", timeout=200_000)
+
+    panel.get_by_role("button", name="Extend").click()
+    expect(fit).not_to_contain_text("Trained 20 new rows", timeout=120_000)
 
 
 def test_typed_edits_are_kept_and_a_push_says_what_it_deletes(visit, start_app, tmp_path):

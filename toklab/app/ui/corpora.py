@@ -38,6 +38,7 @@ CONTROLS = {
     "skip_bad_rows": "Skip bad rows",
 }
 _KINDS = {
+    "learnt": "What the tokenizer learnt from",
     "none": "None",
     "udhr": "Languages",
     "samples": "Code and numbers",
@@ -83,7 +84,7 @@ class CorpusChoice:
 
     def read(self) -> Corpus | None:
         match self.kind:
-            case "none":
+            case "none" | "learnt":
                 return None
             case "samples":
                 return samples()
@@ -110,7 +111,8 @@ class CorpusChoice:
 
 
 def build(tab: "Tab", default: str, label: str, link: str | None) -> InputGroup:
-    kinds = [(text, kind) for kind, text in _KINDS.items() if kind != "none" or default == "none"]
+    hidden = {"learnt": (), "none": ("learnt",)}.get(default, ("learnt", "none"))
+    kinds = [(text, kind) for kind, text in _KINDS.items() if kind not in hidden]
     kind = gr.Radio(kinds, value=default, label=label)
     with gr.Column(visible=default == "udhr") as bundled:
         languages = _languages(tab)

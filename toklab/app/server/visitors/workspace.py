@@ -56,6 +56,7 @@ class Workspace:
         self.sessions: set[str] = set()  # Gradio's, one for each time that the page was opened
         self.tokenizers: dict[str, Path] = {}
         self.uploads: dict[str, Upload] = {}
+        self.learnt_from: dict[str, Any] = {}  # the choice of corpus behind a tokenizer
         self._calls: LRUCache[tuple[str, str], Background] = LRUCache(100)
         self._cache_keys: set[Hashable] = set()
         self._downloads: list[Path] = []
@@ -152,6 +153,7 @@ class Workspace:
 
     def delete_tokenizer(self, name: str) -> None:
         with self._lock:
+            self.learnt_from.pop(name, None)
             if file := self.tokenizers.pop(name, None):
                 self.uncache(file)
                 shutil.rmtree(file.parent, ignore_errors=True)

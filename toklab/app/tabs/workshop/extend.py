@@ -39,7 +39,8 @@ def extend(
     base = visitor.tokenizer(chosen)
     parts.check_room(visitor, base.vocab_size + options["new_tokens"])
     outcome = parts.run(visitor, progress, Extend(**options), [base], corpus, held_out)
-    return parts.keep(visitor, outcome, name.strip() or parts.short_name(outcome.tokenizer.name))
+    name = name.strip() or parts.short_name(outcome.tokenizer.name)
+    return parts.keep(visitor, outcome, name, corpus)
 
 
 STEP = parts.Step(

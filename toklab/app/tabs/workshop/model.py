@@ -22,6 +22,7 @@ from toklab.features.make.embeddings import view
 from toklab.features.make.run import ModelOptions, Outcome, Output, run_edit
 from toklab.features.make.transplant.edit import Transplant
 from toklab.tokenizer.internals import origin_of
+from toklab.tokenizer.loading.sources import load
 from toklab.tokenizer.tokenizer import Tokenizer
 
 
@@ -32,12 +33,13 @@ def build(tab: Tab, chosen: Any, held_out: InputGroup) -> None:
     with gr.Column(visible=False) as whole:
         heading = tab.view(elem_classes="tl-heading")
         with tab.panel(elem_id="tl-workshop-model"):
-            corpus = tab.corpus_picker("none", label="Train the new rows on")
+            corpus = tab.corpus_picker("learnt", label="Train the new rows on")
             with gr.Row(elem_classes="tl-workshop-go"):
                 output = _output_fields(tab)
                 button = gr.Button("Write the model", scale=0, min_width=170)
             status, receipt = tab.status(), tab.view()
     tab.live(_offer, [tab.picked, chosen], [heading, whole])
+    chosen.change(None, None, receipt, js="() => ''")
     inputs = [tab.picked, chosen, corpus, output, held_out]
     tab.job(button, write_model, inputs, receipt, label="Writing the model", status=status)
 
@@ -59,9 +61,7 @@ def _output_of(visitor: Visitor, typed: dict[str, Any]) -> Output:
 
 def _receipt_of(outcome: Outcome) -> Markup:
     check = outcome.result.model_check if isinstance(outcome.result, Changes) else None
-    return outline.html(
-        [view.outline(check) if check else None, outline.Note(outcome.receipt, "good")]
-    )
+    return outline.html([view.outline(check) if check else None, outline.Note(outcome.receipt)])
 
 
 def _offer(visitor: Visitor, picked: list[str], chosen: str) -> tuple[Markup, bool]:
@@ -93,6 +93,8 @@ def write_model(
     output, original = _output_of(visitor, typed), _original(visitor, picked, chosen)
     if original is None:
         raise ToklabError(f"{chosen} was not made from a chosen tokenizer that has a model.")
+    if corpus.kind == "learnt":
+        corpus = visitor.workspace.learnt_from.get(chosen) or corpus
     # Not in a subprocess: Cancel would kill it, and leave the draft of the folder behind.
     outcome = run_edit(
         FitModel(),
@@ -142,7 +144,8 @@ def transplant(
         measure=False,
         progress=progress,
     )
-    name = visitor.keep(outcome.tokenizer, name.strip() or None)
+    # As written, so that later edits fit this model and not the donor.
+    name = visitor.keep(load(output.folder), name.strip() or outcome.tokenizer.name)
     return _receipt_of(outcome), name, name
 
 

@@ -118,9 +118,12 @@ def run(
     )
 
 
-def keep(visitor: Visitor, outcome: Outcome, name: str | None) -> Done:
+def keep(
+    visitor: Visitor, outcome: Outcome, name: str | None, learnt_from: CorpusChoice | None = None
+) -> Done:
     """The tokenizer joins the page, under a name that may differ from the one asked for."""
     name = visitor.keep(outcome.tokenizer, name)
+    visitor.workspace.learnt_from[name] = learnt_from
     result = outcome.result
     if isinstance(result, Merge):
         changes = result.changes and replace(result.changes, after=name)
