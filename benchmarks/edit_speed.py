@@ -65,7 +65,7 @@ def main() -> None:
             "diff": ["-t", qwen, "-t", llama],
             "extend": ["-t", qwen, flores / "tha_Thai.txt", *output],
             "prune": ["-t", qwen, flores / "eng_Latn.txt", "--vocab-size", "32000", *output],
-            "report": [*three, "-o", folder / "report.html", "--overwrite"],
+            "report": [*three, "-o", folder / "report.html"],
             "overlap": three,
             "audit": ["-t", gemma],
             "show": ["-t", gemma, "The quick brown fox jumps over the lazy dog."],
