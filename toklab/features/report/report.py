@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from toklab.conversations.sandbox.processes import warm_up
 from toklab.core import rates
 from toklab.core.errors import ToklabError, message_of
 from toklab.core.findings import Failure
@@ -85,6 +86,8 @@ def report(
             )
         return _with_costs(_as_report(tokenizers), price, window, title)
     loaded, failures = load_all(tokenizers)
+    if any(tok.chat_template for tok in loaded):
+        warm_up()
     names = [tok.name for tok in loaded] + [failure.tokenizer for failure in failures]
     price, window = rates.prices(price, names), rates.windows(window, names)
     if texts is not None:

@@ -105,12 +105,13 @@ def _unreachable(engine: Engine) -> Iterator[Finding]:
 def _added_token_spacing(engine: Engine) -> Iterator[Finding]:
     """Only spaces that change around an added token, and not around an ordinary word, count."""
     tokens = [text for text in islice(engine.added_tokens, _ADDED_CHECKED) if text.strip() == text]
-    patterns = [p for p in ("two {}s", "two {} here") if not _respaced(engine, p.format("cat"))]
+    patterns = [p for p in ("two {}s", "two {} here") if not _respaced(engine, [p.format("cat")])]
+    sentences = {p.format(token): token for token in tokens for p in reversed(patterns)}
+    moved = _respaced(engine, [*tokens, *sentences])
     faults = {
-        token: fault
-        for token in tokens
-        for pattern in reversed(patterns)
-        if not _respaced(engine, token) and (fault := _respaced(engine, pattern.format(token)))
+        token: moved[text]
+        for text, token in sentences.items()
+        if text in moved and token not in moved
     }
     if faults:
         yield Finding(
@@ -124,10 +125,11 @@ def _added_token_spacing(engine: Engine) -> Iterator[Finding]:
         )
 
 
-def _respaced(engine: Engine, text: str) -> str | None:
-    """The evidence, if a round trip changes the spaces in `text` and nothing else."""
-    back = engine.decode(engine.encode(text))
-    before, after = text.casefold(), back.strip().casefold()
-    if before != after and re.sub(r"\s", "", before) == re.sub(r"\s", "", after):
-        return f"{text!r} → {back!r}"
-    return None
+def _respaced(engine: Engine, texts: list[str]) -> dict[str, str]:
+    """The evidence for each text in which a round trip changes the spaces and nothing else."""
+    evidence = {}
+    for text, back in zip(texts, engine.decode_batch(engine.encode_batch(texts)), strict=True):
+        before, after = text.casefold(), back.strip().casefold()
+        if before != after and re.sub(r"\s", "", before) == re.sub(r"\s", "", after):
+            evidence[text] = f"{text!r} → {back!r}"
+    return evidence
