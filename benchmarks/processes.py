@@ -5,8 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-import time
 import venv
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +18,15 @@ TOKENIZERS = [
     "FacebookAI/xlm-roberta-base",
     "google-bert/bert-base-multilingual-cased",
 ]
-
+# A process's peak memory starts at its parent's, so a small one starts each command.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+seconds = time.perf_counter() - started
+print("", seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 # The libraries got their bytecode when they were installed, and a checkout may have none.
 compileall.compile_dir(Path(__file__).parents[1] / "toklab", quiet=1)
@@ -41,17 +47,13 @@ def flags(sources: Sequence[str]) -> list[str]:
 
 
 def run(*command: str | Path, **variables: str) -> Run:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | variables)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, out.read())
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+    done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | variables)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    seconds, cpu_seconds, peak = map(float, done.stderr.split()[-3:])
+    peak_mb = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Run(seconds, cpu_seconds, peak_mb, done.stdout)
 
 
 def toklab_compare(
