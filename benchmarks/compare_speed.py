@@ -22,7 +22,6 @@ ROWS = ("handbook", "first-run", "large", "openai")
 GGUF_NAMES = ("qwen2", "llama-bpe", "gemma-4")
 ENCODINGS = ("o200k_base", "cl100k_base", "p50k_base")
 
-# These run in processes of their own, since a child's peak memory starts from its parent's.
 FROM_HUB = """
 import shutil, sys, huggingface_hub
 shutil.copyfile(huggingface_hub.hf_hub_download(sys.argv[1], "tokenizer.json"), sys.argv[2])
