@@ -14,7 +14,7 @@ from pathlib import Path
 
 from build_corpus import build
 from plain_loop import texts
-from processes import run, toklab_compare
+from processes import toklab_compare
 
 DOCUMENT_BYTES = 50_000_000
 
@@ -55,16 +55,12 @@ CASES = {
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["--write"]:
-        with Path(sys.argv[3]).open("w", encoding="utf-8") as file:
-            for text in CASES[sys.argv[2]]():
-                file.write(json.dumps({"text": text}, ensure_ascii=False) + "\n")
-        return
     for case in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{case}.jsonl")
-            # Another process writes it, since a child's peak starts from its parent's.
-            run(sys.executable, __file__, "--write", case, path)
+            with path.open("w", encoding="utf-8") as file:
+                for text in CASES[case]():
+                    file.write(json.dumps({"text": text}, ensure_ascii=False) + "\n")
             done = toklab_compare(path)
         size = json.loads(done.output)["summary"][0]["bytes"] / 1e6
         print(f"{case:10}{size:7.0f} MB of text{done.seconds:7.1f} s{done.peak_mb:7.0f} MB at most")

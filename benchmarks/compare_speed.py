@@ -8,6 +8,8 @@ The ROWs are handbook, first-run, large and openai; by default the first three.
 """
 
 import argparse
+import lzma
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -16,33 +18,36 @@ from pathlib import Path
 from statistics import median
 
 from build_corpus import WORK, build
+from huggingface_hub import hf_hub_download
 from processes import PEERS, TOKENIZERS, Run, peers_python, run, toklab_compare
+from tokenizers import Tokenizer
+
+import toklab
 
 ROWS = ("handbook", "first-run", "large", "openai")
 GGUF_NAMES = ("qwen2", "llama-bpe", "gemma-4")
 ENCODINGS = ("o200k_base", "cl100k_base", "p50k_base")
 
-FROM_HUB = """
-import shutil, sys, huggingface_hub
-shutil.copyfile(huggingface_hub.hf_hub_download(sys.argv[1], "tokenizer.json"), sys.argv[2])
-"""
-FROM_GGUF = """
-import lzma, pathlib, sys, tempfile, tokenizers, toklab
-with tempfile.TemporaryDirectory() as folder:
-    file = pathlib.Path(folder, "vocabulary.gguf")
-    file.write_bytes(lzma.open(sys.argv[1]).read())
-    saved = toklab.load(file).save(f"{folder}/saved").folder
-    tokenizers.Tokenizer.from_file(f"{saved}/tokenizer.json").save(sys.argv[2])  # as on the Hub
-"""
-
 Side = Callable[[], Run]
 
 
-def prepared(name: str, script: str, source: str | Path) -> str:
+def from_hub(repo: str, file: Path) -> None:
+    shutil.copyfile(hf_hub_download(repo, "tokenizer.json"), file)
+
+
+def from_gguf(data: Path, name: str, file: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        gguf = Path(scratch, "vocabulary.gguf")
+        gguf.write_bytes(lzma.decompress((data / f"gguf/{name}.gguf.xz").read_bytes()))
+        saved = toklab.load(gguf).save(Path(scratch, "saved")).folder
+        Tokenizer.from_file(f"{saved}/tokenizer.json").save(str(file))  # as on the Hub
+
+
+def prepared(name: str, write: Callable[[Path], None]) -> str:
     file = WORK / f"{name}.json"
     if not file.exists():
         WORK.mkdir(exist_ok=True)
-        run(sys.executable, "-c", script, source, file)
+        write(file)
     return str(file)
 
 
@@ -92,10 +97,8 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"There is no row {unknown.pop()}.")
     handbook, rows = options.data / "debian-handbook.jsonl.xz", options.rows
-    older = [prepared(Path(repo).name, FROM_HUB, repo) for repo in TOKENIZERS]
-    newer = [
-        prepared(name, FROM_GGUF, options.data / f"gguf/{name}.gguf.xz") for name in GGUF_NAMES
-    ]
+    older = [prepared(Path(repo).name, partial(from_hub, repo)) for repo in TOKENIZERS]
+    newer = [prepared(name, partial(from_gguf, options.data, name)) for name in GGUF_NAMES]
     sets = {
         "gpt2, XLM-R, mBERT": (older, ["tokenizers"]),  # gigatoken reads only BPE
         "Qwen2, Llama 3, Gemma 4": (newer, ["tokenizers", "gigatoken"]),
