@@ -16,7 +16,7 @@ SCRIPT = """
 import json, sys
 from toklab.cli.interpreter import tune_for
 from toklab.tokenizer.transformers_api import transformers
-tune_for(sys.argv[1])
+tune_for(sys.argv[1:])
 transformers().AutoTokenizer
 print(json.dumps(["torch" in sys.modules, transformers().is_torch_available()]))
 """

@@ -111,7 +111,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     command = arguments[0] if arguments else None
     if is_whole_process:
-        tune_for(command)
+        tune_for(arguments)
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     if not has_screen():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

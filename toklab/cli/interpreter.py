@@ -12,16 +12,17 @@ _TOKENIZERS_ONLY = (
 )
 
 
-def tune_for(command: str | None) -> None:
+def tune_for(arguments: list[str]) -> None:
     atexit.register(_leave_memory_to_the_system)
-    if command in _TOKENIZERS_ONLY and not {"--with-model", "--check-model"} & set(sys.argv):
+    runs_a_model = {"--with-model", "--check-model"} & set(arguments)
+    if arguments and arguments[0] in _TOKENIZERS_ONLY and not runs_a_model:
         # Vocabularies are millions of objects, and searching them for cycles wastes a second.
         gc.set_threshold(500_000)
         # A worker needs the interpreter's lock for a moment between kernels, and should not wait.
         sys.setswitchinterval(0.0005)
-        from toklab.tokenizer.transformers_api import do_without_torch
+        from toklab.tokenizer.transformers_api import import_lightly
 
-        do_without_torch()
+        import_lightly()
 
 
 def _leave_memory_to_the_system() -> None:

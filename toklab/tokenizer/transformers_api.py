@@ -5,6 +5,7 @@ tests/tokenizer/saving/test_transformers_api.py holds what toklab expects of eac
 """
 
 import logging
+import os
 import shutil
 import sys
 import threading
@@ -12,26 +13,67 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from typing import Any
 
+from toklab.core.cache import cached
 from toklab.core.errors import ToklabError
 from toklab.tokenizer.settings import Settings
 
 _CHAT = "utils.chat_template_utils"
 _AUTO = "models.auto.tokenization_auto"
+_SCANNER, _SCAN = "transformers.utils.import_utils", "create_import_structure_from_path"
 _CLASS_DEFAULTS = ("model_input_names", "padding_side")
 
 _importing = threading.Lock()
 _without_torch = threading.Event()
 
 
-def do_without_torch() -> None:
-    """Keep transformers from importing PyTorch, which doubles the time to open a tokenizer.
+def import_lightly() -> None:
+    """Have transformers import in a fraction of the time: without PyTorch, and without reading the
+    source of all its models again.
 
-    It holds for the whole process, so only a command that runs no model may ask for it.
+    It holds for the whole process, so only one that runs no model may ask for it.
     """
     _without_torch.set()
+    sys.meta_path.insert(0, _ScannerLoader)
+
+
+class _ScannerLoader(SourceFileLoader):
+    """Loads the module that lists what the models export, and keeps that list in the disk cache."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == _SCANNER else None
+        if spec is None or not isinstance(spec.loader, SourceFileLoader):
+            return None
+        spec.loader = cls(name, spec.loader.path)
+        return spec
+
+    def exec_module(self, module: Any) -> None:
+        super().exec_module(module)
+        if scan := getattr(module, _SCAN, None):
+            models = Path(self.path).parents[1] / "models"
+
+            @cache
+            def of_models() -> Any:
+                source = _stamps(models) + _stamps(Path(self.path).parent)
+                return cached("transformers-models", source, lambda: scan(str(models)))
+
+            whole = (models, models / "__init__.py")
+            setattr(module, _SCAN, lambda path: of_models() if Path(path) in whole else scan(path))
+
+
+def _stamps(folder: Path) -> str:
+    """Text that changes if a source file under `folder` does."""
+    files = (
+        os.path.join(parent, name)  # noqa: PTH118
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if name.endswith(".py")
+    )
+    return repr([(file, (s := os.stat(file)).st_size, s.st_mtime_ns) for file in files])  # noqa: PTH116
 
 
 def _import() -> None:

@@ -62,3 +62,32 @@ def test_a_name_that_has_gone_gives_a_clear_error(monkeypatch):
     monkeypatch.delattr("transformers.utils.chat_template_utils.render_jinja_template")
     with pytest.raises(toklab.ToklabError, match=r"transformers 5\S+ has no .*render_jinja_temp"):
         api.render_chat_template()
+
+
+EXPORTS = """
+import sys
+from toklab.tokenizer import transformers_api as api
+opened = []
+sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+if sys.argv[1] == "lightly":
+    api.import_lightly()
+else:
+    sys.modules["torch"] = None
+names = sorted((key, sorted(names)) for key, names in api.transformers()._import_structure.items())
+print(sum(file.endswith("modeling_bert.py") for file in opened) > 0, names)
+"""
+
+
+@pytest.mark.slow
+def test_a_light_import_finds_the_same_names_and_reads_the_models_only_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKLAB_CACHE_DIR", str(tmp_path))
+
+    def imported(way):
+        printed = subprocess.check_output([sys.executable, "-c", EXPORTS, way], text=True)
+        return printed.split(" ", 1)
+
+    _, names = imported("plainly")
+    first, second = imported("lightly"), imported("lightly")
+    assert "BertTokenizer" in first[1]
+    assert (first[0], second[0]) == ("True", "False")
+    assert first[1] == second[1] == names

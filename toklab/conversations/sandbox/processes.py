@@ -25,6 +25,7 @@ from typing import Any, Literal
 import psutil
 
 from toklab.conversations.sandbox.protocol import HEADER, MEMORY_BYTES, TOO_MUCH_MEMORY
+from toklab.core import cache
 from toklab.core.errors import ToklabError
 
 CAN_FORK = hasattr(os, "fork")
@@ -230,6 +231,7 @@ def spawn(
     """
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment |= {"HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    environment["TOKLAB_CACHE_DIR"] = str(cache.folder().parent)
     paths = [entry for entry in sys.path if entry and isinstance(entry, str)]
     paths.append(str(Path(__file__).parents[3]))
     try:

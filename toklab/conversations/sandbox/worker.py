@@ -29,7 +29,6 @@ _MESSAGE_CHARACTERS = 500
 _ORPHAN_CPU_SECONDS = 30
 
 _compiled = lru_cache(maxsize=32)(Compiled)
-transformers_api.replace_template_compiler(_compiled)
 
 
 def _answer(source: str, variables: dict[str, Any], request: RenderRequest) -> dict[str, Any]:
@@ -130,6 +129,8 @@ def _fork_workers(control: socket.socket) -> None:
 
 
 def main(mode: str) -> None:
+    transformers_api.import_lightly()
+    transformers_api.replace_template_compiler(_compiled)
     gc.freeze()  # or every full collection would walk all of transformers
     if sys.platform == "win32":
         _serve(socket.fromshare(bytes.fromhex(sys.stdin.readline())))
