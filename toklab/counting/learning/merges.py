@@ -66,12 +66,13 @@ class PairCounts:
         most_pairs = min(places, alphabet**2) + 2 * places
         pairs = np.empty(most_pairs * kernels.PAIR_SIZE, np.int64)
         heap = np.empty(most_pairs * kernels.ENTRY, np.int64)
-        pair_uses = np.empty(3 * places * kernels.USE, np.int32)
+        pair_uses = np.empty(3 * places, np.int32)
+        fresh = np.empty(places * kernels.FRESH_SIZE, np.int32)
         symbols = np.full((alphabet + most_merges) * kernels.SYMBOL_SIZE, NONE, np.int32)
         self._state = np.zeros(kernels.STATE, np.int64)
         self._state[kernels.LEAST] = min_frequency
 
-        arrays = (text, weights, pairs, pair_uses, symbols, heap, self._state)
+        arrays = (text, weights, pairs, pair_uses, fresh, symbols, heap, self._state)
         sorting = (np.cumsum(first_pairs), np.empty(places, np.int32))
         bind(kernels.count_pairs, *arrays, *sorting)(places, alphabet)
         self._pop = bind(kernels.pop_most_frequent, pairs, heap, self._state)

@@ -29,3 +29,7 @@ NO_TOKEN, REFUSED = -1, -2
 `ids` at the token's first symbol, and other places keep NO_TOKEN. A word that it leaves to the
 reference gets REFUSED.
 """
+
+
+def prefetch(array: Any, index: int) -> None:
+    """Start to bring an element into the processor's cache. It does nothing until compiled."""

@@ -5,19 +5,20 @@ newer of its two symbols is made, and can only get rarer after that. So no hash 
 the heap is corrected lazily. Each array holds records, whose fields are named below.
 """
 
-from toklab.counting.compiled.kernels import Int32s, Int64s
+from toklab.counting.compiled.kernels import Int32s, Int64s, prefetch
 
 GAP, NONE = 0, -1
 
 # text: a place. A symbol stands at its first and last place. PAIR is the pair that starts there.
 PLACE = 3
 SYMBOL, PAIR, WORD = range(PLACE)
-# pairs: KEY holds the left symbol above the right one, and LAST_USE starts its list in `uses`.
-PAIR_SIZE = 3
-COUNT, KEY, LAST_USE = range(PAIR_SIZE)
-# uses: a place where a pair once stood, and the pair's use before that.
-USE = 2
-AT, EARLIER = range(USE)
+# pairs: KEY holds the left symbol above the right one. A pair's run of `uses` has the places where
+# it once stood, ascending.
+PAIR_SIZE = 4
+COUNT, KEY, FIRST_USE, END_USE = range(PAIR_SIZE)
+# fresh: a use of a new pair, until all of them are known and can be sorted into `uses`.
+FRESH_SIZE = 2
+AT, FRESH_PAIR = range(FRESH_SIZE)
 # symbols: the pairs numbered with a symbol, its latest pair with a newer one on either side, and
 # how many places it covers.
 SYMBOL_SIZE = 5
@@ -26,8 +27,10 @@ FIRST_PAIR, END_PAIR, AS_LEFT, AS_RIGHT, LENGTH = range(SYMBOL_SIZE)
 ENTRY = 3
 QUEUED_PAIR = 2
 # state: how much of each array is filled, the least count worth queueing, and the tokens saved.
-STATE = 5
-PAIRS, USES, QUEUED, LEAST, SAVED = range(STATE)
+STATE = 6
+PAIRS, USES, FRESH, QUEUED, LEAST, SAVED = range(STATE)
+
+_AHEAD = 8  # how many places ahead the text is fetched from memory
 
 
 def lay_out(
@@ -59,6 +62,7 @@ def count_pairs(
     weights: Int64s,
     pairs: Int64s,
     uses: Int32s,
+    fresh: Int32s,
     symbols: Int32s,
     heap: Int64s,
     state: Int64s,
@@ -71,7 +75,7 @@ def count_pairs(
 
     The places are first sorted into `order` by their newer symbol, whose share `ends` there.
     """
-    for place in range(places - 1):
+    for place in range(places - 2, -1, -1):
         newer = _newer(text[place * PLACE + SYMBOL], text[(place + 1) * PLACE + SYMBOL])
         ends[newer] -= 1
         order[ends[newer]] = place
@@ -80,9 +84,10 @@ def count_pairs(
     for symbol in range(GAP + 1, alphabet):
         symbols[symbol * SYMBOL_SIZE + FIRST_PAIR] = state[PAIRS]
         for turn in range(ends[symbol], ends[symbol + 1]):
+            _fetch_ahead(text, weights, order, turn, ends[symbol + 1])
             weight = weights[text[order[turn] * PLACE + WORD]]
-            _add_use(text, pairs, uses, symbols, state, order[turn], symbol, weight)
-        _queue_new_pairs(pairs, symbols, heap, state, symbol)
+            _add_use(text, pairs, fresh, symbols, state, order[turn], symbol, weight)
+        _queue_new_pairs(pairs, uses, fresh, symbols, heap, state, symbol)
     return 0
 
 
@@ -102,6 +107,7 @@ def merge_pair(
     weights: Int64s,
     pairs: Int64s,
     uses: Int32s,
+    fresh: Int32s,
     symbols: Int32s,
     heap: Int64s,
     state: Int64s,
@@ -111,26 +117,30 @@ def merge_pair(
 ) -> int:
     """Replace the pair by the symbol `new` in every word, and recount its neighbours."""
     newer = max(left, right) * SYMBOL_SIZE
-    pair = use = NONE
+    pair, first, end = NONE, 0, 0
     for candidate in range(symbols[newer + FIRST_PAIR], symbols[newer + END_PAIR]):
-        if pairs[candidate * PAIR_SIZE + KEY] == left << 32 | right:
-            pair, use = candidate, pairs[candidate * PAIR_SIZE + LAST_USE]
+        record = candidate * PAIR_SIZE
+        if pairs[record + KEY] == left << 32 | right:
+            pair, first, end = candidate, pairs[record + FIRST_USE], pairs[record + END_USE]
             break
     symbols[new * SYMBOL_SIZE + FIRST_PAIR] = state[PAIRS]
     length = symbols[left * SYMBOL_SIZE + LENGTH] + symbols[right * SYMBOL_SIZE + LENGTH]
     symbols[new * SYMBOL_SIZE + LENGTH] = length
-    while use != NONE:
-        place, use = uses[use * USE + AT], uses[use * USE + EARLIER]
-        # In a run such as `aaa`, merging goes from the left.
-        while text[place * PLACE + PAIR] == pair and left == right:
-            before = _previous(text, symbols, place)
-            if text[before * PLACE + PAIR] != pair:
-                break
-            place = before
-        while text[place * PLACE + PAIR] == pair:
-            place = _merge_at(text, weights, pairs, uses, symbols, state, place, new)
-    _queue_new_pairs(pairs, symbols, heap, state, new)
+    for use in range(first, end):  # so a run such as `aaa` is merged from the left
+        _fetch_ahead(text, weights, uses, use, end)
+        if text[uses[use] * PLACE + PAIR] == pair:
+            _merge_at(text, weights, pairs, fresh, symbols, state, uses[use], new)
+    _queue_new_pairs(pairs, uses, fresh, symbols, heap, state, new)
     return 0
+
+
+def _fetch_ahead(text: Int32s, weights: Int64s, places: Int32s, now: int, end: int) -> None:
+    """The `places` lie far apart, and waiting for each in turn would take most of the time."""
+    if now + 2 * _AHEAD < end:
+        prefetch(text, places[now + 2 * _AHEAD] * PLACE - PLACE)
+        prefetch(text, places[now + 2 * _AHEAD] * PLACE + 4 * PLACE)
+    if now + _AHEAD < end:
+        prefetch(weights, text[places[now + _AHEAD] * PLACE + WORD])
 
 
 def _next(text: Int32s, symbols: Int32s, place: int) -> int:
@@ -145,13 +155,13 @@ def _merge_at(
     text: Int32s,
     weights: Int64s,
     pairs: Int64s,
-    uses: Int32s,
+    fresh: Int32s,
     symbols: Int32s,
     state: Int64s,
     first: int,
     new: int,
-) -> int:
-    """Merge the pair that starts at `first`, and return the place after it."""
+) -> None:
+    """Merge the pair that starts at `first`."""
     weight = weights[text[first * PLACE + WORD]]
     before, second = _previous(text, symbols, first), _next(text, symbols, first)
     after = first + symbols[new * SYMBOL_SIZE + LENGTH]
@@ -160,11 +170,10 @@ def _merge_at(
     _drop_use(text, pairs, second, weight)
     text[first * PLACE + SYMBOL] = text[(after - 1) * PLACE + SYMBOL] = new
     if text[before * PLACE + SYMBOL] != GAP:
-        _add_use(text, pairs, uses, symbols, state, before, new, weight)
+        _add_use(text, pairs, fresh, symbols, state, before, new, weight)
     if text[after * PLACE + SYMBOL] != GAP:
-        _add_use(text, pairs, uses, symbols, state, first, new, weight)
+        _add_use(text, pairs, fresh, symbols, state, first, new, weight)
     state[SAVED] += weight
-    return after
 
 
 def _drop_use(text: Int32s, pairs: Int64s, place: int, weight: int) -> None:
@@ -177,7 +186,7 @@ def _drop_use(text: Int32s, pairs: Int64s, place: int, weight: int) -> None:
 def _add_use(
     text: Int32s,
     pairs: Int64s,
-    uses: Int32s,
+    fresh: Int32s,
     symbols: Int32s,
     state: Int64s,
     place: int,
@@ -191,25 +200,39 @@ def _add_use(
     if symbols[slot] < symbols[newest * SYMBOL_SIZE + FIRST_PAIR]:  # its first use
         symbols[slot] = state[PAIRS]
         record = state[PAIRS] * PAIR_SIZE
-        pairs[record + COUNT] = 0
+        pairs[record + COUNT] = pairs[record + END_USE] = 0
         pairs[record + KEY] = left * (1 << 32) + right
-        pairs[record + LAST_USE] = NONE
         state[PAIRS] += 1
-    pair, use = symbols[slot], state[USES]
+    pair, entry = symbols[slot], state[FRESH] * FRESH_SIZE
     pairs[pair * PAIR_SIZE + COUNT] += weight
-    uses[use * USE + AT] = place
-    uses[use * USE + EARLIER] = pairs[pair * PAIR_SIZE + LAST_USE]
-    pairs[pair * PAIR_SIZE + LAST_USE] = use
-    state[USES] += 1
+    pairs[pair * PAIR_SIZE + END_USE] += 1
+    fresh[entry + AT], fresh[entry + FRESH_PAIR] = place, pair
+    state[FRESH] += 1
     text[place * PLACE + PAIR] = pair
 
 
 def _queue_new_pairs(
-    pairs: Int64s, symbols: Int32s, heap: Int64s, state: Int64s, newest: int
+    pairs: Int64s,
+    uses: Int32s,
+    fresh: Int32s,
+    symbols: Int32s,
+    heap: Int64s,
+    state: Int64s,
+    newest: int,
 ) -> None:
+    """Give each pair of the `newest` symbol its run of `uses`, and its place in the heap."""
     symbols[newest * SYMBOL_SIZE + END_PAIR] = state[PAIRS]
     for pair in range(symbols[newest * SYMBOL_SIZE + FIRST_PAIR], state[PAIRS]):
+        record = pair * PAIR_SIZE
+        length = pairs[record + END_USE]
+        pairs[record + FIRST_USE] = pairs[record + END_USE] = state[USES]
+        state[USES] += length
         _push(pairs, heap, state, pair)
+    for entry in range(0, state[FRESH] * FRESH_SIZE, FRESH_SIZE):
+        end = fresh[entry + FRESH_PAIR] * PAIR_SIZE + END_USE
+        uses[pairs[end]] = fresh[entry + AT]
+        pairs[end] += 1
+    state[FRESH] = 0
 
 
 def _precedes(heap: Int64s, slot: int, count: int, key: int) -> bool:
