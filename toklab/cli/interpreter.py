@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 # These keep their tokenizers to the end, and run no model unless an option asks for one.
@@ -20,6 +21,8 @@ def tune_for(arguments: list[str]) -> None:
         gc.set_threshold(500_000)
         # A worker needs the interpreter's lock for a moment between kernels, and should not wait.
         sys.setswitchinterval(0.0005)
+        # NumPy's threads for matrices would spin for a tenth of a second as it is imported.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
         from toklab.tokenizer.transformers_api import import_lightly
 
         import_lightly()

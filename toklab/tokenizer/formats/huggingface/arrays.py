@@ -15,6 +15,7 @@ from toklab.tokenizer.formats.huggingface.specs import Spec, check_id
 
 _HASHED = 12  # tokens are indexed by a hash of this many of their first characters
 _MULTIPLIER = 0x2545F4914F6CDD1D
+_SIEVE_BITS = 22
 _MOST_COMPARED = 64  # with more tokens of one hash, a dictionary finds a spelling sooner
 
 
@@ -96,7 +97,7 @@ class VocabularyArrays:
         found = [codes[:1]]
         for length in range(min(_HASHED - len(prefix), len(points))):
             codes = _extended(codes[: len(points) - length], points[length:])
-            found.append(codes)
+            found.append(codes.compress(self._sieve.take(_sieve_slots(codes))))
         wanted = np.sort(np.concatenate(found))
         wanted = wanted[np.diff(wanted, prepend=~wanted[:1]) != 0]
         firsts = np.searchsorted(self.hashes, wanted)
@@ -105,6 +106,13 @@ class VocabularyArrays:
         counts = np.searchsorted(self.hashes, wanted[present], "right") - firsts
         places = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         return self.rows_by_hash[places]
+
+    @cached_property
+    def _sieve(self) -> np.ndarray:
+        """Tells most strings that are no token by their hash, sooner than a search does."""
+        sieve = np.zeros(1 << _SIEVE_BITS, bool)
+        sieve[_sieve_slots(self.hashes)] = True
+        return sieve
 
     @cached_property
     def _views(self) -> list[Any]:
@@ -162,6 +170,10 @@ def _hash(spelling: str) -> int:
     for letter in spelling[:_HASHED]:
         code = (code + ord(letter) + 1) * _MULTIPLIER % 2**64
     return code
+
+
+def _sieve_slots(codes: np.ndarray) -> np.ndarray:
+    return (codes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
 def _extended(codes: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Tokenizers defined by a `tokenizer.json`: BPE, WordPiece, Unigram and WordLevel."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -38,13 +37,15 @@ class HuggingFaceEngine(Engine):
     library = "tokenizers"
     notation: Notation
 
-    def __init__(self, text: str | bytes, load_findings: tuple[Finding, ...] = ()) -> None:
+    def __init__(
+        self, text: str | bytes, load_findings: tuple[Finding, ...] = (), path: Path | None = None
+    ) -> None:
         # These import NumPy, which the other formats load without.
         from toklab.tokenizer.formats.huggingface.file import TokenizerFile
         from toklab.tokenizer.formats.huggingface.library import Library
 
         # As a str, one emoji in the vocabulary would make this four times as large.
-        self._file = TokenizerFile(text.encode() if isinstance(text, str) else text)
+        self._file = TokenizerFile(text.encode() if isinstance(text, str) else text, path)
         self._library, self._load_findings = Library(self._file), load_findings
         self.outline, self.arrays = self._file.outline, self._file.vocabulary
         self.skeleton = self._library.skeleton
@@ -69,11 +70,11 @@ class HuggingFaceEngine(Engine):
         self._last_disguise: tuple[object, tuple[Engine, dict[str, str]]] | None = None
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
+    def from_json(cls, text: str | bytes, path: Path | None = None) -> Self:
         """Validate and test-encode, and clear the settings that would distort every count."""
         try:
             with native_failures("tokenizers refused it"):
-                engine = cls(text)
+                engine = cls(text, path=path)
         except ToklabError as error:
             if error.__cause__ is None:  # toklab's own check, which names the fault
                 raise
@@ -152,7 +153,7 @@ class HuggingFaceEngine(Engine):
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self._file.data).hexdigest()
+        return self._file.sha256()
 
     @property
     def model_fingerprint(self) -> str:

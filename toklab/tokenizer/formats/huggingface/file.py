@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from dataclasses import fields
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+import xxhash
 from pydantic_core import from_json
 
 from toklab.core import cache
@@ -15,6 +17,7 @@ from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
 
 _MODEL_KEY = re.compile(rb'"model"\s*:')
 _KIND = "vocabulary-1"
+_SLOW_TO_HASH = 4_000_000  # bytes
 
 
 class TokenizerFile:
@@ -22,10 +25,10 @@ class TokenizerFile:
     copy with other added tokens or another pipeline shares the cached vocabulary.
     """
 
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    def __init__(self, data: bytes, path: Path | None = None) -> None:
+        self.data, self._path = data, path
         self._head, self._model_start = _head_of(data)
-        self.model_hash = hashlib.sha256(self._from_model).hexdigest()
+        self.model_hash = self.sha256(self._model_start)
         parts = cache.load(_KIND, self.model_hash) or self._parse_model()
         self._tail: specs.Spec = parts.pop("outline")
         self.vocabulary = VocabularyArrays(**parts)
@@ -33,6 +36,21 @@ class TokenizerFile:
         """Everything but the model's `vocab` and `merges`."""
         for entry in self.outline.get("added_tokens") or ():
             specs.check_id(entry["content"], entry["id"])
+
+    def sha256(self, start: int = 0) -> str:
+        """Of the data from `start` on. For a large file, a quick checksum finds it in the cache.
+
+        A checksum can be forged, so it is trusted only at the same path.
+        """
+        part = memoryview(self.data)[start:]
+
+        def digest() -> str:
+            return hashlib.sha256(part).hexdigest()
+
+        if self._path is None or len(part) < _SLOW_TO_HASH:
+            return digest()
+        source = f"{self._path.absolute()} {xxhash.xxh3_128_hexdigest(part)}"
+        return cache.cached("sha256", source, digest)
 
     @property
     def _from_model(self) -> memoryview:

@@ -23,6 +23,10 @@ from toklab.tokenizer.formats.huggingface.file import TokenizerFile
 # What a subset costs, in units of the time to build one token or merge of the whole model.
 _COST_OF_SUBSET, _COST_OF_ENTRY, _COST_OF_CHARACTER = 1500.0, 1.0, 0.6
 _COST_OF_DECODING = 0.25  # one id
+_BPE_OPTIONS = (
+    *("dropout", "unk_token", "fuse_unk", "byte_fallback", "ignore_merges"),
+    *("continuing_subword_prefix", "end_of_word_suffix"),
+)
 # It knows no token, so it returns each word whole.
 _ECHO_MODEL = {"type": "Unigram", "vocab": [[specs.disguise(0, 16), 0.0]], "unk_id": 0}
 
@@ -105,8 +109,9 @@ class Library:
         if self._whole is not None or self._budget < 0:
             return self.whole().tokenizer.decode_batch(id_lists, skip_special_tokens=False)
         decode = self.skeleton.decoder.decode if self.skeleton.decoder else " ".join
-        names, spelling = self._decoded_names, self._vocabulary.spelling
-        return [decode([names.get(i) or spelling(i) or "" for i in ids]) for ids in id_lists]
+        added, spelling = self._decoded_names, self._vocabulary.spelling
+        names = {i: added.get(i) or spelling(i) or "" for i in set().union(*id_lists)}
+        return [decode(list(map(names.__getitem__, ids))) for ids in id_lists]
 
     @cached_property
     def _decoded_names(self) -> dict[int, str]:
@@ -190,12 +195,25 @@ class Library:
         else:
             model["vocab"] = {spelling: number for number, spelling in enumerate(spellings)}
         if len(vocabulary.merges):
-            merges = vocabulary.merges[np.flatnonzero(chosen.take(vocabulary.merges[:, 2]))]
-            pairs = np.searchsorted(ids, merges[chosen[merges].all(axis=1), :2])
-            model["merges"] = np.array(spellings, object)[pairs].tolist()
+            model["merges"] = []
         added = len(outline.get("added_tokens") or ())
-        self._budget -= _COST_OF_ENTRY * (len(ids) + len(model.get("merges", ())) + added)
+        self._budget -= _COST_OF_ENTRY * (len(ids) + added)
         # The library numbers the added tokens that the model lacks on from the model's size.
         true_ids = [*ids.tolist(), *range(len(vocabulary), len(vocabulary) + added)]
         built = tokenizers.Tokenizer.from_buffer(to_json(outline | {"model": model}))
+        if len(vocabulary.merges):  # the library reads them three times faster than from JSON
+            merges = self._merges_within(chosen, spellings)
+            self._budget -= _COST_OF_ENTRY * len(merges)
+            options = {name: getattr(built.model, name) for name in _BPE_OPTIONS}
+            given = {name: value for name, value in options.items() if value is not None}
+            built.model = tokenizers.models.BPE(model["vocab"], merges, **given)
         return Reader(built, true_ids)
+
+    def _merges_within(self, chosen: np.ndarray, spellings: list[str]) -> list[tuple[str, str]]:
+        """The merges among the `chosen` tokens, which have these spellings."""
+        left, right, joined = self._vocabulary.merges.T
+        rows = np.flatnonzero(chosen.take(joined))
+        rows = rows[chosen.take(left[rows]) & chosen.take(right[rows])]
+        spelling_of = np.empty(len(chosen), object)
+        spelling_of[chosen] = spellings
+        return list(zip(spelling_of[left[rows]], spelling_of[right[rows]], strict=True))

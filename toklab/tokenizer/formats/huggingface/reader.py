@@ -18,7 +18,7 @@ def _read_json(source: Source) -> Opened:
     data = read_bytes(source.file)
     # The usual file is UTF-8 with no byte order mark, and is too large to decode for nothing.
     text = data if data.startswith(b"{") else read_unicode(source.file)
-    return configured(HuggingFaceEngine.from_json(text), source.config)
+    return configured(HuggingFaceEngine.from_json(text, source.file), source.config)
 
 
 def _read_byte_pairs(source: Source) -> Opened:
