@@ -28,7 +28,7 @@ class Tuning:
     pending_batches: int = 2  # how far reading runs ahead of summing, which keeps the workers busy
     cached_pieces: int = 450_000  # the cache of pieces is emptied at either of these two sizes
     cached_characters: int = 6_000_000
-    noted_pieces: int = 400_000  # how many pieces wait before their ids are counted
+    noted_pieces: int = 1_500_000  # how many pieces wait before their ids are counted
     kept_stream_bytes: int = 1 << 30  # how much of a stream is kept in case of a recount
     smallest_task_bytes: int = 1 << 20  # on a cluster
     largest_task_bytes: int = 64 << 20

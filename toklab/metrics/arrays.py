@@ -27,9 +27,9 @@ def sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The sum of each run of `values`; runs may be empty."""
     if not values.any():
         return np.zeros(len(offsets) - 1, np.int64)
-    running = np.zeros(len(values) + 1, np.int32)
-    np.cumsum(values, out=running[1:], dtype=np.int32)
-    return np.diff(running.take(offsets))
+    if values.dtype == bool:
+        return np.diff(np.searchsorted(np.flatnonzero(values), offsets))
+    return np.diff(offsets_of(values).take(offsets))
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -43,30 +43,28 @@ def count_up_to(places: np.ndarray, size: int) -> np.ndarray:
     return np.cumsum(np.bincount(places, minlength=size + 1))
 
 
-class Lookup:
-    """A small number for each element of an array, of which `ask` hears each value only once."""
-
-    def __init__(self, size: int) -> None:
-        self._table = np.full(size, -1, np.int8)
-
-    def of(self, numbers: np.ndarray, ask: Callable[[np.ndarray], Iterable[int]]) -> np.ndarray:
-        answers = self._table.take(numbers)
-        if answers.min(initial=0) < 0:
-            places = np.flatnonzero(answers < 0)
-            new = distinct(numbers[places])
-            self._table[new] = list(ask(new))
-            answers[places] = self._table[numbers[places]]
-        return answers
+def steps_at(places: np.ndarray, size: int) -> np.ndarray:
+    """The same as `count_up_to`, and faster if the `places` are ascending and few."""
+    return np.repeat(np.arange(len(places) + 1), np.diff(places, prepend=0, append=size + 1))
 
 
 class ByCharacter:
     """A small number for each code point of an array. `ask` hears of each character only once."""
 
     def __init__(self, ask: Callable[[str], Iterable[int]]) -> None:
-        self._ask, self._lookup = ask, Lookup(CODE_POINTS)
+        self._ask, self._table = ask, np.full(CODE_POINTS, -1, np.int8)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return self._lookup.of(points, lambda new: self._ask(text_of(new)))
+        answers = self._look_up(points)
+        if answers.min(initial=0) < 0:
+            places = np.flatnonzero(answers < 0)
+            new = distinct(points[places])
+            self._table[new] = list(self._ask(text_of(new)))
+            answers[places] = self._table[points[places]]
+        return answers
+
+    def _look_up(self, points: np.ndarray) -> np.ndarray:
+        return self._table.take(points)
 
 
 def distinct(numbers: np.ndarray) -> np.ndarray:

@@ -18,11 +18,11 @@ _IS_PARTIAL: "WeakKeyDictionary[Engine, np.ndarray]" = WeakKeyDictionary()
 
 def _tokens_of_each_word(tokenized: Tokenized) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last token that overlaps each word, among the tokens that cover text."""
-    words, size = tokenized.texts.words, len(tokenized.texts.points)
+    words, (started, ended) = len(tokenized.texts.words.starts), tokenized.texts.words_before
     covers_text = tokenized.starts < tokenized.ends
-    begun = count_up_to(tokenized.starts[covers_text], size)
-    ended = count_up_to(tokenized.ends[covers_text], size)
-    return ended[words.starts], begun[words.ends - 1] - 1
+    wholly_before = count_up_to(started.take(tokenized.ends[covers_text]), words)
+    begun = count_up_to(ended.take(tokenized.starts[covers_text]), words)
+    return wholly_before[:words], begun[:words] - 1
 
 
 def _split_words(tokenized: Tokenized) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toklab.metrics.arrays import distinct, is_visible, ranges, sums
+from toklab.metrics.arrays import distinct, is_visible, ranges
 from toklab.metrics.declarations import Counter, Metric
 from toklab.metrics.size import DOCUMENTS, VISIBLE
 from toklab.metrics.texts import Texts, Tokenized
@@ -36,7 +36,7 @@ def _lost_whitespace(tokenized: Tokenized) -> np.ndarray:
 
 
 def _whitespace(texts: Texts) -> np.ndarray:
-    return sums(~is_visible(texts.points), texts.offsets)
+    return texts.whitespace
 
 
 def _altered(tokenized: Tokenized) -> np.ndarray:

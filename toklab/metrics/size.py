@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toklab.metrics.arrays import is_visible, sums
+from toklab.metrics.arrays import sums
 from toklab.metrics.declarations import Counter, Metric
 from toklab.metrics.texts import Texts, Tokenized
 
@@ -16,13 +16,12 @@ def _characters(texts: Texts) -> np.ndarray:
 
 
 def _bytes(texts: Texts) -> np.ndarray:
-    points = texts.points
-    continuation_bytes = (points > 0x7F).astype(np.uint8) + (points > 0x7FF) + (points > 0xFFFF)
-    return _characters(texts) + sums(continuation_bytes, texts.offsets)
+    longer = (sums(texts.points > limit, texts.offsets) for limit in (0x7F, 0x7FF, 0xFFFF))
+    return sum(longer, _characters(texts))
 
 
 def _visible(texts: Texts) -> np.ndarray:
-    return sums(is_visible(texts.points), texts.offsets)
+    return _characters(texts) - texts.whitespace
 
 
 def _words(texts: Texts) -> np.ndarray:

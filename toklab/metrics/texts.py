@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from toklab.metrics.arrays import offsets_of, points_of, text_of
-from toklab.metrics.words import Words, find_words
+from toklab.metrics.arrays import is_visible, offsets_of, points_of, steps_at, sums, text_of
+from toklab.metrics.words import WordFinder, Words, icu_words, whitespace_words
 
 if TYPE_CHECKING:
     from toklab.tokenizer.engine import Engine
@@ -23,7 +23,7 @@ class Texts:
     offsets: np.ndarray  # where each text starts in `points`, and where the last one ends
     continues: np.ndarray  # for each text, whether it is a later piece of its document
     word_rule: str = "icu"
-    word_shortcut: bool = False  # set on the fast path: see `find_words`
+    icu_words: WordFinder = icu_words  # the fast path has a quicker one
 
     @classmethod
     def of(
@@ -47,7 +47,19 @@ class Texts:
 
     @cached_property
     def words(self) -> Words:
-        return find_words(self.points, self.offsets, self.word_rule, self.word_shortcut)
+        find = self.icu_words if self.word_rule == "icu" else whitespace_words
+        return find(self.points, self.offsets)
+
+    @cached_property
+    def words_before(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each position, how many words start before it, and how many have ended there."""
+        size = len(self.points)
+        return steps_at(self.words.starts + 1, size), steps_at(self.words.ends, size)
+
+    @cached_property
+    def whitespace(self) -> np.ndarray:
+        """How many characters of each text are whitespace."""
+        return sums(~is_visible(self.points), self.offsets)
 
     def strings(self, chosen: np.ndarray) -> list[str]:
         starts, ends = self.offsets[chosen].tolist(), self.offsets[chosen + 1].tolist()

@@ -11,7 +11,7 @@ import numpy as np
 
 from toklab.counting.compiled.expressions import Either, Loop, Node, Parser, Peek, Unsupported
 from toklab.counting.compiled.kernels.stages import DEAD, MAX_CLASSES, START
-from toklab.metrics.arrays import ByCharacter
+from toklab.counting.compiled.symbols import Classes
 
 Matcher = Callable[[str, str], set[str]]
 """From an atom and some characters to those of them that it matches."""
@@ -33,7 +33,7 @@ class Automaton:
         self._rows: list[list[int]] = []
         self._growing = threading.Lock()
         self.steps = np.zeros((_MAX_STATES, MAX_CLASSES), np.int32)
-        self.classes_of = ByCharacter(self._classify)
+        self.classes_of = Classes(self._classify)
 
     def _classify(self, characters: str) -> list[int]:
         matched = {atom: self._matcher(atom, characters) for atom in self._atoms}

@@ -7,7 +7,7 @@ import numpy as np
 from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels.stages import mark_different
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import MARK, SPACE, Symbols, replaced
+from toklab.counting.compiled.symbols import MARK, SPACE, Symbols
 from toklab.metrics.arrays import points_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.splitting.split_points import SEPARATORS
@@ -71,7 +71,8 @@ def marks_altered(symbols: Symbols, offsets: np.ndarray, drops_first: bool) -> n
     if drops_first:
         opening = _opening_texts(symbols, offsets)
         firsts[opening] += values[firsts[opening]] == MARK
-    return differ(symbols.texts, replaced(values, MARK, SPACE), firsts, offsets[1:])
+    spelt = values + (values == MARK) * np.int32(SPACE - MARK)  # faster than `np.where`
+    return differ(symbols.texts, spelt, firsts, offsets[1:])
 
 
 def differ(

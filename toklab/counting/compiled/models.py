@@ -94,7 +94,10 @@ def _bpe(engine: Any) -> Model:
 
     def merge(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
         ids = _no_tokens(symbols)
-        space = (np.empty(bpe.TOGETHER, np.int32), *np.empty((3, len(symbols)), np.int32))
+        space = (
+            *np.empty((2, 4 * bpe.TOGETHER), np.int32),
+            *np.empty((3, len(symbols) + bpe.STRIDE), np.int32),
+        )
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)
         return ids
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from toklab.counting.compiled.kernels.stages import LONGEST_IMAGE, replace_characters
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import IN_WORDS, Symbols
-from toklab.metrics.arrays import CODE_POINTS, ByCharacter, points_of
+from toklab.counting.compiled.symbols import IN_WORDS, Classes, Symbols
+from toklab.metrics.arrays import CODE_POINTS, points_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.splitting.split_points import Step, combines
 
 _BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "BertNormalizer", "Nmt"}
 _UNSURE = LONGEST_IMAGE + 1
-_COMBINES = ByCharacter(lambda characters: map(combines, characters))
+_COMBINES = Classes(lambda characters: map(combines, characters))
 
 
 def _maps_characters(step: Step) -> bool:
@@ -37,7 +37,7 @@ class Normalizer:
         # Whether a character that is deleted leaves the offsets of the others as they were.
         self._drops_cleanly = all(step["type"] in (*_BY_CHARACTER, "Replace") for step in steps)
         self._images = np.zeros((CODE_POINTS, LONGEST_IMAGE), np.int32)
-        self._image_lengths = ByCharacter(lambda characters: map(self._learn, characters))
+        self._image_lengths = Classes(lambda characters: map(self._learn, characters))
 
     def _learn(self, character: str) -> int:
         """Store what a character becomes, and give its length, or _UNSURE."""
@@ -58,9 +58,9 @@ class Normalizer:
         unsure = np.flatnonzero(lengths == _UNSURE)
         symbols.refuse(unsure)
         lengths[unsure] = 1
-        values, origins = np.empty((2, lengths.sum(dtype=np.int64)), np.int32)
-        run(replace_characters, points, len(points), lengths, self._images, values, origins)
-        symbols.values, symbols.origins = values, origins
+        values, origins = np.empty((2, LONGEST_IMAGE * len(points)), np.int32)
+        size = run(replace_characters, points, len(points), lengths, self._images, values, origins)
+        symbols.values, symbols.origins = values[:size], origins[:size]
         offsets = symbols.offsets()
         self._check_in_context(symbols, offsets)
         return offsets
@@ -68,7 +68,7 @@ class Normalizer:
     def _check_in_context(self, symbols: Symbols, offsets: np.ndarray) -> None:
         texts = symbols.texts
         checked = np.full(len(texts), self._checks_every_piece)
-        checked[texts.owners(np.flatnonzero(_COMBINES(texts.points)))] = True
+        checked[texts.owners(np.flatnonzero(_COMBINES(texts.points).view(bool)))] = True
         chosen = np.flatnonzero(checked & ~symbols.refused)
         if not len(chosen):
             return

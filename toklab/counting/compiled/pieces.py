@@ -8,6 +8,7 @@ import numpy as np
 
 from toklab.counting.compiled.kernels import pieces as kernels
 from toklab.counting.compiled.native import run
+from toklab.counting.compiled.words import icu_words
 from toklab.counting.job import Tuning
 from toklab.metrics.arrays import CODE_POINTS, points_of
 from toklab.metrics.texts import Texts
@@ -72,7 +73,7 @@ class PieceNumbers:
             points=self._points[used : self._offsets[self._count]],
             offsets=self._offsets[known : self._count + 1] - used,
             continues=self._continues[known : self._count],
-            word_shortcut=True,
+            icu_words=icu_words,
         )
         return numbers, firsts, new
 

@@ -1,8 +1,12 @@
 """A tokenizer's whole pipeline, run on many pieces at once with a compiled model."""
 
+import re
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,6 +25,7 @@ from toklab.metrics.texts import Texts
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.splitting.added_tokens import marker_pattern
 
+_MOST_SEARCHES = 4
 _BUILT: "WeakKeyDictionary[Engine, CompiledPipeline | None]" = WeakKeyDictionary()
 
 
@@ -144,9 +149,16 @@ class CompiledPipeline:
             stage(symbols)
         return symbols, altered
 
+    @cached_property
+    def _searches(self) -> list[re.Pattern[str]]:
+        """`re` finds a pattern with one first character several times faster than any other."""
+        groups = [frozenset(alike) for _, alike in groupby(sorted(self.markers), itemgetter(0))]
+        return list(
+            map(marker_pattern, groups if len(groups) <= _MOST_SEARCHES else [self.markers])
+        )
+
     def _refuse_markers(self, symbols: Symbols, text: str) -> None:
         """Send every text that overlaps an added token to the reference tokenizer."""
-        matches = marker_pattern(self.markers).finditer(text) if self.markers else ()
-        if spans := [match.span() for match in matches]:
+        if spans := [match.span() for each in self._searches for match in each.finditer(text)]:
             starts, ends = np.array(spans).T
             symbols.refuse(ranges(starts, ends - starts))

@@ -14,13 +14,11 @@ from toklab.counting.compiled.automaton import Automaton
 from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels import stages as kernels
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import MARK, SPACE, Stage, Symbols, replaced
-from toklab.metrics.arrays import ByCharacter, points_of, ranges
+from toklab.counting.compiled.symbols import Classes, Stage, Symbols
+from toklab.metrics.arrays import points_of, ranges
 from toklab.tokenizer.formats.huggingface.spellings import spell_bytes
 from toklab.tokenizer.splitting import patterns
 from toklab.tokenizer.splitting.split_points import SEPARATORS, Step
-
-_JOINED, _REMOVED, _ISOLATED, _APART, _UNSURE = range(5)
 
 _IN_THREES = {
     (patterns.DIGITS_FROM_THE_RIGHT, "Isolated", False),
@@ -72,29 +70,20 @@ def _by_class(step: Step) -> Stage:
     def class_of(c: str) -> int:
         outcomes = [[f"a{c}{c}a"], ["a", "a"], ["a", c, c, "a"], ["a", c + c, "a"]]
         words = split(f"a{c}{c}a")
-        return outcomes.index(words) if words in outcomes else _UNSURE
+        return outcomes.index(words) if words in outcomes else kernels.UNSURE
 
-    classes_of = ByCharacter(lambda characters: map(class_of, characters))
+    classes_of = Classes(lambda characters: map(class_of, characters))
 
     def stage(symbols: Symbols) -> None:
         classes = classes_of(symbols.values)
-        symbols.refuse(np.flatnonzero(classes == _UNSURE))
-        symbols.starts[1:] |= (classes[1:] != classes[:-1]) | (classes[1:] == _ISOLATED)
-        if not (kept := classes != _REMOVED).all():
-            symbols.take(np.flatnonzero(kept))
+        symbols.refuse(np.flatnonzero(classes == kernels.UNSURE))
+        symbols.rewrite(kernels.split_by_class, classes)
 
     return stage
 
 
 def _metaspace(prepends: bool, splits: bool) -> Stage:
-    def stage(symbols: Symbols) -> None:
-        symbols.values = replaced(symbols.values, SPACE, MARK)
-        if prepends:
-            symbols.insert(MARK, np.flatnonzero(symbols.starts & (symbols.values != MARK)))
-        if splits:
-            symbols.starts |= symbols.values == MARK
-
-    return stage
+    return lambda symbols: symbols.rewrite(kernels.mark_spaces, prepends, splits, growth=2)
 
 
 def _in_threes(*, cuts_before: bool) -> Stage:
@@ -103,7 +92,7 @@ def _in_threes(*, cuts_before: bool) -> Stage:
     def are_digits(characters: str) -> Iterable[bool]:
         return map(_matched_by_tokenizers(r"\p{N}", characters).__contains__, characters)
 
-    is_digit = ByCharacter(are_digits)
+    is_digit = Classes(are_digits)
 
     def stage(symbols: Symbols) -> None:
         digits = is_digit(symbols.values).astype(bool)
@@ -164,13 +153,4 @@ def _byte_encoder(atom: str) -> Callable[[str], list[int]]:
 
 
 def to_bytes(spellings: np.ndarray) -> Stage:
-    def stage(symbols: Symbols) -> None:
-        count = len(symbols.values)
-        values, origins = np.empty((2, 4 * count), np.int32)
-        starts = np.empty(4 * count, bool)
-        inputs = (symbols.values, symbols.origins, symbols.starts, count, spellings)
-        size = run(kernels.to_bytes, *inputs, values, origins, starts)
-        symbols.values, symbols.origins = values[:size], origins[:size]
-        symbols.starts = starts[:size]
-
-    return stage
+    return lambda symbols: symbols.rewrite(kernels.to_bytes, spellings, growth=4)

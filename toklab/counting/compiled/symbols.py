@@ -2,16 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from toklab.counting.compiled.kernels.stages import find_texts
+from toklab.counting.compiled.kernels.stages import find_texts, list_starts, look_up
 from toklab.counting.compiled.native import run
+from toklab.metrics.arrays import ByCharacter
 from toklab.metrics.texts import Texts
 
 SPACE, MARK = ord(" "), ord("▁")
 IN_WORDS = "\u202f\uff9e\uff9f"  # ICU makes words of these together with a space, or as one
+
+
+class Classes(ByCharacter):
+    """Several times faster, since NumPy would first widen each code point to 64 bits."""
+
+    def _look_up(self, points: np.ndarray) -> np.ndarray:
+        classes = np.empty(len(points), np.int8)
+        run(look_up, self._table, points, len(points), classes)
+        return classes
 
 
 @dataclass
@@ -56,18 +66,17 @@ class Symbols:
         self.starts = starts[:-1]
 
     def words(self) -> np.ndarray:
-        return np.append(np.flatnonzero(self.starts), len(self.starts))
+        words = np.empty(len(self.starts) + 1, np.int64)
+        return words[: run(list_starts, self.starts, len(self.starts), words) + 1]
 
-    def insert(self, value: int, places: np.ndarray) -> None:
-        """Put `value` at the front of the words that start at `places`."""
-        self.starts[places] = False
-        self.values = np.insert(self.values, places, value)
-        self.origins = np.insert(self.origins, places, self.origins[places])
-        self.starts = np.insert(self.starts, places, True)
+    def rewrite(self, kernel: Callable[..., int], *options: Any, growth: int = 1) -> None:
+        """Put the symbols through a kernel that writes at most `growth` for each."""
+        count = len(self.values)
+        values, origins = np.empty((2, growth * count), np.int32)
+        starts = np.empty(growth * count, bool)
+        inputs = (self.values, self.origins, self.starts, count)
+        size = run(kernel, *inputs, *options, values, origins, starts)
+        self.values, self.origins, self.starts = values[:size], origins[:size], starts[:size]
 
 
 Stage = Callable[[Symbols], None]
-
-
-def replaced(values: np.ndarray, old: int, new: int) -> np.ndarray:
-    return values + (values == old) * np.int32(new - old)  # several times faster than `np.where`

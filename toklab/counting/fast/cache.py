@@ -68,7 +68,7 @@ class PieceCache:
         self._ids = {index: _CachedIds(room) for index in tokenizers}
         self._text_width, self._token_width = len(job.text_counters), len(job.token_counters)
         self._rows = _Growing(room, self._text_width + self._token_width * len(tokenizers))
-        self._occurrences: dict[str, list[Uses]] = {}
+        self._occurrences: dict[str, list[np.ndarray]] = {}
         self.noted = 0
 
     def extend(self, rows: np.ndarray, measured: dict[int, Measured]) -> None:
@@ -90,15 +90,14 @@ class PieceCache:
 
     def note(self, group: str, numbers: np.ndarray) -> None:
         """Note that these pieces occur in `group`, for `take_uses`."""
-        pieces = count_uses(numbers)
-        self._occurrences.setdefault(group, []).append(pieces)
-        self.noted += len(pieces.ids)
+        self._occurrences.setdefault(group, []).append(numbers)
+        self.noted += len(numbers)
 
     def take_uses(self, tokenizers: list[int]) -> Iterator[tuple[str, int, Uses]]:
         """Each group, tokenizer and its id counts in the pieces that were noted since last time."""
         occurrences, self._occurrences, self.noted = self._occurrences, {}, 0
         for group, parts in occurrences.items():
-            pieces = add_uses(*parts)
+            pieces = count_uses(np.concatenate(parts))
             for index in tokenizers:
                 yield group, index, self._ids[index].uses(pieces)
 

@@ -126,7 +126,9 @@ class CompiledSegmenter(Segmenter):
         return "compiled" if measurer.pipeline else "reference"
 
     def segment(self, texts: Texts, pool: Executor) -> Segmented:
-        return super().segment(replace(texts, word_shortcut=True), pool)
+        from toklab.counting.compiled.words import icu_words
+
+        return super().segment(replace(texts, icu_words=icu_words), pool)
 
 
 class CachingSegmenter(Segmenter):

@@ -15,7 +15,7 @@ Int32s = Annotated[Any, np.int32]
 Int64s = Annotated[Any, np.int64]
 Floats = Annotated[Any, np.float64]
 
-BUNDLES = {"counting": ("bpe", "pieces", "stages", "tries"), "learning": ("learning",)}
+BUNDLES = {"counting": ("bpe", "pieces", "stages", "tries", "words"), "learning": ("learning",)}
 """The modules that are compiled together, by the job that needs them."""
 
 SELF_TESTS = {

@@ -6,17 +6,19 @@ merge had to pass it for a later slot. A slot of words holds half of the word's 
 of its symbols in `entries`, where its id and length precede them.
 """
 
-from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, Flags, Int32s, Int64s
+from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, Flags, Int32s, Int64s, prefetch
 
 BITS = 21
 LONGEST_MERGED = 1000  # merging here is quadratic in the length of a word
 PAIR_SLOTS = 1 << 20
-TOGETHER = 16  # how many words are merged in turns
+TOGETHER = 32  # how many words are merged in turns
+STRIDE = 16  # priorities are read this many at a time, which may be past the last
 
 _RANK_MASK = (1 << BITS) - 1
 _PAIR_MASK = (1 << 2 * BITS) - 1
 _PASSED = -(2**63)
 _PLACE_BITS = 10
+_AHEAD = 8  # how many words ahead each step of a look-up is fetched from memory
 _NO_MERGE = 2**31 - 1
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
@@ -152,11 +154,10 @@ def find_words(
     """Write the id that each run of `symbols` spells, or NO_TOKEN."""
     for word in range(count):
         ids[word] = _hash(symbols, starts[word], stops[word])
-    # No read here waits for the last word's, so they overlap, and the search finds them cached.
-    warmed = 0
     for word in range(count):
-        warmed += entries[table[ids[word] * size >> 31] & 0xFFFFFFFF]
-    for word in range(count):
+        if word + 2 * _AHEAD < count:
+            prefetch(table, ids[word + 2 * _AHEAD] * size >> 31)
+            prefetch(entries, table[ids[word + _AHEAD] * size >> 31] & 0xFFFFFFFF)
         code, start, length = ids[word], starts[word], stops[word] - starts[word]
         slot, found = code * size >> 31, NO_TOKEN
         while table[slot] and found == NO_TOKEN:
@@ -168,7 +169,7 @@ def find_words(
                         found = NO_TOKEN
             slot = slot + 1 if slot + 1 < size else 0
         ids[word] = found
-    return warmed
+    return 0
 
 
 def _spell(symbols: Int32s, start: int, stop: int, alphabet: Int32s, ids: Int32s) -> bool:
@@ -182,6 +183,15 @@ def _spell(symbols: Int32s, start: int, stop: int, alphabet: Int32s, ids: Int32s
     return not refused
 
 
+def _least(priorities: Int32s, start: int, stop: int) -> int:
+    """Most words take one stride, which is a few vector instructions with no branch."""
+    least = _NO_MERGE
+    for first in range(start, stop, STRIDE):
+        for at in range(first, first + STRIDE):
+            least = min(least, (priorities[at] | stop - 1 - at >> 63) & _NO_MERGE)
+    return least
+
+
 def bpe(
     symbols: Int32s,
     words: Int64s,
@@ -191,6 +201,7 @@ def bpe(
     size: int,
     joined: Int32s,
     waiting: Int32s,
+    changed: Int32s,
     priorities: Int32s,
     previous: Int32s,
     following: Int32s,
@@ -199,8 +210,8 @@ def bpe(
     """`alphabet` gives a symbol's id + 1, and `joined` the id that each rank makes.
 
     While a word is merged, its tokens are a list linked by `previous` and `following`. The
-    `waiting` words take turns to make a merge, so that one's look-up in the table is under way
-    while the others work.
+    `waiting` words each make a merge, and only then are the `changed` pairs looked up, which have
+    meanwhile been fetched from memory.
     """
     word = busy = 0
     while word < count or busy:
@@ -218,22 +229,30 @@ def bpe(
         turns, busy = busy, 0
         for turn in range(turns):
             start, stop = words[waiting[turn]], words[waiting[turn] + 1]
-            least = _NO_MERGE
-            for at in range(start, stop - 1):
-                least = min(least, priorities[at])
-            if least == _NO_MERGE:
-                continue
+            least = _least(priorities, start, stop - 1)
+            prefetch(joined, least >> _PLACE_BITS)
+            waiting[busy], waiting[TOGETHER + busy] = waiting[turn], least
+            busy += least != _NO_MERGE
+
+        asked = 0
+        for turn in range(busy):
+            start, stop = words[waiting[turn]], words[waiting[turn] + 1]
+            least = waiting[TOGETHER + turn]
             at, token = start + (least & (1 << _PLACE_BITS) - 1), joined[least >> _PLACE_BITS]
             before, absorbed = previous[at], following[at]
             after = following[absorbed]
             ids[at], ids[absorbed] = token, NO_TOKEN
             priorities[at] = priorities[absorbed] = _NO_MERGE
             following[at] = after
-            if after < stop:
-                previous[after] = at
-                priorities[at] = _priority(table, size, token, ids[after], at - start)
-            if before >= start:
-                priorities[before] = _priority(table, size, ids[before], token, before - start)
-            waiting[busy] = waiting[turn]
-            busy += 1
+            previous[after if after < stop else absorbed] = at
+            changed[asked], changed[asked + 1] = at, at - start
+            asked += 2 * (after < stop)
+            changed[asked], changed[asked + 1] = before, before - start
+            asked += 2 * (before >= start)
+        for entry in range(0, asked, 2):
+            at = changed[entry]
+            prefetch(table, _home(size, ids[at] << BITS | ids[following[at]]))
+        for entry in range(0, asked, 2):
+            at, place = changed[entry], changed[entry + 1]
+            priorities[at] = _priority(table, size, ids[at], ids[following[at]], place)
     return 0

@@ -1,6 +1,6 @@
 """Cut texts into pieces, number the distinct ones, and add up what is cached for them."""
 
-from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s
+from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s, prefetch
 
 # A character's class. A text is cut between SOLID and SPACE, and between ALPHANUMERIC and STOP.
 SOLID, ALPHANUMERIC = 1, 2
@@ -8,7 +8,7 @@ SPACE, STOP = SOLID << 2, ALPHANUMERIC << 2
 MID_WORD = 64  # a stop that words may hold, as in 3.14, is cut only if whitespace follows it
 
 _BLANK = ord(" ")
-_BLOCK = 64  # how many pieces are fetched from memory together
+_AHEAD = 8  # how many pieces ahead each step of a look-up is fetched from memory
 
 
 def cut_pieces(
@@ -49,6 +49,10 @@ def cut_pieces(
     return written
 
 
+def _number(slot: int) -> int:
+    return (slot & 0xFFFFFFFF) - 1
+
+
 def number_pieces(
     points: Int32s,
     starts: Int32s,
@@ -66,35 +70,32 @@ def number_pieces(
 
     A slot of the hash table holds a piece's tag above its number + 1.
     """
-    for first in range(0, pieces, _BLOCK):
-        last = min(first + _BLOCK, pieces)
-        # These reads do not wait for one another, and the search then finds them in the cache.
-        for piece in range(first, last):
-            numbers[piece] = slots[tags[piece] >> 1 & slot_mask] & 0xFFFFFFFF
-        for piece in range(first, last):
-            numbers[piece] = kept[kept_offsets[numbers[piece]]]
-        for piece in range(first, last):
-            start, length, tag = starts[piece], starts[piece + 1] - starts[piece], tags[piece]
-            slot = tag >> 1 & slot_mask
-            while slots[slot]:
-                number = (slots[slot] & 0xFFFFFFFF) - 1
-                if slots[slot] >> 32 == tag:
-                    at, same = kept_offsets[number], 0
-                    if kept_offsets[number + 1] - at == length:
-                        while same < length and kept[at + same] == points[start + same]:
-                            same += 1
-                        if same == length:
-                            break
-                slot = (slot + 1) & slot_mask
-            if not slots[slot]:
-                at = kept_offsets[count]
-                for step in range(length):
-                    kept[at + step] = points[start + step]
-                kept_continues[count] = tag & 1
-                count += 1
-                kept_offsets[count] = at + length
-                slots[slot] = tag << 32 | count
-            numbers[piece] = (slots[slot] & 0xFFFFFFFF) - 1
+    for piece in range(pieces):
+        if piece + 3 * _AHEAD < pieces:
+            prefetch(slots, tags[piece + 3 * _AHEAD] >> 1 & slot_mask)
+            prefetch(kept_offsets, _number(slots[tags[piece + 2 * _AHEAD] >> 1 & slot_mask]))
+            likely = _number(slots[tags[piece + _AHEAD] >> 1 & slot_mask])
+            prefetch(kept, kept_offsets[max(likely, 0)])
+        start, length, tag = starts[piece], starts[piece + 1] - starts[piece], tags[piece]
+        slot = tag >> 1 & slot_mask
+        while slots[slot]:
+            if slots[slot] >> 32 == tag:
+                at, same = kept_offsets[_number(slots[slot])], 0
+                if kept_offsets[_number(slots[slot]) + 1] - at == length:
+                    while same < length and kept[at + same] == points[start + same]:
+                        same += 1
+                    if same == length:
+                        break
+            slot = (slot + 1) & slot_mask
+        if not slots[slot]:
+            at = kept_offsets[count]
+            for step in range(length):
+                kept[at + step] = points[start + step]
+            kept_continues[count] = tag & 1
+            count += 1
+            kept_offsets[count] = at + length
+            slots[slot] = tag << 32 | count
+        numbers[piece] = _number(slots[slot])
     return count
 
 
@@ -104,6 +105,9 @@ def sum_rows(
     """For each text, add the rows of its pieces to its own row of `sums`."""
     for text in range(texts):
         for place in range(firsts[text], firsts[text + 1]):
+            ahead = numbers[min(place + _AHEAD, firsts[texts] - 1)] * width
+            prefetch(table, ahead)
+            prefetch(table, ahead + width - 1)
             row = numbers[place] * width
             for column in range(width):
                 sums[text * width + column] += table[row + column]

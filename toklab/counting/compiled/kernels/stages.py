@@ -9,10 +9,27 @@ LONGEST_IMAGE = 4
 MAX_CLASSES = 64
 DEAD, START = 0, 1  # two states of an automaton
 END_OF_TEXT = 0  # its class
+JOINED, REMOVED, ISOLATED, APART, UNSURE = range(5)  # what a splitter does with a character
 
-_SPACE = ord(" ")
+_SPACE, _MARK = ord(" "), ord("▁")
 _LONGEST_LOOK = 2000  # scanning is quadratic where long attempts fail
 _LONGEST_MATCH = 50_000  # the libraries give up on some much longer ones, and so must a count
+
+
+def look_up(table: Int8s, points: Int32s, count: int, classes: Int8s) -> int:
+    for place in range(count):
+        classes[place] = table[points[place]]
+    return 0
+
+
+def list_starts(starts: Flags, count: int, words: Int64s) -> int:
+    """Write where words start, and then `count`; returns how many words there are."""
+    written = 0
+    for place in range(count):
+        words[written] = place
+        written += starts[place]
+    words[written] = count
+    return written
 
 
 def replace_characters(
@@ -21,10 +38,10 @@ def replace_characters(
     """Write each character's image, which has `lengths` code points."""
     written = 0
     for place in range(count):
-        for step in range(lengths[place]):
-            values[written] = images[points[place] * LONGEST_IMAGE + step]
-            origins[written] = place
-            written += 1
+        for step in range(LONGEST_IMAGE):  # what is written in excess is then written over
+            values[written + step] = images[points[place] * LONGEST_IMAGE + step]
+            origins[written + step] = place
+        written += lengths[place]
     return written
 
 
@@ -68,6 +85,52 @@ def split_by_automaton(
                     starts[end] = True
                 start = end
     return refusals
+
+
+def split_by_class(
+    values: Int32s,
+    origins: Int32s,
+    starts: Flags,
+    count: int,
+    classes: Int8s,
+    new_values: Int32s,
+    new_origins: Int32s,
+    new_starts: Flags,
+) -> int:
+    """Start a word where the class changes, and drop what is REMOVED; returns how much is left."""
+    written = 0
+    previous = classes[0] if count else JOINED
+    for place in range(count):
+        kind = classes[place]
+        new_values[written], new_origins[written] = values[place], origins[place]
+        new_starts[written] = starts[place] | (kind != previous) | (kind == ISOLATED)
+        written += kind != REMOVED
+        previous = kind
+    return written
+
+
+def mark_spaces(
+    values: Int32s,
+    origins: Int32s,
+    starts: Flags,
+    count: int,
+    prepends: int,
+    splits: int,
+    new_values: Int32s,
+    new_origins: Int32s,
+    new_starts: Flags,
+) -> int:
+    """Write spaces as "▁", as Metaspace does; returns how many symbols that makes."""
+    written = 0
+    for place in range(count):
+        value = _MARK if values[place] == _SPACE else values[place]
+        new_values[written], new_origins[written], new_starts[written] = _MARK, origins[place], True
+        lacks_mark = prepends & starts[place] & (value != _MARK)
+        written += lacks_mark
+        new_values[written], new_origins[written] = value, origins[place]
+        new_starts[written] = starts[place] ^ lacks_mark | splits & (value == _MARK)
+        written += 1
+    return written
 
 
 def to_bytes(

@@ -1,5 +1,6 @@
 """Tokenizers defined by a `tokenizer.json`: BPE, WordPiece, Unigram and WordLevel."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
