@@ -75,8 +75,9 @@ def _one_pass(
             tally.absorb(pending.popleft().finish())
     while pending:
         tally.absorb(pending.popleft().finish())
+    uses = pool.submit(ids.finish)
     checks.verify()
-    tally.uses = ids.finish()
+    tally.uses = uses.result()
 
     for segmenter in segmenters:
         for measurer in segmenter.measurers:
