@@ -65,15 +65,15 @@ class _ScannerLoader(SourceFileLoader):
             setattr(module, _SCAN, lambda path: of_models() if Path(path) in whole else scan(path))
 
 
-def _stamps(folder: Path) -> str:
+def _stamps(folder: Path | str) -> str:
     """Text that changes if a source file under `folder` does."""
-    files = (
-        os.path.join(parent, name)  # noqa: PTH118
-        for parent, _, names in os.walk(folder)
-        for name in names
-        if name.endswith(".py")
-    )
-    return repr([(file, (s := os.stat(file)).st_size, s.st_mtime_ns) for file in files])  # noqa: PTH116
+    stamps = []
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            stamps.append(f"{entry.path} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+        elif entry.name != "__pycache__" and entry.is_dir():
+            stamps.append(_stamps(entry.path))
+    return "\n".join(stamps)
 
 
 def _import() -> None:

@@ -197,3 +197,11 @@ def test_training_controls_and_pruning_in_a_lab(tmp_path):
     for name, tok in expected.items():
         assert lab[name].vocabulary().equals(tok.vocabulary())
     assert (lab["adapted"].vocab_size, len(lab["adapted"].encode(" अधिकार"))) == (500, 1)
+
+
+def test_a_tokenizer_that_llama_cpp_cannot_run_is_warned_of_once(file):
+    recipe = '{ corpus = "learn", model = "bpe", vocab_size = 270, digits = "right" }'
+    file.write_text(f"{LAB}\n[tokenizers.numbers]\ntrain = {recipe}\n")
+    with pytest.warns(toklab.ToklabWarning) as warned:
+        toklab.load_lab(file)["numbers"]
+    assert sum("llama.cpp" in str(each.message) for each in warned) == 1

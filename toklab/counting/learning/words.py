@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,34 @@ from toklab.metrics.texts import Texts
 from toklab.tokenizer.formats.huggingface.spellings import steps
 
 
-def stages_of(pre_tokenizer: Any) -> list[Stage] | None:
-    """The kernels' counterpart of a `tokenizers` pre-tokenizer, or None if there is none."""
+class Splitter(NamedTuple):
+    """The kernels' counterpart of a `tokenizers` pre-tokenizer."""
+
+    cutting: list[Stage]
+    spelling: list[Stage]  # these cut nothing, so they wait until each word is there only once
+
+    def split(self, texts: Sequence[str]) -> tuple[Symbols, list[str]]:
+        """The words of all the texts, not yet spelt, and the texts left to the library."""
+        joined = Texts.of(texts)
+        symbols = _staged(joined, self.cutting)
+        if symbols.refused.any():
+            symbols.take(np.flatnonzero(~symbols.refused[joined.owners(symbols.origins)]))
+        return symbols, [texts[number] for number in np.flatnonzero(symbols.refused).tolist()]
+
+    def finish(self, table: "WordTable", by_library: Mapping[str, int]) -> "CountedWords":
+        """The table's words as the model reads them, together with those of the refused texts."""
+        words = table.counts()
+        spelt = _staged(words.texts, self.spelling)
+        if not by_library:
+            return CountedWords(spelt.values, spelt.words(), words.counts)
+        both, rest = WordTable(), CountedWords.of(by_library)
+        both.add(spelt, words.counts)
+        both.add(_staged(rest.texts, []), rest.counts)
+        return both.counts()
+
+
+def splitter_of(pre_tokenizer: Any) -> Splitter | None:
+    """None if the kernels have no counterpart, or cannot run."""
     try:
         found = list(steps(json.loads(pre_tokenizer.__getstate__()))) if pre_tokenizer else []
         if any(s.get("add_prefix_space") or s.get("prepend_scheme") == "first" for s in found):
@@ -28,20 +54,18 @@ def stages_of(pre_tokenizer: Any) -> list[Stage] | None:
     except Unsupported:
         return None
     native.prepare("learning")
-    return stages if stages and native.available() and native.available("learning") else None
+    if not (stages and native.available() and native.available("learning")):
+        return None
+    cutting = len(stages) - (found[-1]["type"] == "ByteLevel")
+    return Splitter(stages[:cutting], stages[cutting:])
 
 
-def split(texts: Sequence[str], stages: list[Stage]) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The code points of all the words, where each starts, and the texts left to the library."""
-    joined = Texts.of(texts)
-    symbols = Symbols.of(joined)
-    symbols.start_texts(joined.offsets)
+def _staged(texts: Texts, stages: Sequence[Stage]) -> Symbols:
+    symbols = Symbols.of(texts)
+    symbols.start_texts(texts.offsets)
     for stage in stages:
         stage(symbols)
-    if symbols.refused.any():
-        symbols.take(np.flatnonzero(~symbols.refused[joined.owners(symbols.origins)]))
-    refused = [texts[number] for number in np.flatnonzero(symbols.refused).tolist()]
-    return symbols.values, symbols.words(), refused
+    return symbols
 
 
 class CountedWords(Mapping[str, int]):
@@ -56,6 +80,10 @@ class CountedWords(Mapping[str, int]):
             return counts
         words = Texts.of(list(counts))
         return cls(words.points, words.offsets, np.fromiter(counts.values(), np.int64))
+
+    @property
+    def texts(self) -> Texts:
+        return Texts(self.points, self.offsets, np.zeros(len(self), bool))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -84,13 +112,13 @@ class WordTable:
         self._continues = np.empty(1, bool)  # a flag of pieces, which words do not need
         self._size = 0
 
-    def add(self, points: np.ndarray, starts: np.ndarray, counts: np.ndarray | int = 1) -> None:
-        used = self._offsets[self._size]
-        if used + len(points) >= len(self._points):
-            self._points = _with_room(self._points[:used], 2 * (used + len(points)) + 1)
-        if 2 * (self._size + len(starts)) > len(self._slots):
-            self._grow(2 * (self._size + len(starts)))
-        np.add.at(self._counts, self._numbers(points, starts.astype(np.int32)), counts)
+    def add(self, words: Symbols, counts: np.ndarray | int = 1) -> None:
+        used, more = self._offsets[self._size], int(np.count_nonzero(words.starts))
+        if used + len(words.values) >= len(self._points):
+            self._points = _with_room(self._points[:used], 2 * (used + len(words.values)) + 1)
+        if 2 * (self._size + more) > len(self._slots):
+            self._grow(2 * (self._size + more))
+        np.add.at(self._counts, self._numbers(words), counts)
 
     def counts(self) -> CountedWords:
         offsets = self._offsets[: self._size + 1].copy()
@@ -98,21 +126,22 @@ class WordTable:
 
     def _grow(self, least: int) -> None:
         """The words are added again in order, and so keep their numbers."""
-        starts = self._offsets[: self._size + 1].astype(np.int32)
+        words = _staged(self.counts().texts, [])
         slots = 1 << least.bit_length()
         self._slots, self._offsets = np.zeros((2, slots), np.int64)
         self._continues = np.empty(slots, bool)
         self._counts = _with_room(self._counts[: self._size], slots)
         self._size = 0
-        self._numbers(self._points, starts)
+        self._numbers(words)
 
-    def _numbers(self, points: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        words = len(starts) - 1
-        tags, numbers = np.empty((2, words), np.int32)
-        native.run(tag_words, points, starts, words, self._salt, tags)
+    def _numbers(self, words: Symbols) -> np.ndarray:
+        points = words.values
+        offsets, tags = np.empty((2, len(points) + 1), np.int32)
+        count = native.run(tag_words, points, words.starts, len(points), self._salt, offsets, tags)
+        numbers = np.empty(count, np.int32)
         self._size = native.run(
             number_pieces,
-            *(points, starts, tags, words, self._slots, len(self._slots) - 1),
+            *(points, offsets, tags, count, self._slots, len(self._slots) - 1),
             *(self._points, self._offsets, self._continues, self._size),
             numbers,
         )

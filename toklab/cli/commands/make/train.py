@@ -74,6 +74,9 @@ def command(
     quote: options.Quote = False,
 ) -> None:
     """Train a tokenizer on a corpus, and show its coverage of held-out text."""
+    from toklab.conversations.sandbox.processes import warm_up
+
+    warm_up()  # the sandbox starts while the rest is imported
     from toklab.features.make.run import run_edit
     from toklab.features.make.train.edit import Train
     from toklab.features.make.train.weights import parse_weights

@@ -5,7 +5,7 @@ newer of its two symbols is made, and can only get rarer after that. So no hash 
 the heap is corrected lazily. Each array holds records, whose fields are named below.
 """
 
-from toklab.counting.compiled.kernels import Int32s, Int64s, prefetch
+from toklab.counting.compiled.kernels import Flags, Int32s, Int64s, prefetch
 
 GAP, NONE = 0, -1
 
@@ -277,11 +277,16 @@ def _move(heap: Int64s, source: int, target: int) -> None:
         heap[target * ENTRY + field] = heap[source * ENTRY + field]
 
 
-def tag_words(points: Int32s, starts: Int32s, words: int, salt: int, tags: Int32s) -> int:
-    """A hash of each word, in the form that `number_pieces` takes."""
-    for word in range(words):
-        code = salt
-        for place in range(starts[word], starts[word + 1]):
-            code = (code ^ (code >> 29) ^ points[place]) * 0x2545F4914F6CDD1D
-        tags[word] = code >> 33 & 0x7FFFFFFE
-    return 0
+def tag_words(
+    points: Int32s, starts: Flags, count: int, salt: int, offsets: Int32s, tags: Int32s
+) -> int:
+    """Write where words start, and their tags as `number_pieces` takes them; returns how many."""
+    written, code = 0, salt
+    for place in range(count):  # one loop for all the words, with no branch at their ends
+        offsets[written] = place
+        written += starts[place]
+        code = salt if starts[place] else code
+        code = (code ^ (code >> 29) ^ points[place]) * 0x2545F4914F6CDD1D
+        tags[max(written - 1, 0)] = code >> 33 & 0x7FFFFFFE
+    offsets[written] = count
+    return written

@@ -19,7 +19,7 @@ from toklab.features.make.extend.pretokens import (
 )
 from toklab.features.make.train.growing import grow
 from toklab.features.make.train.words import count_words
-from toklab.tokenizer.formats.gguf.fitting import llama_cpp_findings
+from toklab.tokenizer.formats.gguf.fitting import warn_of_llama_cpp
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.formats.huggingface.vocabulary import Draft, as_hugging_face
 from toklab.tokenizer.internals import edited, engine_of, settings_of
@@ -66,8 +66,7 @@ def extend(
     """
     extender = Extender(load(tokenizer), min_frequency, join_marks)
     tok = extender.extended(corpus_to_learn(corpus), new_tokens, progress, name)
-    for finding in llama_cpp_findings(engine_of(tok), engine_of(extender.base)):
-        notice(finding.message, " ", finding.remedy)
+    warn_of_llama_cpp(engine_of(tok), engine_of(extender.base))
     return tok
 
 

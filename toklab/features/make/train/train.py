@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
-from toklab.core.errors import notice
 from toklab.core.messages import Option
 from toklab.core.progress import Advance, Progress, tracking
 from toklab.corpus import Corpus, CorpusSource, replayable
@@ -13,7 +12,7 @@ from toklab.features.make.train.fit import fit
 from toklab.features.make.train.recipes import Recipe, make_recipe
 from toklab.features.make.train.roles import conventional_settings
 from toklab.features.make.train.words import Words
-from toklab.tokenizer.formats.gguf.fitting import llama_cpp_findings
+from toklab.tokenizer.formats.gguf.fitting import warn_of_llama_cpp
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.presets import Tokens
@@ -87,8 +86,7 @@ def train(
         sample_mb=sample_mb,
     )
     tok = train_by(recipe, recipe.read(corpus), vocab_size, name, progress)
-    for finding in llama_cpp_findings(engine_of(tok)):
-        notice(finding.message, " ", finding.remedy)
+    warn_of_llama_cpp(engine_of(tok))
     return tok
 
 

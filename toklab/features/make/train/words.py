@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import Any
 
 from toklab.corpus.training.passages import TrainingText
-from toklab.counting.compiled.symbols import Stage
 from toklab.counting.learning import words as compiled
 from toklab.features.make.train.pipeline import TextRules
 from toklab.features.make.train.trainers import count_by_library
@@ -77,27 +76,30 @@ class _WordCounter:
         self._characters += len(text)
         if self._characters < _BATCH_CHARACTERS:
             return
-        if self._stages or self._characters > _LIBRARY_BATCH_CHARACTERS:
-            self._count_waiting(self._stages)
+        if self._splitter or self._characters > _LIBRARY_BATCH_CHARACTERS:
+            self._count_waiting(self._splitter)
 
     def counts(self) -> GroupCounts:
-        self._count_waiting(self._stages if self._tables else None)
+        splitter = self._splitter if self._tables else None
+        self._count_waiting(splitter)
         self._wait(leaving=0)
         self._pool.shutdown()
-        for group, table in self._tables.items():
-            rest = compiled.CountedWords.of(self._counts[group])
-            table.add(rest.points, rest.offsets, rest.counts)
-        return {**self._counts, **{group: table.counts() for group, table in self._tables.items()}}
+        if splitter is None:
+            return self._counts
+        return {
+            group: splitter.finish(self._tables.pop(group), counts)
+            for group, counts in self._counts.items()
+        }
 
     @cached_property
-    def _stages(self) -> list[Stage] | None:
-        return compiled.stages_of(self._pre_tokenizer)
+    def _splitter(self) -> compiled.Splitter | None:
+        return compiled.splitter_of(self._pre_tokenizer)
 
-    def _count_waiting(self, stages: list[Stage] | None) -> None:
+    def _count_waiting(self, splitter: compiled.Splitter | None) -> None:
         for group, texts in self._waiting.items():
             counts = self._counts.setdefault(group, Counter())
-            if stages:
-                work = partial(self._count, texts, stages, self._tables[group], counts)
+            if splitter:
+                work = partial(self._count, texts, splitter, self._tables[group], counts)
                 self._running.append(self._pool.submit(work, list(self._running)))
                 self._wait(leaving=2 * _THREADS)
             else:
@@ -108,16 +110,16 @@ class _WordCounter:
     def _count(
         self,
         texts: list[str],
-        stages: list[Stage],
+        splitter: compiled.Splitter,
         table: compiled.WordTable,
         counts: Counter[str],
         earlier: list[Future[None]],
     ) -> None:
         if self._normalizer:
             texts = list(map(self._normalizer.normalize_str, texts))
-        points, starts, refused = compiled.split(texts, stages)
+        words, refused = splitter.split(texts)
         wait(earlier)  # a table takes one batch at a time, and in order
-        table.add(points, starts)
+        table.add(words)
         if refused:
             counts.update(count_by_library(refused, self._pre_tokenizer, None))
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import tokenizers
 
+from toklab.core.errors import notice
 from toklab.core.findings import Finding
 from toklab.tokenizer.engine import Engine
 from toklab.tokenizer.formats.gguf.pipelines import BYTE_LEVEL, byte_level_pipeline
@@ -115,3 +116,9 @@ def llama_cpp_findings(made: Engine, base: Engine | None = None) -> list[Finding
             "for digits or regex of your own.",
         )
     ]
+
+
+def warn_of_llama_cpp(made: Engine, base: Engine | None = None) -> None:
+    """For a caller that returns the tokenizer alone, with no result to hold the finding."""
+    for finding in llama_cpp_findings(made, base):
+        notice(finding.message, " ", finding.remedy)
