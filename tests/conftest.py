@@ -16,10 +16,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.resources import DATA, GPT2, unavailable
+from toklab.cli.interpreter import skip_address_grammar
 
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch's threads spin when tests share the cores
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
+skip_address_grammar()
 
 settings.register_profile(
     "quick",

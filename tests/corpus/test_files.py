@@ -309,6 +309,7 @@ def test_standard_input_is_recognised_and_read_once(monkeypatch, data):
         list(corpus)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["txt", "jsonl", "json", "csv"])
 def test_memory_is_flat_and_progress_reaches_the_total(save, kind):
     line = "word " * 400

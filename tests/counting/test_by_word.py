@@ -14,6 +14,7 @@ def check(engine):
     return encoder.caches
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_words_give_the_ids_of_the_whole(shape):
     assert check(engine_of(small(shape))) == (shape not in UNCUTTABLE)

@@ -19,7 +19,7 @@ def check(engine):
     return len(list(chunks.chunks(engine, CHINESE, size=1)))
 
 
-@pytest.mark.parametrize("added", [False, True])
+@pytest.mark.parametrize("added", [pytest.param(False, marks=pytest.mark.slow), True])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_chunks_give_the_ids_of_the_whole(shape, added):
     check(engine_of(small(shape, added)))

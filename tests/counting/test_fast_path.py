@@ -22,7 +22,7 @@ from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.internals import engine_of
 
 
-@pytest.mark.parametrize("added", [False, True])
+@pytest.mark.parametrize("added", [pytest.param(False, marks=pytest.mark.slow), True])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_of_pipeline(shape, added):
     slower = {"unsplit": "reference", "punctuated": "pieces"}

@@ -39,3 +39,14 @@ def test_pytorch_is_imported_only_for_a_model(options, has_torch):
     command = [sys.executable, "-c", SCRIPT, "add-tokens", *options]
     printed = subprocess.check_output(command, cwd=ROOT)
     assert json.loads(printed) == [has_torch, has_torch]
+
+
+@pytest.mark.slow
+def test_a_command_checks_schemas_without_the_parser_of_addresses():
+    script = (
+        "import sys; from toklab.cli.interpreter import tune_for; tune_for(['chat'])\n"
+        "import jsonschema\n"
+        "valid = jsonschema.Draft202012Validator({'type': 'string'}).is_valid(3)\n"
+        "print(valid, 'lark' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"False False\n"

@@ -15,6 +15,7 @@ _TOKENIZERS_ONLY = (
 
 def tune_for(arguments: list[str]) -> None:
     atexit.register(_leave_memory_to_the_system)
+    skip_address_grammar()
     runs_a_model = {"--with-model", "--check-model"} & set(arguments)
     if arguments and arguments[0] in _TOKENIZERS_ONLY and not runs_a_model:
         # Vocabularies are millions of objects, and searching them for cycles wastes a second.
@@ -26,6 +27,14 @@ def tune_for(arguments: list[str]) -> None:
         from toklab.tokenizer.transformers_api import import_lightly
 
         import_lightly()
+
+
+def skip_address_grammar() -> None:
+    """Where Jupyter is installed, importing jsonschema spends seconds on a parser of addresses.
+
+    It serves only to check the "iri" format, which toklab never asks for.
+    """
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 def _leave_memory_to_the_system() -> None:

@@ -18,6 +18,7 @@ def drawn(markup):
     return html.unescape(re.sub(r"<sub>.*?</sub>|<[^>]*>", "", "".join(rows)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["bytes", GPT2, BERT, XLMR])
 def test_the_drawing_covers_the_text_exactly_once(source, real):
     result = toklab.chat(real(source), [*WITH_SYSTEM, say("user", "喝茶 ½ 한 ")], template="chatml")

@@ -91,6 +91,7 @@ def test_cased_words_are_unreachable_under_a_base_that_lower_cases():
     assert (finding.example, finding.severity) == ("'Q'", "warning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["Unigram", "tiktoken", "sp-bpe", "bytes"])
 def test_fine_tunes_of_any_family_unite(family):
     base = small(family)

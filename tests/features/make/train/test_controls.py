@@ -117,6 +117,7 @@ def spread(tok, corpus):
     return max(costs.values()) / min(costs.values()), costs.total()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"byte_fallback": True}, {"superwords": True}])
 def test_parity_evens_out_the_languages(options):
     corpus = toklab.udhr(["English", "Russian", "Thai"])

@@ -84,6 +84,7 @@ def test_add_tokens_with_every_kind_of_edit_and_then_again(cli, tmp_path):
     assert json.loads(again.out)["added"] == json.loads(again.out)["settings"] == []
 
 
+@pytest.mark.slow
 def test_extend_reports_other_languages_and_writes_the_model(cli, greek, tmp_path):
     size = small("BPE").vocab_size
     folder = model(small("BPE").save(tmp_path / "base").folder, size)
@@ -313,6 +314,7 @@ def test_a_checked_extension_does_not_learn_from_the_text_it_is_checked_on(cli, 
     assert "are not learnt from" in run.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

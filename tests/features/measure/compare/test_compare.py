@@ -174,6 +174,7 @@ def test_the_command_imports_no_heavy_library():
     assert done.stdout.endswith("set()\n")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_leaves_no_output_or_traceback():
     # A test run in the background hands down an ignored SIGINT; a terminal does not.

@@ -71,6 +71,7 @@ def test_holm_holds_false_discoveries_to_five_percent():
     assert corrected / TRIALS <= 0.06 < 0.15 < plain / TRIALS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("costs", "true_gini"), [((1, 1, 1, 1), 0), ((1, 1, 2, 4), 0.3125)])
 def test_ginis_interval_covers_also_where_costs_are_equal(costs, true_gini):
     chance, tok, held = random.Random(0), toklab.load("bytes"), 0

@@ -148,6 +148,7 @@ def pair(mode, flags, lossy=False, unknown=False):
     return plain, compiled
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [0, 1, 2])
 @pytest.mark.parametrize(
     "setting", [(0,), (1, True), (96, True, True), (255,), (155, False, True)], ids=str
