@@ -1,15 +1,15 @@
-"""The BPE learner against that of `tokenizers`, and what parity, superword tokens and the
-bound on Unigram's words cost and give.
+"""The BPE and Unigram learners against those of `tokenizers`, and what parity and superword tokens
+cost and give.
 
 python benchmarks/train_options.py DATA    # the folder with flores/ and debian-handbook.jsonl.xz
 """
 
-import random
 import sys
 import time
 from pathlib import Path
 
 import tokenizers
+from build_corpus import build
 
 import toklab
 from toklab.features.make.train.pipeline import TextRules
@@ -50,8 +50,8 @@ def parity(data: Path) -> None:
 
 
 def superwords(data: Path) -> None:
-    texts = [document.text for document in toklab.read_corpus(data / "debian-handbook.jsonl.xz")]
-    learn, held_out = [text for n, text in enumerate(texts) if n % 10], texts[::10]
+    handbook = texts(data / "debian-handbook.jsonl.xz")
+    learn, held_out = [text for n, text in enumerate(handbook) if n % 10], handbook[::10]
     tokens = []
     for share in (0, 0.2):
         tok, seconds = timed(learn, model="bpe", vocab_size=64_000, superwords=share)
@@ -60,18 +60,42 @@ def superwords(data: Path) -> None:
     print(f"{1 - tokens[1] / tokens[0]:.1%} fewer")
 
 
-def unigram() -> None:
-    chance = random.Random(0)
-    seconds = []
-    for length in (20_000, 200_000):
-        text = "".join(chance.choices("acgt", k=length))
-        seconds.append(timed([text], model="unigram", vocab_size=500)[1])
-    print(f"Unigram on an unbroken string ten times as long: {seconds[1] / seconds[0]:.0f}×")
+def unigram(data: Path) -> None:
+    """Both trainers get the same pre-tokenizer, lines and size, and meet unseen lines."""
+    handbook, english = texts(data / "debian-handbook.jsonl.xz"), texts(build())[:2000]
+    cases = {
+        "FLORES": (texts(data / "flores/dev"), texts(data / "flores/devtest"), 8000),
+        "A third of the handbook": (handbook[::3], handbook[1::30], 32_000),
+        "An English dictionary": (english[::3], english[1::30], 16_000),
+    }
+    for file in sorted((data / "flores/dev").glob("*.txt")):
+        cases[file.stem] = (texts(file), texts(data / "flores/devtest" / file.name), 4000)
+    for name, (seen, unseen, size) in cases.items():
+        started = time.perf_counter()
+        ours, _ = timed(seen, model="unigram", vocab_size=size, special_tokens=[])
+        halfway = time.perf_counter()
+        backend = tokenizers.Tokenizer(tokenizers.models.Unigram())
+        TextRules("unigram").install(backend)
+        trainer = tokenizers.trainers.UnigramTrainer(
+            vocab_size=size, special_tokens=["<unk>"], unk_token="<unk>", show_progress=False
+        )
+        backend.train_from_iterator(seen, trainer)
+        speed = (time.perf_counter() - halfway) / (halfway - started)
+        both = {"toklab": ours, "tokenizers": toklab.load(backend)}
+        tokens = toklab.compare(both, unseen, progress=False).summary.tokens.tolist()
+        print(f"{name}: {speed:.1f}× as fast, {tokens[0] / tokens[1] - 1:+.1%} tokens", flush=True)
+        if "English" in name:
+            scores = toklab.align(both, morphemes=data / "morphscore/english_morph_data.csv")
+            print(scores.summary[["tokenizer", "morph_score"]].round(3).to_string(index=False))
+
+
+def texts(corpus) -> list[str]:
+    return [document.text for document in toklab.read_corpus(corpus)]
 
 
 if __name__ == "__main__":
     toklab.train(["warm up"] * 2)
     against_the_library(Path(sys.argv[1]))
-    unigram()
+    unigram(Path(sys.argv[1]))
     parity(Path(sys.argv[1]))
     superwords(Path(sys.argv[1]))

@@ -1,1 +1,1 @@
-"""What BPE training counts: the words of a text, and the pairs of symbols in those words."""
+"""What training counts: the words of a text, and their pairs for BPE or substrings for Unigram."""

@@ -9,7 +9,7 @@ from hypothesis import given
 import toklab
 from tests.counting import tuned
 from tests.support.small import LINES, texts
-from toklab.features.make.train import unigram
+from toklab.counting.learning.lattice import LONGEST_WORD
 from toklab.features.make.train.weights import parse_weights
 from toklab.tokenizer.formats.tiktoken.patterns import PATTERNS
 from toklab.tokenizer.internals import engine_of, origin_of
@@ -211,9 +211,9 @@ def test_a_sample_is_bounded_repeatable_stated_and_drawn_from_all_the_corpus():
 
 
 def test_unigram_learns_an_unbroken_string_in_parts():
-    letters = "".join(chr(0x4E00 + n * n % 41) for n in range(3 * unigram.LONGEST_WORD - 1))
+    letters = "".join(chr(0x4E00 + n * n % 41) for n in range(3 * LONGEST_WORD - 1))
     whole = toklab.train([letters], model="unigram", pattern="o200k", vocab_size=60)
-    parts = re.findall(f".{{1,{unigram.LONGEST_WORD}}}", letters)
+    parts = re.findall(f".{{1,{LONGEST_WORD}}}", letters)
     assert pieces(whole) == pieces(
         toklab.train(parts, model="unigram", pattern="o200k", vocab_size=60)
     )

@@ -36,7 +36,7 @@ def test_a_trainer_without_them_is_a_clear_error():
         counted_words(trainers.BpeTrainer())
 
 
-# The progress of a real training cannot be seen from outside, so the program says when its Unigram
+# The progress of a real training cannot be seen from outside, so the program says when the
 # trainer has been given the last of the text.
 ANNOUNCING = """
 import signal, sys
@@ -50,15 +50,15 @@ def announcing(counts, written_out=trainers._written_out):
 
 trainers._written_out = announcing
 signal.signal(signal.SIGINT, signal.default_int_handler)
-main(["train", "-", "--model", "unigram", "--vocab-size", "100", "-o", sys.argv[1]])
+main(["train", "-", "--model", "wordpiece", "--vocab-size", "2M", "-o", sys.argv[1]])
 """
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_stops_unigram_training_from_a_pipe_and_leaves_nothing(tmp_path):
+def test_ctrl_c_stops_the_librarys_trainer_from_a_pipe_and_leaves_nothing(tmp_path):
     chance = random.Random(0)
-    words = ("".join(chance.choices("abcdefgh", k=40)) for _ in range(100_000))  # minutes of work
+    words = ("".join(chance.choices("abcdefgh", k=40)) for _ in range(100_000))
     command = [sys.executable, "-c", ANNOUNCING, tmp_path / "out"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment, text=True) as process:

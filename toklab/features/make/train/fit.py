@@ -27,7 +27,7 @@ def fit(recipe: Recipe, words: Words, size: int, advance: Advance) -> HuggingFac
         return bpe.fit(recipe, words, size, advance)
     counts = _counts(recipe, words)
     if recipe.model == "unigram":
-        model = unigram.fit(recipe, counts, size)
+        model = unigram.fit(recipe, counts, size, advance)
     elif recipe.model == "wordpiece":
         model = _fit_wordpiece(recipe, counts, size)
     else:
