@@ -92,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("rows", nargs="*", default=ROWS[:3])
-    parser.add_argument("--runs", type=int, default=3, help="on the handbook; the others run once")
+    parser.add_argument("--runs", type=int, default=3, help="of each side; the median is shown")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"There is no row {unknown.pop()}.")
@@ -123,7 +123,8 @@ def main() -> None:
             report(f"Handbook: {title}", runs, "tokenizers")
         if "large" in rows:
             size = f"{build().stat().st_size / 1e6:.0f} MB of JSONL"
-            report(f"{size}: {title}", in_turns(sides(build(), files, peers), 1), "tokenizers")
+            runs = in_turns(sides(build(), files, peers), options.runs)
+            report(f"{size}: {title}", runs, "tokenizers")
     if "openai" in rows:
         ours = partial(toklab_compare, handbook, [f"tiktoken:{name}" for name in ENCODINGS])
         ours()

@@ -1,6 +1,6 @@
 """The commands whose cost is mostly per vocabulary, as whole processes, on large ones.
 
-    python benchmarks/edit_speed.py DATA [--before CHECKOUT] [--only NAME]
+    python benchmarks/edit_speed.py DATA [--before CHECKOUT] [--only NAME] [--runs 3]
 
 DATA is the folder of reference data. `add-tokens` runs beside transformers' own add and save. The
 others run beside another checkout of toklab, if one is given. Each runs once to fill the caches.
@@ -11,9 +11,10 @@ import lzma
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from processes import Run, run
+from processes import Run, median_run, run
 
 import toklab
 
@@ -39,7 +40,7 @@ def command(checkout: Path, *arguments: str | Path) -> Run:
     return run(sys.executable, "-P", "-m", "toklab", *arguments, PYTHONPATH=os.fspath(checkout))
 
 
-def report(name: str, ours: Run, peer: str, theirs: Run | None) -> None:
+def report(name: str, peer: str, ours: Run, theirs: Run | None = None) -> None:
     line = f"{name:11} {ours.seconds:6.1f} s {ours.cpu_seconds:6.1f} CPU s {ours.peak_mb:6.0f} MB"
     if theirs:
         line += f"   {peer}: {theirs.seconds:.1f} s, {theirs.cpu_seconds:.1f} CPU s"
@@ -53,6 +54,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--before", type=Path)
     parser.add_argument("--only", action="append")
+    parser.add_argument("--runs", type=int, default=3, help="of each side; the median is shown")
     options = parser.parse_args()
     here, flores = Path(__file__).resolve().parents[1], options.data / "flores/dev"
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,15 +74,19 @@ def main() -> None:
             "count": ["-t", gemma, flores / "eng_Latn.txt"],
         }
         for name in options.only or jobs:
-            command(here, name, *jobs[name])
-            ours = command(here, name, *jobs[name])
+            ours, peer = partial(command, here, name, *jobs[name]), ""
+            sides = [ours]
             if name == "add-tokens":
-                theirs = run(sys.executable, "-c", TRANSFORMERS, qwen, folder / "theirs")
-                report(name, ours, "transformers", theirs)
+                peer = "transformers"
+                sides.append(
+                    partial(run, sys.executable, "-c", TRANSFORMERS, qwen, folder / "theirs")
+                )
             elif options.before:
-                report(name, ours, "before", command(options.before.resolve(), name, *jobs[name]))
-            else:
-                report(name, ours, "", None)
+                peer = "before"
+                sides.append(partial(command, options.before.resolve(), name, *jobs[name]))
+            ours()
+            rounds = [[side() for side in sides] for _ in range(options.runs)]
+            report(name, peer, *map(median_run, zip(*rounds, strict=True)))
 
 
 if __name__ == "__main__":

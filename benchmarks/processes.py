@@ -42,6 +42,10 @@ class Run(NamedTuple):
         return [row["tokens"] for row in json.loads(self.output)["summary"]]
 
 
+def median_run(runs: Sequence[Run]) -> Run:
+    return sorted(runs)[len(runs) // 2]
+
+
 def flags(sources: Sequence[str]) -> list[str]:
     return [word for source in sources for word in ("-t", source)]
 

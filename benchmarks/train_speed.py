@@ -3,7 +3,7 @@
 python benchmarks/train_speed.py DATA    # the folder with debian-handbook.jsonl.xz
 
 toklab's time includes the save, which it verifies through transformers. The library call leaves
-that out. Each figure is the faster of two runs, so the kernels are already compiled.
+that out. Each figure is the median of five runs.
 """
 
 import sys
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from build_corpus import build
-from processes import peers_python, run
+from processes import median_run, peers_python, run
 
 import toklab
 
@@ -31,12 +31,12 @@ def measure(corpus: Path, folder: Path) -> None:
         "toklab train": [sys.executable, "-m", "toklab", *train],
         "toklab.train": [sys.executable, "-c", LIBRARY, text],
     }
-    rounds = [{name: run(*command) for name, command in commands.items()} for _ in range(2)]
-    best = {name: min(each[name] for each in rounds) for name in commands}
-    for name, done in best.items():
+    rounds = [{name: run(*command) for name, command in commands.items()} for _ in range(5)]
+    usual = {name: median_run([each[name] for each in rounds]) for name in commands}
+    for name, done in usual.items():
         print(
             f"{text.stat().st_size / 1e6:.0f} MB, {name}: {done.seconds:.1f} s "
-            f"({done.seconds / best['gigabpe'].seconds:.1f}×), {done.cpu_seconds:.1f} CPU s, "
+            f"({done.seconds / usual['gigabpe'].seconds:.1f}×), {done.cpu_seconds:.1f} CPU s, "
             f"{done.peak_mb:,.0f} MB",
             flush=True,
         )

@@ -1,7 +1,6 @@
 """The substrings of some words that Unigram training starts from, and where each occurs."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +41,7 @@ def frequent_substrings(words: CountedWords, most: int) -> Substrings:
     sizes = [len(each.counts) for each in found]
     counts = np.concatenate([each.counts for each in found])
     lengths = np.repeat(np.arange(1, LONGEST_PIECE + 1), sizes)
-    is_useful = np.concatenate([_stands_alone(*pair) for pair in pairwise([*found, None])])
+    is_useful = np.concatenate(list(map(_stands_alone, found, [*found[1:], None])))
     longer = np.flatnonzero(is_useful & (lengths > 1))
     best = longer[np.argsort(-(counts * lengths)[longer], kind="stable")[:most]]
     chosen = np.concatenate([np.arange(sizes[0]), np.sort(best)])
