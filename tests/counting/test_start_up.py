@@ -1,5 +1,6 @@
 """What a command leaves undone, because it would only cost time."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -7,7 +8,9 @@ from importlib.util import find_spec
 
 import pytest
 
+import toklab
 from tests.support.resources import GPT2, ROOT, unavailable
+from toklab.tokenizer.formats.huggingface import file as tokenizer_file
 from toklab.tokenizer.formats.huggingface.arrays import VocabularyArrays
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.internals import engine_of
@@ -29,6 +32,17 @@ def test_a_vocabulary_is_parsed_once_for_all_its_edited_copies(real, tmp_path, m
     monkeypatch.delattr(VocabularyArrays, "of")
     edited = HuggingFaceEngine(text).with_tokens(["<b>"], special=True)
     assert edited.encode("Hello<a><b>") == [15496, 50257, 50258]
+
+
+def test_a_large_file_is_hashed_again_only_if_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(tokenizer_file, "_SLOW_TO_HASH", 0)
+    path = tmp_path / "tokenizer.json"
+    text = engine_of(toklab.train(["cat cat"])).tokenizer_json()
+    for data in (text.encode(), text.replace('"cat"', '"dog"').encode()):
+        path.write_bytes(data)
+        assert engine_of(toklab.load(path)).fingerprint == hashlib.sha256(data).hexdigest()
+    monkeypatch.delattr(tokenizer_file, "hashlib")
+    assert engine_of(toklab.load(path)).fingerprint == hashlib.sha256(data).hexdigest()
 
 
 @pytest.mark.slow

@@ -42,12 +42,13 @@ def count_every_way() -> None:
     from toklab.counting.batches import batches
     from toklab.counting.job import Job, Tuning
     from toklab.counting.running import count_batches
-    from toklab.metrics.loss import METRICS
+    from toklab.metrics import fragmentation, loss
     from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 
     engines = tuple(map(HuggingFaceEngine, _small_tokenizers()))
     tuning = Tuning(fast_from_bytes=0)
-    job = Job(engines=engines, allowed=(None,) * len(engines), metrics=METRICS, tuning=tuning)
+    metrics = (*fragmentation.METRICS, *loss.METRICS)
+    job = Job(engines=engines, allowed=(None,) * len(engines), metrics=metrics, tuning=tuning)
     documents = [Document(text=text, group="", position=n) for n, text in enumerate(_TEXTS)]
     # The documents are so few and short that the spot checks cover them all.
     tally = count_batches(job, lambda: batches(documents, tuning), workers=1, tick=lambda _: None)
