@@ -18,7 +18,8 @@ _IS_PARTIAL: "WeakKeyDictionary[Engine, np.ndarray]" = WeakKeyDictionary()
 
 def _tokens_of_each_word(tokenized: Tokenized) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last token that overlaps each word, among the tokens that cover text."""
-    words, (started, ended) = len(tokenized.texts.words.starts), tokenized.texts.words_before
+    words = len(tokenized.texts.words.starts)
+    started, ended = tokenized.texts.words_before
     covers_text = tokenized.starts < tokenized.ends
     wholly_before = count_up_to(started.take(tokenized.ends[covers_text]), words)
     begun = count_up_to(ended.take(tokenized.starts[covers_text]), words)

@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 
 from toklab.counting.compiled.expressions import Unsupported
-from toklab.counting.compiled.kernels.stages import mark_different
+from toklab.counting.compiled.kernels.stages import MARK, SPACE, mark_different
 from toklab.counting.compiled.native import run
-from toklab.counting.compiled.symbols import MARK, SPACE, Symbols
+from toklab.counting.compiled.symbols import Symbols
 from toklab.metrics.arrays import points_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.splitting.split_points import SEPARATORS

@@ -95,7 +95,8 @@ def _bpe(engine: Any) -> Model:
     def merge(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
         ids = _no_tokens(symbols)
         space = (
-            *np.empty((2, 4 * bpe.TOGETHER), np.int32),
+            *np.empty((2, bpe.TOGETHER), np.int32),
+            np.empty(4 * bpe.TOGETHER, np.int32),  # a merge changes two pairs, of two numbers each
             *np.empty((3, len(symbols) + bpe.STRIDE), np.int32),
         )
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)

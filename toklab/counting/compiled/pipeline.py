@@ -14,11 +14,11 @@ import numpy as np
 
 from toklab.counting.compiled import decoders, splitters
 from toklab.counting.compiled.expressions import Unsupported
-from toklab.counting.compiled.kernels.stages import gather_tokens
+from toklab.counting.compiled.kernels.stages import MARK, gather_tokens
 from toklab.counting.compiled.models import Model, has_kernel, model_of
 from toklab.counting.compiled.native import run
 from toklab.counting.compiled.normalizer import Normalizer
-from toklab.counting.compiled.symbols import IN_WORDS, MARK, Stage, Symbols
+from toklab.counting.compiled.symbols import IN_WORDS, Stage, Symbols
 from toklab.counting.encoded import NO_SPANS, Encoded
 from toklab.metrics.arrays import ranges, text_of
 from toklab.metrics.texts import Texts

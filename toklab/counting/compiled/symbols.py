@@ -11,7 +11,6 @@ from toklab.counting.compiled.native import run
 from toklab.metrics.arrays import ByCharacter
 from toklab.metrics.texts import Texts
 
-SPACE, MARK = ord(" "), ord("▁")
 IN_WORDS = "\u202f\uff9e\uff9f"  # ICU makes words of these together with a space, or as one
 
 

@@ -17,6 +17,7 @@ from toklab.core.errors import ToklabError
 from toklab.counting.compiled import native
 from toklab.counting.compiled.kernels import learning as kernels
 from toklab.counting.compiled.kernels.learning import GAP, NONE
+from toklab.counting.learning.words import check_places
 
 Step = tuple[str, tuple[str, str] | None]
 """A new token and the merge that makes it. A character that the vocabulary lacked has none."""
@@ -49,8 +50,7 @@ class PairCounts:
         compiled: bool,
     ) -> None:
         places = len(words.symbols) + 1
-        if places > _MOST_SYMBOLS:
-            raise ToklabError("The distinct words of this text are too many. Train on a sample.")
+        check_places(places, _MOST_SYMBOLS)
         bind = native.bind if compiled else _interpreted
         text = np.empty(places * kernels.PLACE, np.int32)
         weights = np.append(words.counts, 0).astype(np.int64)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toklab.core.errors import ToklabError
-from toklab.counting.learning.words import CountedWords
+from toklab.counting.learning.words import CountedWords, check_places
 from toklab.metrics.arrays import CODE_POINTS, offsets_of, ranges, text_of
 
 LONGEST_PIECE = 16  # characters, as in SentencePiece
@@ -35,8 +34,7 @@ class _OfOneLength(NamedTuple):
 def frequent_substrings(words: CountedWords, most: int) -> Substrings:
     """Every character, and the `most` longer substrings that cover the most text."""
     text = np.insert(words.points, words.offsets[1:], _END)
-    if len(text) >= 2**31:
-        raise ToklabError("The distinct words of this text are too many. Train on a sample.")
+    check_places(len(text), 2**31 - 1)
     found = list(_by_length(text, np.repeat(words.counts, np.diff(words.offsets) + 1)))
     sizes = [len(each.counts) for each in found]
     counts = np.concatenate([each.counts for each in found])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from toklab.core.errors import ToklabError
 from toklab.counting.compiled import native, splitters
 from toklab.counting.compiled.expressions import Unsupported
 from toklab.counting.compiled.kernels.learning import tag_words
@@ -16,6 +17,12 @@ from toklab.counting.compiled.symbols import Stage, Symbols
 from toklab.metrics.arrays import text_of
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.formats.huggingface.spellings import steps
+
+
+def check_places(places: int, most: int) -> None:
+    """A learner numbers the places of the distinct words' symbols in 32 bits."""
+    if places > most:
+        raise ToklabError("The distinct words of this text are too many. Train on a sample.")
 
 
 class Splitter(NamedTuple):

@@ -16,6 +16,8 @@ from toklab.corpus import Corpus, read_corpus, read_files, udhr
 from toklab.features.lab.file import LabFile, TokenizerEntry, read_lab_file
 from toklab.features.make.add_tokens.edit import AddTokens
 from toklab.features.make.run import run_edit
+from toklab.tokenizer.formats.gguf.fitting import warn_of_llama_cpp
+from toklab.tokenizer.internals import engine_of
 from toklab.tokenizer.loading.sources import LoadRequest, load, load_all
 from toklab.tokenizer.settings import Access
 from toklab.tokenizer.tokenizer import Tokenizer
@@ -134,7 +136,9 @@ class Lab(Mapping[str, Tokenizer]):
             inputs = [self._load(entry.source, entry.pattern)]
         for table in entry.tables.values():
             corpus = self.corpus(table.corpora["corpus"]) if "corpus" in table.corpora else None
-            inputs = [run_edit(table.as_edit(self.corpus), inputs, corpus, report=False).tokenizer]
+            made = run_edit(table.as_edit(self.corpus), inputs, corpus, report=False).tokenizer
+            warn_of_llama_cpp(engine_of(made), engine_of(inputs[0]) if inputs else None)
+            inputs = [made]
         file = entry.chat_template_file
         additions = AddTokens(
             tokens=entry.add_tokens,

@@ -21,8 +21,7 @@ from toklab.corpus.training.arguments import corpus_to_learn
 from toklab.corpus.training.holdout import hold_out, with_other_languages
 from toklab.features.make.edit import Edit, Job
 from toklab.features.make.embeddings.result import ModelCheck
-from toklab.tokenizer.formats.gguf.fitting import warn_of_llama_cpp
-from toklab.tokenizer.internals import engine_of, settings_of
+from toklab.tokenizer.internals import settings_of
 from toklab.tokenizer.tokenizer import Tokenizer
 from toklab.tokenizer.transformers_api import import_beside
 
@@ -117,8 +116,6 @@ def run_edit(
             receipt, check = _save(edit, job, tok, output)
             job = replace(job, model_check=check)
 
-        if not report:
-            warn_of_llama_cpp(engine_of(tok), engine_of(job.base) if job.inputs else None)
         with _reporting_on_failure(receipt):
             return Outcome(tok, edit.measure(job, tok) if report else None, receipt)
 

@@ -30,6 +30,9 @@ NO_TOKEN, REFUSED = -1, -2
 reference gets REFUSED.
 """
 
+AHEAD = 8
+"""How many items ahead a loop prefetches each step of a look-up."""
+
 
 def prefetch(array: Any, index: int) -> None:
     """Start to bring an element into the processor's cache. It does nothing until compiled."""

@@ -6,7 +6,15 @@ merge had to pass it for a later slot. A slot of words holds half of the word's 
 of its symbols in `entries`, where its id and length precede them.
 """
 
-from toklab.counting.compiled.kernels import NO_TOKEN, REFUSED, Flags, Int32s, Int64s, prefetch
+from toklab.counting.compiled.kernels import (
+    AHEAD,
+    NO_TOKEN,
+    REFUSED,
+    Flags,
+    Int32s,
+    Int64s,
+    prefetch,
+)
 
 BITS = 21
 LONGEST_MERGED = 1000  # merging here is quadratic in the length of a word
@@ -18,7 +26,6 @@ _RANK_MASK = (1 << BITS) - 1
 _PAIR_MASK = (1 << 2 * BITS) - 1
 _PASSED = -(2**63)
 _PLACE_BITS = 10
-_AHEAD = 8  # how many words ahead each step of a look-up is fetched from memory
 _NO_MERGE = 2**31 - 1
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
@@ -155,9 +162,9 @@ def find_words(
     for word in range(count):
         ids[word] = _hash(symbols, starts[word], stops[word])
     for word in range(count):
-        if word + 2 * _AHEAD < count:
-            prefetch(table, ids[word + 2 * _AHEAD] * size >> 31)
-            prefetch(entries, table[ids[word + _AHEAD] * size >> 31] & 0xFFFFFFFF)
+        if word + 2 * AHEAD < count:
+            prefetch(table, ids[word + 2 * AHEAD] * size >> 31)
+            prefetch(entries, table[ids[word + AHEAD] * size >> 31] & 0xFFFFFFFF)
         code, start, length = ids[word], starts[word], stops[word] - starts[word]
         slot, found = code * size >> 31, NO_TOKEN
         while table[slot] and found == NO_TOKEN:
@@ -201,6 +208,7 @@ def bpe(
     size: int,
     joined: Int32s,
     waiting: Int32s,
+    chosen: Int32s,
     changed: Int32s,
     priorities: Int32s,
     previous: Int32s,
@@ -210,8 +218,8 @@ def bpe(
     """`alphabet` gives a symbol's id + 1, and `joined` the id that each rank makes.
 
     While a word is merged, its tokens are a list linked by `previous` and `following`. The
-    `waiting` words each make a merge, and only then are the `changed` pairs looked up, which have
-    meanwhile been fetched from memory.
+    `waiting` words each make their `chosen` merge, and only then are the `changed` pairs looked up,
+    which have meanwhile been fetched from memory.
     """
     word = busy = 0
     while word < count or busy:
@@ -231,13 +239,13 @@ def bpe(
             start, stop = words[waiting[turn]], words[waiting[turn] + 1]
             least = _least(priorities, start, stop - 1)
             prefetch(joined, least >> _PLACE_BITS)
-            waiting[busy], waiting[TOGETHER + busy] = waiting[turn], least
+            waiting[busy], chosen[busy] = waiting[turn], least
             busy += least != _NO_MERGE
 
         asked = 0
         for turn in range(busy):
             start, stop = words[waiting[turn]], words[waiting[turn] + 1]
-            least = waiting[TOGETHER + turn]
+            least = chosen[turn]
             at, token = start + (least & (1 << _PLACE_BITS) - 1), joined[least >> _PLACE_BITS]
             before, absorbed = previous[at], following[at]
             after = following[absorbed]

@@ -5,7 +5,7 @@ newer of its two symbols is made, and can only get rarer after that. So no hash 
 the heap is corrected lazily. Each array holds records, whose fields are named below.
 """
 
-from toklab.counting.compiled.kernels import Flags, Int32s, Int64s, prefetch
+from toklab.counting.compiled.kernels import AHEAD, Flags, Int32s, Int64s, prefetch
 
 GAP, NONE = 0, -1
 
@@ -29,8 +29,6 @@ QUEUED_PAIR = 2
 # state: how much of each array is filled, the least count worth queueing, and the tokens saved.
 STATE = 6
 PAIRS, USES, FRESH, QUEUED, LEAST, SAVED = range(STATE)
-
-_AHEAD = 8  # how many places ahead the text is fetched from memory
 
 
 def lay_out(
@@ -136,11 +134,11 @@ def merge_pair(
 
 def _fetch_ahead(text: Int32s, weights: Int64s, places: Int32s, now: int, end: int) -> None:
     """The `places` lie far apart, and waiting for each in turn would take most of the time."""
-    if now + 2 * _AHEAD < end:
-        prefetch(text, places[now + 2 * _AHEAD] * PLACE - PLACE)
-        prefetch(text, places[now + 2 * _AHEAD] * PLACE + 4 * PLACE)
-    if now + _AHEAD < end:
-        prefetch(weights, text[places[now + _AHEAD] * PLACE + WORD])
+    if now + 2 * AHEAD < end:
+        prefetch(text, places[now + 2 * AHEAD] * PLACE - PLACE)
+        prefetch(text, places[now + 2 * AHEAD] * PLACE + 4 * PLACE)
+    if now + AHEAD < end:
+        prefetch(weights, text[places[now + AHEAD] * PLACE + WORD])
 
 
 def _next(text: Int32s, symbols: Int32s, place: int) -> int:

@@ -1,6 +1,6 @@
 """Cut texts into pieces, number the distinct ones, and add up what is cached for them."""
 
-from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s, prefetch
+from toklab.counting.compiled.kernels import AHEAD, Flags, Int8s, Int32s, Int64s, prefetch
 
 # A character's class. A text is cut between SOLID and SPACE, and between ALPHANUMERIC and STOP.
 SOLID, ALPHANUMERIC = 1, 2
@@ -8,7 +8,6 @@ SPACE, STOP = SOLID << 2, ALPHANUMERIC << 2
 MID_WORD = 64  # a stop that words may hold, as in 3.14, is cut only if whitespace follows it
 
 _BLANK = ord(" ")
-_AHEAD = 8  # how many pieces ahead each step of a look-up is fetched from memory
 
 
 def cut_pieces(
@@ -71,10 +70,10 @@ def number_pieces(
     A slot of the hash table holds a piece's tag above its number + 1.
     """
     for piece in range(pieces):
-        if piece + 3 * _AHEAD < pieces:
-            prefetch(slots, tags[piece + 3 * _AHEAD] >> 1 & slot_mask)
-            prefetch(kept_offsets, _number(slots[tags[piece + 2 * _AHEAD] >> 1 & slot_mask]))
-            likely = _number(slots[tags[piece + _AHEAD] >> 1 & slot_mask])
+        if piece + 3 * AHEAD < pieces:
+            prefetch(slots, tags[piece + 3 * AHEAD] >> 1 & slot_mask)
+            prefetch(kept_offsets, _number(slots[tags[piece + 2 * AHEAD] >> 1 & slot_mask]))
+            likely = _number(slots[tags[piece + AHEAD] >> 1 & slot_mask])
             prefetch(kept, kept_offsets[max(likely, 0)])
         start, length, tag = starts[piece], starts[piece + 1] - starts[piece], tags[piece]
         slot = tag >> 1 & slot_mask
@@ -105,7 +104,7 @@ def sum_rows(
     """For each text, add the rows of its pieces to its own row of `sums`."""
     for text in range(texts):
         for place in range(firsts[text], firsts[text + 1]):
-            ahead = numbers[min(place + _AHEAD, firsts[texts] - 1)] * width
+            ahead = numbers[min(place + AHEAD, firsts[texts] - 1)] * width
             prefetch(table, ahead)
             prefetch(table, ahead + width - 1)
             row = numbers[place] * width

@@ -11,7 +11,7 @@ DEAD, START = 0, 1  # two states of an automaton
 END_OF_TEXT = 0  # its class
 JOINED, REMOVED, ISOLATED, APART, UNSURE = range(5)  # what a splitter does with a character
 
-_SPACE, _MARK = ord(" "), ord("▁")
+SPACE, MARK = ord(" "), ord("▁")
 _LONGEST_LOOK = 2000  # scanning is quadratic where long attempts fail
 _LONGEST_MATCH = 50_000  # the libraries give up on some much longer ones, and so must a count
 
@@ -123,12 +123,12 @@ def mark_spaces(
     """Write spaces as "▁", as Metaspace does; returns how many symbols that makes."""
     written = 0
     for place in range(count):
-        value = _MARK if values[place] == _SPACE else values[place]
-        new_values[written], new_origins[written], new_starts[written] = _MARK, origins[place], True
-        lacks_mark = prepends & starts[place] & (value != _MARK)
+        value = MARK if values[place] == SPACE else values[place]
+        new_values[written], new_origins[written], new_starts[written] = MARK, origins[place], True
+        lacks_mark = prepends & starts[place] & (value != MARK)
         written += lacks_mark
         new_values[written], new_origins[written] = value, origins[place]
-        new_starts[written] = starts[place] ^ lacks_mark | splits & (value == _MARK)
+        new_starts[written] = starts[place] ^ lacks_mark | splits & (value == MARK)
         written += 1
     return written
 
@@ -189,7 +189,7 @@ def mark_different(
     for text in range(count):
         at, end, place = offsets[text], offsets[text + 1], firsts[text]
         while place < stops[text] and at + spaced[place] < end:
-            if (spaced[place] & (points[at] != _SPACE)) | (
+            if (spaced[place] & (points[at] != SPACE)) | (
                 points[at + spaced[place]] != values[place]
             ):
                 break
