@@ -1,8 +1,10 @@
 """Settings that a library may not change, and a process that runs one command may."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import sys
 
 # These keep their tokenizers to the end, and run no model unless an option asks for one.
@@ -11,6 +13,7 @@ _TOKENIZERS_ONLY = (
     *("compare", "align", "overlap", "report", "chat", "audit", "repair"),
     *("train", "sweep", "add-tokens", "extend", "prune", "merge", "diff", "convert", "push"),
 )
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_for(arguments: list[str]) -> None:
@@ -24,6 +27,7 @@ def tune_for(arguments: list[str]) -> None:
         sys.setswitchinterval(0.0005)
         # NumPy's threads for matrices would spin for a tenth of a second as it is imported.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+        _keep_large_arrays_off_the_heap()
         from toklab.tokenizer.transformers_api import import_lightly
 
         import_lightly()
@@ -35,6 +39,14 @@ def skip_address_grammar() -> None:
     It serves only to check the "iri" format, which toklab never asks for.
     """
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
+def _keep_large_arrays_off_the_heap() -> None:
+    """glibc would come to serve them from its heap, where their holes waste over 100 MB."""
+    if platform.libc_ver()[0] == "glibc":
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_MMAP_THRESHOLD, 6 << 20)
+        set_option(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _leave_memory_to_the_system() -> None:
