@@ -1,18 +1,17 @@
 """The fast path's shortcut for words, against ICU itself."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 
 from tests.counting.pipelines import awkward
-from toklab.counting.compiled.words import icu_words
+from toklab.counting.compiled.texts import CompiledTexts
 from toklab.metrics.texts import Texts
 
 
 def assert_same_words(strings):
     plain = Texts.of(strings)
-    for found, expected in zip(replace(plain, icu_words=icu_words).words, plain.words, strict=True):
+    for found, expected in zip(CompiledTexts.like(plain).words, plain.words, strict=True):
         np.testing.assert_array_equal(found, expected)
 
 

@@ -14,7 +14,8 @@ from toklab.counting.job import Tuning
 from toklab.metrics.arrays import offsets_of
 
 # A fault that is common shows at once, so later batches are checked less.
-_FIRST_BATCHES, _CHECKED_AT_FIRST, _CHECKED_LATER = 8, 2_000, 250  # characters of a batch
+_FIRST_BATCHES, _CHECKED_AT_FIRST, _CHECKED_LATER = 8, 2_000, 750  # characters of a batch
+_MOST_GROWTH = 3
 _CHECKED_DOCUMENTS = 16
 _LONGEST_EXCERPT = 500
 
@@ -49,14 +50,17 @@ class Batch:
 def batches(documents: Iterable[Document], tuning: Tuning) -> Iterator[Batch]:
     held: dict[str, list[Document]] = {}
     characters = count = number = 0
+    room = tuning.batch_characters
     for document in documents:
-        text = document.text
-        characters += len(text)
-        count += 1
-        if held and (characters > tuning.batch_characters or count > tuning.batch_documents):
+        length = len(document.text)
+        is_huge = length > tuning.batch_characters
+        if held and (is_huge or characters + length > room or count == tuning.batch_documents):
             yield _batch(number, held, tuning)
-            held, characters, count, number = {}, len(text), 1, number + 1
+            held, characters, count, number = {}, 0, 0, number + 1
+            room = tuning.batch_characters * min(1 + number // 6, _MOST_GROWTH)
         held.setdefault(document.group, []).append(document)
+        characters += room + 1 if is_huge else length
+        count += 1
     if held:
         yield _batch(number, held, tuning)
 

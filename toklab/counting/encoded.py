@@ -26,6 +26,10 @@ class Encoded(NamedTuple):
 
 def assemble(texts: Texts, engine: Engine, parts: Sequence[Encoded]) -> Tokenized:
     """The tokens of every text, from `parts` that between them hold each text once."""
+    if len(parts) == 1:
+        _, lengths, ids, starts, ends, dropped, altered = parts[0]
+        ids, starts, ends = (np.ascontiguousarray(each, np.int32) for each in (ids, starts, ends))
+        return Tokenized(texts, engine, ids, offsets_of(lengths), starts, ends, dropped, altered)
     lengths, altered = np.zeros(len(texts), np.int64), np.zeros(len(texts), bool)
     for part in parts:
         lengths[part.chosen] = part.lengths
@@ -33,7 +37,7 @@ def assemble(texts: Texts, engine: Engine, parts: Sequence[Encoded]) -> Tokenize
     offsets = offsets_of(lengths)
     ids, starts, ends = np.empty((3, offsets[-1]), np.int32)
     for part in parts:
-        places = ranges(offsets[part.chosen], part.lengths) if len(parts) > 1 else slice(None)
+        places = ranges(offsets[part.chosen], part.lengths)
         ids[places], starts[places], ends[places] = part.ids, part.starts, part.ends
     dropped = np.concatenate([part.dropped for part in parts])
     return Tokenized(texts, engine, ids, offsets, starts, ends, dropped, altered)

@@ -28,6 +28,12 @@ class Uses(NamedTuple):
     ids: np.ndarray
     counts: np.ndarray
 
+    @classmethod
+    def of(cls, counts: np.ndarray) -> "Uses":
+        """From a count for each number."""
+        distinct = np.flatnonzero(counts > 0)
+        return cls(distinct.astype(np.int32), counts[distinct].astype(np.int64))
+
 
 NO_USES = Uses(np.zeros(0, np.int32), np.zeros(0, np.int64))
 
@@ -38,9 +44,7 @@ def count_uses(ids: np.ndarray, weights: np.ndarray | None = None) -> Uses:
     if len(ids) * 16 < ids.max():
         distinct, inverse = np.unique(ids, return_inverse=True)
         return Uses(distinct.astype(np.int32), np.bincount(inverse, weights).astype(np.int64))
-    counts = np.bincount(ids, weights)
-    distinct = np.flatnonzero(counts > 0)
-    return Uses(distinct.astype(np.int32), counts[distinct].astype(np.int64))
+    return Uses.of(np.bincount(ids, weights))
 
 
 def add_uses(*parts: Uses) -> Uses:

@@ -23,29 +23,19 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return offsets
 
 
-def sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The sum of each run of `values`; runs may be empty."""
-    if not values.any():
-        return np.zeros(len(offsets) - 1, np.int64)
-    if values.dtype == bool:
-        return np.diff(np.searchsorted(np.flatnonzero(values), offsets))
-    return np.diff(offsets_of(values).take(offsets))
+def sums(flags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """How many of `flags` are set in each run; runs may be empty."""
+    if not flags.any():
+        return np.zeros(len(offsets) - 1, np.int32)
+    running = np.zeros(len(flags) + 1, np.int32)
+    np.cumsum(flags, dtype=np.int32, out=running[1:])
+    return np.diff(running.take(offsets))
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The indices of each run, one run after another."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-
-
-def count_up_to(places: np.ndarray, size: int) -> np.ndarray:
-    """For each position from 0 to `size`, how many of `places` lie at or before it."""
-    return np.cumsum(np.bincount(places, minlength=size + 1))
-
-
-def steps_at(places: np.ndarray, size: int) -> np.ndarray:
-    """The same as `count_up_to`, and faster if the `places` are ascending and few."""
-    return np.repeat(np.arange(len(places) + 1), np.diff(places, prepend=0, append=size + 1))
 
 
 class ByCharacter:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from toklab.metrics.arrays import count_up_to, sums
+from toklab.metrics.arrays import sums
 from toklab.metrics.declarations import Counter, Metric
 from toklab.metrics.size import TOKENS, WORDS
 from toklab.metrics.texts import Tokenized
@@ -18,12 +18,10 @@ _IS_PARTIAL: "WeakKeyDictionary[Engine, np.ndarray]" = WeakKeyDictionary()
 
 def _tokens_of_each_word(tokenized: Tokenized) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last token that overlaps each word, among the tokens that cover text."""
-    words = len(tokenized.texts.words.starts)
-    started, ended = tokenized.texts.words_before
-    covers_text = tokenized.starts < tokenized.ends
-    wholly_before = count_up_to(started.take(tokenized.ends[covers_text]), words)
-    begun = count_up_to(ended.take(tokenized.starts[covers_text]), words)
-    return wholly_before[:words], begun[:words] - 1
+    texts, covers_text = tokenized.texts, tokenized.starts < tokenized.ends
+    wholly_before = texts.count_up_to(tokenized.ends, covers_text, texts.words.starts)
+    begun = texts.count_up_to(tokenized.starts, covers_text, texts.words.ends - 1)
+    return wholly_before, begun - 1
 
 
 def _split_words(tokenized: Tokenized) -> np.ndarray:
@@ -37,7 +35,8 @@ def _single_token_words(tokenized: Tokenized) -> np.ndarray:
     apart = last[:-1] < first[1:]  # whether a word and the next have no token in common
     single[:-1] &= apart
     single[1:] &= apart
-    if (unknown := tokenized.engine.unknown_id) is not None:
+    unknown = tokenized.engine.unknown_id
+    if unknown is not None and unknown in tokenized.ids:
         ids = tokenized.ids[tokenized.starts < tokenized.ends]
         single[single] = ids[first[single]] != unknown
     return sums(single, tokenized.texts.words.offsets)
@@ -45,6 +44,8 @@ def _single_token_words(tokenized: Tokenized) -> np.ndarray:
 
 def _partial_tokens(tokenized: Tokenized) -> np.ndarray:
     engine = tokenized.engine
+    if not engine.partial_ids:
+        return np.zeros(len(tokenized.texts), np.int32)
     if engine not in _IS_PARTIAL:
         is_partial = np.zeros(engine.size, bool)
         is_partial[list(engine.partial_ids)] = True

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from toklab.metrics.arrays import is_visible, offsets_of, points_of, steps_at, sums, text_of
-from toklab.metrics.words import WordFinder, Words, icu_words, whitespace_words
+from toklab.metrics.arrays import is_visible, offsets_of, points_of, sums, text_of
+from toklab.metrics.words import Words, icu_words, whitespace_words
 
 if TYPE_CHECKING:
     from toklab.tokenizer.engine import Engine
@@ -23,7 +23,6 @@ class Texts:
     offsets: np.ndarray  # where each text starts in `points`, and where the last one ends
     continues: np.ndarray  # for each text, whether it is a later piece of its document
     word_rule: str = "icu"
-    icu_words: WordFinder = icu_words  # the fast path has a quicker one
 
     @classmethod
     def of(
@@ -47,14 +46,16 @@ class Texts:
 
     @cached_property
     def words(self) -> Words:
-        find = self.icu_words if self.word_rule == "icu" else whitespace_words
-        return find(self.points, self.offsets)
+        if self.word_rule == "icu":
+            return self._icu_words()
+        return whitespace_words(self.points, self.offsets)
 
-    @cached_property
-    def words_before(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each position, how many words start before it, and how many have ended there."""
-        size = len(self.points)
-        return steps_at(self.words.starts + 1, size), steps_at(self.words.ends, size)
+    def _icu_words(self) -> Words:
+        return icu_words(self.points, self.offsets)
+
+    def count_up_to(self, places: np.ndarray, chosen: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """For each limit, how many of the `chosen` places in `points` lie at or before it."""
+        return np.searchsorted(np.sort(places[chosen]), limits, side="right")
 
     @cached_property
     def whitespace(self) -> np.ndarray:

@@ -16,10 +16,6 @@ class Words(NamedTuple):
     offsets: np.ndarray  # where each text's words start among them, and where the last ones end
 
 
-WordFinder = Callable[[np.ndarray, np.ndarray], Words]
-"""From code points, and the offsets at which their texts start, to the words."""
-
-
 def icu_words(points: np.ndarray, offsets: np.ndarray) -> Words:
     """ICU's segments that hold a letter or a number."""
     lines = _as_lines(points, offsets)
@@ -46,13 +42,19 @@ def _in_texts(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> Word
     return Words(starts - inserted, ends - inserted, firsts)
 
 
-def icu_segment_ends(points: np.ndarray) -> np.ndarray:
+def word_breaks(text: str) -> np.ndarray:
+    """Where each of ICU's segments ends, in UTF-16 units."""
     from icu4py.breakers import WordBreaker
 
-    segments = WordBreaker(text_of(points), "en").segments()
     # A loop in C would keep the interpreter's lock from the other threads until it ended.
-    ends = np.fromiter((end for _, end in segments), np.int64)
-    if (astral := points > 0xFFFF).any():  # ICU counts UTF-16 units
+    return np.fromiter((end for _, end in WordBreaker(text, "en").segments()), np.int64)
+
+
+def icu_segment_ends(
+    points: np.ndarray, find: Callable[[str], np.ndarray] = word_breaks
+) -> np.ndarray:
+    ends = find(text_of(points))
+    if (astral := points > 0xFFFF).any():
         ends = np.searchsorted(offsets_of(astral + 1), ends)
     return ends
 

@@ -11,30 +11,10 @@ from typing import Any, get_args
 
 import llvmlite.binding as llvm
 import numba
-from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import register_jitable
 
-from toklab.counting.compiled import kernels
+from toklab.counting.compiled import intrinsics, kernels  # noqa: F401
 from toklab.counting.compiled.machine import symbol_of, target_machine
-
-
-@intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        address = builder.bitcast(builder.gep(arguments[0], arguments[1:]), pointer)
-        for_reading, keep_nearest, is_data = number(0), number(3), number(1)
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(function, [address, for_reading, keep_nearest, is_data])
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.int64), generate
-
-
-@overload(kernels.prefetch)
-def _compiled_prefetch(array, index):  # type: ignore[no-untyped-def]
-    return lambda array, index: _prefetch(array, index)  # Numba compares the two signatures
 
 
 def compile_kernels(bundle: str) -> bytes:

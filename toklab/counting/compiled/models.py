@@ -54,11 +54,12 @@ def _word_level(engine: Any) -> Model:
 def _word_piece(engine: Any) -> Model:
     trie, unknown = tables_of(engine)["trie"], engine.unknown_id
     longest = min(engine.skeleton.model.max_input_chars_per_word, 2**62)
+    rules = (trie, len(trie) - 1, unknown, longest)
 
     def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
         ids = _no_tokens(symbols)
-        count = len(words) - 1
-        run(tries.word_piece, symbols, words, count, trie, len(trie), unknown, longest, ids)
+        space = np.empty((5, tries.WALKS), np.int32)
+        run(tries.word_piece, symbols, words, len(words) - 1, *rules, *space, ids)
         return ids
 
     return model
@@ -67,13 +68,20 @@ def _word_piece(engine: Any) -> Model:
 def _unigram(engine: Any) -> Model:
     tables, scores = tables_of(engine), engine.library_scores()
     trie = tables["trie"]
-    lattice = (trie, len(trie), scores, float(scores.min() - _UNKNOWN_PENALTY))
+    lattice = (trie, len(trie) - 1, scores, float(scores.min() - _UNKNOWN_PENALTY))
+    longest = np.diff(engine.arrays.offsets).max()
 
     def viterbi(symbols: np.ndarray, words: np.ndarray, tie: float = 0.0) -> np.ndarray:
-        ids = _no_tokens(symbols)
-        longest = np.diff(words).max(initial=0)
-        space = (np.empty(longest + 1), *np.empty((2, longest + 1), np.int32))
-        run(tries.unigram, symbols, words, len(words) - 1, *lattice, tie, *space, ids)
+        ids, starts = _no_tokens(symbols), np.zeros(len(symbols) + 1, bool)
+        starts[words] = True
+        space = (
+            *np.empty((3, tries.WALKS), np.int32),
+            np.empty((longest + 1, tries.WALKS, 2), np.int32),
+            np.full(len(starts), -np.inf),
+            np.arange(-1, len(symbols), dtype=np.int32),
+            np.full(len(starts), REFUSED, np.int32),
+        )
+        run(tries.unigram, symbols, starts, len(symbols), *lattice, tie, *space, ids)
         return ids
 
     def model(symbols: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -96,7 +104,7 @@ def _bpe(engine: Any) -> Model:
         ids = _no_tokens(symbols)
         space = (
             *np.empty((2, bpe.TOGETHER), np.int32),
-            np.empty(4 * bpe.TOGETHER, np.int32),  # a merge changes two pairs, of two numbers each
+            np.empty((bpe.TOGETHER * bpe.LONGEST_MERGED + 1, 2), np.int32),
             *np.empty((3, len(symbols) + bpe.STRIDE), np.int32),
         )
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)

@@ -92,7 +92,7 @@ def source_hash(bundle: str = "counting") -> str:
     """A hash of the source that decides a bundle's machine code."""
     folder = Path(__file__).parent
     kernels = [f"kernels/{name}" for name in ("__init__", *BUNDLES[bundle])]
-    names = ["compiling", "machine", *kernels]
+    names = ["compiling", "intrinsics", "machine", *kernels]
     source = b"".join((folder / f"{name}.py").read_bytes() for name in names)
     return xxhash.xxh3_64_hexdigest(source)
 

@@ -135,12 +135,13 @@ def _trie(
     symbols: np.ndarray, offsets: np.ndarray, numbers: np.ndarray, continuations: int = 0
 ) -> np.ndarray:
     """The last `continuations` tokens hang from the second root."""
-    count = len(numbers)
+    count, walking = len(numbers), np.empty(tries.WALKS, np.int32)
     roots = np.full(count, tries.WORD_START, np.int32)
     roots[count - continuations :] = tries.CONTINUATION
     size = len(symbols) * 3 // 5 + 1  # tokens share their beginnings, so this is usually enough
     while True:
-        trie = np.zeros((size, tries.ROW), np.int32)
-        if native.run(tries.fill_trie, trie, size, symbols, offsets, roots, numbers, count) >= 0:
+        trie = np.zeros((size + 1, tries.ROW), np.int32)
+        tokens = (symbols, offsets, numbers, count)
+        if native.run(tries.fill_trie, trie, size, *tokens, walking, roots.copy()) == 0:
             return trie
         size += size // 2 + 1

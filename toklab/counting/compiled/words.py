@@ -1,9 +1,11 @@
-"""ICU's words, with ICU, which holds the interpreter's lock, asked only where it is needed."""
+"""ICU's words, with ICU, which is slow, asked only where it is needed."""
 
+import re
 from functools import cache
 
 import numpy as np
 
+from toklab.counting.compiled.icu import word_breaks
 from toklab.counting.compiled.kernels import words as kernels
 from toklab.counting.compiled.native import run
 from toklab.counting.compiled.symbols import Classes
@@ -19,7 +21,7 @@ _EXAMPLES = {
     "-": kernels.OTHER,
 }
 # Alphabets and punctuation. ICU cuts some other scripts by dictionary, which no probe would show.
-_SIMPLE_BLOCKS = (range(0x0590), range(0x0600, 0x0700), range(0x1E00, 0x2C00))
+_SIMPLE = re.compile(r"[\x00-\u058f\u0600-\u06ff\u1e00-\u2bff]")
 
 
 def icu_words(points: np.ndarray, offsets: np.ndarray) -> Words:
@@ -31,7 +33,7 @@ def icu_words(points: np.ndarray, offsets: np.ndarray) -> Words:
         places = for_icu[:count].astype(np.intp)
         lines = np.where(places == kernels.BETWEEN_TEXTS, ord("\n"), points.take(places))
         joined[places] = True
-        joined[places[icu_segment_ends(lines) - 1]] = False
+        joined[places[icu_segment_ends(lines, word_breaks) - 1]] = False
     starts, ends = np.empty((2, len(points)), np.int64)
     firsts = np.empty(texts + 1, np.int64)
     count = run(kernels.list_words, classes, joined, offsets, texts, starts, ends, firsts)
@@ -47,7 +49,7 @@ def _word_class(character: str) -> int:
     """The class of the example that ICU treats in the same way as `character`."""
     if character in " \r\n":
         return kernels.OTHER
-    if not any(ord(character) in block for block in _SIMPLE_BLOCKS):
+    if not _SIMPLE.match(character):
         return kernels.COMPLEX
     return _example_classes().get(_probe(character), kernels.COMPLEX)
 

@@ -5,7 +5,6 @@ A segmenter serves all the tokenizers that can be cut in the same places.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from toklab.tokenizer.splitting import chunks
 from toklab.tokenizer.splitting.split_points import SplitPoints
 
 _REFERENCE_TASK_CHARACTERS = 50_000
-_FAST_TASK_CHARACTERS = 150_000  # smaller ones pass the interpreter's lock around too often
+_FAST_TASK_BYTES = 300_000  # roughly; smaller ones pass the interpreter's lock around too often
 
 
 class _TaskResult(NamedTuple):
@@ -96,8 +95,10 @@ class Segmenter:
         return Texts.of([chunk.text for chunk in held], continues, self.job.word_rule)
 
     def _submit(self, texts: Texts, pool: Executor) -> list[Future[_TaskResult]]:
-        fast = all(measurer.pipeline for measurer in self.measurers)
-        size = _FAST_TASK_CHARACTERS if fast else _REFERENCE_TASK_CHARACTERS
+        size = _REFERENCE_TASK_CHARACTERS
+        if all(measurer.pipeline for measurer in self.measurers):
+            wide = np.count_nonzero(texts.points > 0x7FF) / max(1, len(texts.points))
+            size = int(_FAST_TASK_BYTES / (1 + 2 * wide))
         return [pool.submit(self._measure, part) for part in texts.slices(size)]
 
     def _measure(self, texts: Texts) -> _TaskResult:
@@ -126,9 +127,9 @@ class CompiledSegmenter(Segmenter):
         return "compiled" if measurer.pipeline else "reference"
 
     def segment(self, texts: Texts, pool: Executor) -> Segmented:
-        from toklab.counting.compiled.words import icu_words
+        from toklab.counting.compiled.texts import CompiledTexts
 
-        return super().segment(replace(texts, icu_words=icu_words), pool)
+        return super().segment(CompiledTexts.like(texts), pool)
 
 
 class CachingSegmenter(Segmenter):
@@ -137,21 +138,19 @@ class CachingSegmenter(Segmenter):
     spot_checked = True
 
     def __init__(self, job: Job, measurers: Sequence[Measurer], found: SplitPoints) -> None:
-        from toklab.counting.compiled.pieces import PieceNumbers, sum_rows
+        from toklab.counting.compiled.pieces import PieceNumbers
+        from toklab.counting.fast.compiled_cache import CompiledCache
 
         super().__init__(job, measurers, found)
         indices = [measurer.index for measurer in measurers]
-        self._empty_cache = partial(
-            PieceCache, job, indices, 2 * job.tuning.cached_pieces, sum_rows
-        )
+        self._empty_cache = partial(CompiledCache, job, indices, 2 * job.tuning.cached_pieces)
         self._numbers, self._cache = PieceNumbers(found, job.tuning), self._empty_cache()
 
     def engine_name(self, measurer: Measurer) -> str:
         return "compiled" if measurer.pipeline else "pieces"
 
     def segment(self, texts: Texts, pool: Executor) -> Segmented:
-        if self._numbers.full:
-            self._numbers.clear()
-            self._cache = self._empty_cache()
         numbers, firsts, new = self._numbers.add(texts)
+        if len(new) == len(self._numbers):  # the numbers have started afresh
+            self._cache = self._empty_cache()
         return Segmented(numbers, firsts, self._cache, self._submit(new, pool))

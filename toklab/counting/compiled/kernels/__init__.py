@@ -5,6 +5,7 @@ A kernel allocates nothing, raises nothing and returns an integer. Functions who
 with an underscore are helpers, which only kernels call.
 """
 
+import ctypes
 from typing import Annotated, Any
 
 import numpy as np
@@ -36,3 +37,13 @@ AHEAD = 8
 
 def prefetch(array: Any, index: int) -> None:
     """Start to bring an element into the processor's cache. It does nothing until compiled."""
+
+
+def choose(condition: Any, if_true: int, if_false: int) -> int:
+    """Compiled, it never branches. That pays where a processor could not guess the `condition`."""
+    return if_true if condition else if_false
+
+
+def call(function: int, pointer: int) -> int:
+    """Call a C function from a pointer to an int32, by its address."""
+    return ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)(function)(pointer)

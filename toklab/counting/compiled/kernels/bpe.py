@@ -19,7 +19,7 @@ from toklab.counting.compiled.kernels import (
 BITS = 21
 LONGEST_MERGED = 1000  # merging here is quadratic in the length of a word
 PAIR_SLOTS = 1 << 20
-TOGETHER = 32  # how many words are merged in turns
+TOGETHER = 128  # how many words are merged in turns
 STRIDE = 16  # priorities are read this many at a time, which may be past the last
 
 _RANK_MASK = (1 << BITS) - 1
@@ -221,18 +221,26 @@ def bpe(
     `waiting` words each make their `chosen` merge, and only then are the `changed` pairs looked up,
     which have meanwhile been fetched from memory.
     """
-    word = busy = 0
+    word = busy = asked = 0
     while word < count or busy:
         while word < count and busy < TOGETHER:
             start, stop = words[word], words[word + 1]
             if _spell(symbols, start, stop, alphabet, ids):
                 for at in range(start, stop):
                     previous[at], following[at] = at - 1, at + 1
-                for at in range(start, stop - 1):
-                    priorities[at] = _priority(table, size, ids[at], ids[at + 1], at - start)
+                    changed[asked], changed[asked + 1] = at, at - start
+                    asked += 2
+                asked -= 2 * (start < stop)
                 waiting[busy] = word
                 busy += 1
             word += 1
+
+        for entry in range(0, asked, 2):
+            at = changed[entry]
+            prefetch(table, _home(size, ids[at] << BITS | ids[following[at]]))
+        for entry in range(0, asked, 2):
+            at, place = changed[entry], changed[entry + 1]
+            priorities[at] = _priority(table, size, ids[at], ids[following[at]], place)
 
         turns, busy = busy, 0
         for turn in range(turns):
@@ -257,10 +265,4 @@ def bpe(
             asked += 2 * (after < stop)
             changed[asked], changed[asked + 1] = before, before - start
             asked += 2 * (before >= start)
-        for entry in range(0, asked, 2):
-            at = changed[entry]
-            prefetch(table, _home(size, ids[at] << BITS | ids[following[at]]))
-        for entry in range(0, asked, 2):
-            at, place = changed[entry], changed[entry + 1]
-            priorities[at] = _priority(table, size, ids[at], ids[following[at]], place)
     return 0

@@ -111,3 +111,13 @@ def sum_rows(
             for column in range(width):
                 sums[text * width + column] += table[row + column]
     return 0
+
+
+def count_ids(
+    numbers: Int32s, uses: Int64s, pieces: int, offsets: Int32s, ids: Int32s, counts: Int64s
+) -> int:
+    """Add the `uses` of each of some pieces to the `counts` of its `ids`."""
+    for piece in range(pieces):
+        for place in range(offsets[numbers[piece]], offsets[numbers[piece] + 1]):
+            counts[ids[place]] += uses[piece]
+    return 0

@@ -1,6 +1,6 @@
 """Unicode's word rules for alphabets, digits and punctuation. Other texts are left to ICU."""
 
-from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s
+from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s, call
 
 LETTER, DIGIT, CONNECTOR, MID_EITHER, MID_LETTER, MID_NUMBER, OTHER, COMPLEX = range(8)
 MAKES_A_WORD = 8  # added to the class of a letter or a number
@@ -41,6 +41,15 @@ def _joins(middle: int, side: int) -> bool:
     return letters | (side == DIGIT) & ((middle == MID_EITHER) | (middle == MID_NUMBER))
 
 
+def list_breaks(next_break: int, breaker: int, room: int, breaks: Int32s) -> int:
+    """Write what ICU's `ubrk_next` gives until it is done; returns how many."""
+    for written in range(room):
+        breaks[written] = call(next_break, breaker)
+        if breaks[written] < 0:
+            return written
+    return room
+
+
 def list_words(
     classes: Int8s,
     joined: Flags,
@@ -64,3 +73,25 @@ def list_words(
             is_word &= not is_last
         firsts[text + 1] = written
     return written
+
+
+def count_up_to(
+    places: Int32s,
+    chosen: Flags,
+    count: int,
+    limits: Int64s,
+    asked: int,
+    seen: Int32s,
+    size: int,
+    counts: Int32s,
+) -> int:
+    """For each limit, count the chosen places at or before it. `seen` starts as `size` zeros."""
+    for entry in range(count):
+        seen[max(0, min(places[entry], size - 1))] += chosen[entry]
+    total = 0
+    for place in range(size):
+        total += seen[place]
+        seen[place] = total
+    for entry in range(asked):
+        counts[entry] = seen[limits[entry]]
+    return 0

@@ -1,0 +1,27 @@
+"""A cache of pieces whose sums the kernels make."""
+
+import numpy as np
+
+from toklab.counting.compiled.kernels import pieces as kernels
+from toklab.counting.compiled.native import run
+from toklab.counting.fast.cache import PieceCache
+from toklab.counting.tally import Uses
+
+_MANY_PIECES = 2_000  # fewer do not repay a count for each id of the vocabulary
+
+
+class CompiledCache(PieceCache):
+    def _sum_rows(self, numbers: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+        table = self._rows.values
+        texts, width = len(firsts) - 1, table.shape[1]
+        sums = np.zeros((texts, width), np.int32)
+        run(kernels.sum_rows, table, width, numbers, firsts, texts, sums)
+        return sums
+
+    def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
+        if len(pieces.ids) < _MANY_PIECES:
+            return super()._uses(tokenizer, pieces)
+        cached, counts = self._ids[tokenizer], np.zeros(self._job.engines[tokenizer].size, np.int64)
+        ids = (cached.offsets.values, cached.ids.values)
+        run(kernels.count_ids, *pieces, len(pieces.ids), *ids, counts)
+        return Uses.of(counts)
