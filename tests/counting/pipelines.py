@@ -49,6 +49,30 @@ def punctuated(count, seed=0):
     return ["".join(chance.choices(atoms, k=chance.randrange(12))) for _ in range(count)]
 
 
+def indented(count, seed=0):
+    """Texts in which runs of whitespace meet words, marks and added tokens."""
+    chance = random.Random(seed)
+    blanks = ["\n", "\n", " ", " ", "  ", "    ", "\t", "\r", "\xa0", "\u3000"]
+    others = [
+        "cat",
+        "The",
+        "x",
+        "7",
+        ".",
+        ":",
+        "/",
+        "'s",
+        "-",
+        "<s>",
+        "<mask>",
+        "e\u0301",
+        "中",
+        "▁",
+    ]
+    atoms = [*blanks * 2, *others]
+    return ["".join(chance.choices(atoms, k=chance.randrange(14))) for _ in range(count)]
+
+
 def _bytes(**options):
     return p.ByteLevel(**{"add_prefix_space": False} | options)
 

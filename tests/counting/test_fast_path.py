@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import toklab
-from tests.counting.pipelines import ATOMS, SHAPES, awkward, punctuated, small
+from tests.counting.pipelines import ATOMS, SHAPES, awkward, indented, punctuated, small
 from tests.counting.tuned import agreed_engine, compare, engines, fast
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
 from toklab.counting.compiled import pipeline
@@ -28,7 +28,7 @@ def test_each_shape_of_pipeline(shape, added):
     slower = {"unsplit": "reference", "punctuated": "pieces"}
     if added:  # there a whole-word token is normalised to begin with a space, so spaces join
         slower["llama2"] = "reference"
-    texts = awkward(400, seed=int(added)) + punctuated(300)
+    texts = awkward(400, seed=int(added)) + punctuated(300) + indented(200)
     assert agreed_engine(small(shape, added), texts) == slower.get(shape, "compiled")
 
 
@@ -52,7 +52,7 @@ def test_what_toklab_trains(options):
     tok = toklab.train(
         lines + numbers, vocab_size=900, progress=False, **{"model": "bpe"} | options
     )
-    texts = [*awkward(200), *punctuated(100), *numbers, *lines, " ".join(lines)]
+    texts = [*awkward(200), *punctuated(100), *indented(200), *numbers, *lines, " ".join(lines)]
     assert agreed_engine(tok, texts) == "compiled"
     engine, plain = engine_of(tok), Texts.of([f" {line}" for line in lines], [True] * len(lines))
     encoded = pipeline.pipeline_of(engine).encode(engine, plain, reads={"decoding"})
@@ -64,13 +64,13 @@ def test_what_toklab_trains(options):
 def test_real_tokenizers(real, source):
     articles = [document.text for document in toklab.udhr("all") if document.position == 2]
     edges = ["\t's", "a\x04b", " ", "\n\n", "", "-" * 3000, "x" * 101, "a" + " " * 500 + "b"]
-    texts = awkward(300) + punctuated(300) + articles + edges
+    texts = awkward(300) + punctuated(300) + indented(500) + articles + edges
     assert agreed_engine(real(source), texts) == "compiled"
 
 
 @pytest.mark.parametrize("source", ["bytes", "tiktoken:cl100k_base", "tiktoken:o200k_base"])
 def test_ranks_and_bytes(real, source):
-    texts = awkward(400) + punctuated(600)
+    texts = awkward(400) + punctuated(600) + indented(300)
     assert agreed_engine(real(source), texts, special="text") == "compiled"
 
 

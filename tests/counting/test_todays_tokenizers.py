@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 import toklab
-from tests.counting.pipelines import awkward, punctuated
+from tests.counting.pipelines import awkward, indented, punctuated
 from tests.counting.tuned import agreed_engine
 from toklab.counting.compiled.pipeline import pipeline_of
 from toklab.metrics.texts import Texts
@@ -40,7 +40,7 @@ def test_the_fast_path_agrees_with_the_library(data, tmp_path, file):
     tok = toklab.load(path, pattern="qwen" if path.suffix == ".tiktoken" else None)
     articles = [document.text for document in toklab.udhr() if document.position < 2]
     code = ["def f(x):\n    return x\n\n\n\tpass  \n", "a;\r\n\r\n  }\n// <b> </b>\n"]
-    texts = awkward(400) + punctuated(300) + articles + code
+    texts = awkward(400) + punctuated(300) + indented(1000) + articles + code
     assert agreed_engine(tok, texts) == ENGINES[file]
 
     if ENGINES[file] == "compiled":

@@ -13,6 +13,7 @@ from toklab.counting.reference import encode_on_reference
 from toklab.metrics.declarations import Counter
 from toklab.metrics.texts import Texts, Tokenized
 from toklab.tokenizer.engine import Engine
+from toklab.tokenizer.splitting.split_points import SplitPoints
 
 if TYPE_CHECKING:
     from toklab.counting.compiled.pipeline import CompiledPipeline
@@ -54,7 +55,7 @@ class Measurer:
     def engine(self) -> Engine:
         return self.job.engines[self.index]
 
-    def measure(self, texts: Texts, anchor: str) -> Measured:
+    def measure(self, texts: Texts, cut_by: SplitPoints | None = None) -> Measured:
         parts, left = [], np.arange(len(texts))
         if pipeline := self.pipeline:
             try:
@@ -66,7 +67,7 @@ class Measurer:
         if len(left):
             allowed, reads = self.job.allowed[self.index], self.job.reads
             parts.append(
-                encode_on_reference(self.engine, allowed, texts, left, anchor=anchor, reads=reads)
+                encode_on_reference(self.engine, allowed, texts, left, cut_by=cut_by, reads=reads)
             )
         tokenized = assemble(texts, self.engine, parts)
         counters = run_counters(self.job.token_counters, tokenized, len(texts))

@@ -11,6 +11,7 @@ from toklab.counting.encoded import NO_SPANS, Encoded
 from toklab.metrics.arrays import offsets_of, ranges
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.engine import Allowed, Engine
+from toklab.tokenizer.splitting.split_points import SplitPoints
 
 
 def encode_on_reference(
@@ -19,47 +20,45 @@ def encode_on_reference(
     texts: Texts,
     chosen: np.ndarray,
     *,
-    anchor: str,
+    cut_by: SplitPoints | None,
     reads: Collection[str],
 ) -> Encoded:
     """The tokens of the `chosen` texts, with spans and decoding only if a counter `reads` them.
 
-    A text that continues a document is encoded after the `anchor` letter, whose tokens are then
+    A text that continues a document is encoded after its anchor, whose tokens are then
     dropped, so that the tokenizer does not take it for the start of a document.
     """
-    strings, continues = texts.strings(chosen), texts.continues[chosen]
-    anchored = _prefixed(anchor, strings, continues)
+    strings = texts.strings(chosen)
+    pairs = zip(strings, texts.continues[chosen].tolist(), strict=True)
+    anchors = [cut_by.anchor_of(text) if cut_by and later else "" for text, later in pairs]
+    alone = list(set(anchors) - {""})  # these go last, in the same call
+    anchored = [*map(str.__add__, anchors, strings), *alone]
     altered = np.zeros(len(chosen), bool)
     with native_failures("The tokenizer failed on this corpus"):
-        # The anchor alone goes last, in the same call.
         if "spans" in reads:
-            aligned = engine.align_batch([*anchored, anchor], allowed)
+            aligned = engine.align_batch(anchored, allowed)
             id_lists = [alignment.ids for alignment in aligned]
-            aligned.pop()
+            del aligned[len(strings) :]
         else:
-            id_lists = engine.encode_batch([*anchored, anchor], allowed)
-        anchor_ids = id_lists.pop()
+            id_lists = engine.encode_batch(anchored, allowed)
+        anchor_ids = {"": []} | {anchor: id_lists.pop() for anchor in reversed(alone)}
         if "decoding" in reads:
-            expected = _prefixed(engine.decode(anchor_ids), strings, continues)
+            decoded = {anchor: engine.decode(ids) for anchor, ids in anchor_ids.items()}
+            expected = map(str.__add__, map(decoded.__getitem__, anchors), strings)
             altered[:] = list(map(str.__ne__, engine.decode_batch(id_lists), expected))
 
     all_lengths = np.fromiter(map(len, id_lists), np.int64, len(id_lists))
-    skipped = continues * len(anchor_ids)
+    skipped = np.array([len(anchor_ids[anchor]) for anchor in anchors])
     lengths = all_lengths - skipped
     kept = ranges(offsets_of(all_lengths)[:-1] + skipped, lengths)
     ids = np.fromiter(chain.from_iterable(id_lists), np.int32)[kept]
 
     spans, dropped = np.zeros((len(ids), 2), np.int64), NO_SPANS
     if "spans" in reads:
-        starts, anchor_lengths = texts.offsets[chosen], continues * len(anchor)
+        starts, anchor_lengths = texts.offsets[chosen], np.array(list(map(len, anchors)))
         spans = _placed([each.spans for each in aligned], starts, anchor_lengths)[kept]
         dropped = _placed([each.dropped for each in aligned], starts, anchor_lengths)
     return Encoded(chosen, lengths, ids, spans[:, 0], spans[:, 1], dropped, altered)
-
-
-def _prefixed(prefix: str, strings: list[str], continues: np.ndarray) -> list[str]:
-    pairs = zip(strings, continues.tolist(), strict=True)
-    return [prefix + text if continuing else text for text, continuing in pairs]
 
 
 def _placed(spans: list[list[Span]], starts: np.ndarray, anchor_lengths: np.ndarray) -> np.ndarray:

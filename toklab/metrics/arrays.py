@@ -9,7 +9,7 @@ CODE_POINTS = 0x110000
 
 
 def points_of(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
+    return np.array([text]).view(np.int32)[: len(text)]
 
 
 def text_of(points: np.ndarray) -> str:

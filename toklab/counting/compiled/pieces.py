@@ -11,7 +11,7 @@ from toklab.counting.compiled.texts import CompiledTexts
 from toklab.counting.job import Tuning
 from toklab.metrics.arrays import CODE_POINTS, points_of
 from toklab.metrics.texts import Texts
-from toklab.tokenizer.splitting.split_points import SplitPoints, solid
+from toklab.tokenizer.splitting.split_points import LINE_START, SPACES, SplitPoints, solid
 
 
 def _classes(found: SplitPoints) -> np.ndarray:
@@ -23,6 +23,8 @@ def _classes(found: SplitPoints) -> np.ndarray:
     classes[points_of("".join(filter(str.isascii, found.stops)))] |= kernels.STOP
     classes[points_of(".,:;")] |= kernels.MID_WORD
     classes[points_of(found.spaces)] = kernels.SPACE
+    classes[points_of(SPACES)] |= kernels.BLANK
+    classes[points_of(found.openers if found.in_blanks else "")] |= kernels.OPENER
     return classes
 
 
@@ -31,6 +33,7 @@ class PieceNumbers:
 
     def __init__(self, found: SplitPoints, tuning: Tuning) -> None:
         self._classes, self._tuning = _classes(found), tuning
+        self._at_lines = LINE_START in found.in_blanks
         self._salt = secrets.randbits(62)
         self._clear(pieces=0, characters=0)
 
@@ -80,5 +83,6 @@ class PieceNumbers:
         starts, tags = np.empty((2, len(texts.points) + len(texts) + 1), np.int32)
         firsts = np.zeros(len(texts) + 1, np.int64)
         inputs = (texts.points, texts.offsets, texts.continues, len(texts))
-        count = run(kernels.cut_pieces, *inputs, self._classes, self._salt, starts, tags, firsts)
+        rule = (self._classes, self._at_lines)
+        count = run(kernels.cut_pieces, *inputs, *rule, self._salt, starts, tags, firsts)
         return starts[: count + 1], tags[:count], firsts

@@ -133,9 +133,14 @@ def _automaton(pattern: str, oniguruma: bool) -> Automaton:
 
 
 def _matched_by_tokenizers(atom: str, characters: str) -> set[str]:
+    return set("".join(_runs_of(atom)(characters)))
+
+
+@lru_cache(maxsize=128)
+def _runs_of(atom: str) -> Callable[[str], list[str]]:
     pattern = {"Regex": f"(?:{atom})+"}
     step = {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": True}
-    return set("".join(_library_splitter(step)(characters)))
+    return _library_splitter(step)
 
 
 def _matched_by_tiktoken(atom: str, characters: str) -> set[str]:

@@ -84,6 +84,8 @@ def _caching_segmenter(job: Job, members: dict[int, SplitPoints], pool: Executor
         stops="".join(sorted(stops)),
         fragile=frozenset().union(*(rule.fragile for rule in rules)),
         anchor=rules[0].anchor,
+        in_blanks=frozenset.intersection(*(rule.in_blanks for rule in rules)),
+        openers="".join(set.intersection(*(set(rule.openers) for rule in rules))),
     )
     measurers = [Measurer(job, index, pipeline_of(job.engines[index])) for index in members]
     for measurer in sorted(measurers, key=lambda each: -each.engine.base_size):

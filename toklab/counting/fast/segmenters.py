@@ -102,11 +102,10 @@ class Segmenter:
         return [pool.submit(self._measure, part) for part in texts.slices(size)]
 
     def _measure(self, texts: Texts) -> _TaskResult:
-        anchor = self._split_points.anchor if self._split_points else ""
         measured = {}
         for measurer in self.working:
             try:
-                measured[measurer.index] = measurer.measure(texts, anchor)
+                measured[measurer.index] = measurer.measure(texts, self._split_points)
             except ToklabError as error:
                 measurer.failure = message_of(error)
         counters = [run_counters(self.job.text_counters, texts, len(texts))]

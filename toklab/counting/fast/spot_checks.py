@@ -68,7 +68,7 @@ def _check(segmenter: Segmenter, samples: list[_Sample]) -> None:
 
 def _agrees(reference: Measurer, samples: list[_Sample], texts: Texts) -> bool:
     try:
-        expected = reference.measure(texts, anchor="")
+        expected = reference.measure(texts)
     except ToklabError:  # an excerpt may end in half a word that has no token: check the others
         return len(samples) == 1 or all(
             _agrees(reference, [each], _texts_of([each], texts.word_rule)) for each in samples

@@ -1,8 +1,10 @@
 """What is known of the regular expressions that pre-tokenizers split with."""
 
 import re
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
+
+from toklab.tokenizer.splitting.split_points import LAST_SPACE, LINE_START
 
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
@@ -64,9 +66,9 @@ AFTER_DECOMPOSING = rf"\p{{M}}|(?<=[^\x00]){_JAMO}"
 _SENTINEL = r"<sentinel:[0-9]+>"
 _UNTIL_A_STOP = r" ?[^(\s|.,!?…。，、।۔،)]+"
 
-# None of these looks behind, and none matches whitespace after another character.
-_STOP_AT_WHITESPACE = {
-    *GPT2.split("|"),
+# These match whitespace only as the first character of a word, and never a line end.
+_WORDS = {
+    *GPT2.split("|")[:-2],
     CONTRACTION,
     "'(?:[sdmt]|ll|ve|re)",
     "'(?i:[sdmt]|ll|ve|re)",
@@ -74,12 +76,25 @@ _STOP_AT_WHITESPACE = {
     *(f"{word}{CONTRACTION}?" for word in _CASED),
     LEAD + r"\p{L}+",
     LEAD + r"[\p{L}\p{M}]+",
-    r"[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+",
-    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+""",
-    "[一-龥\u3040-ゟ゠-ヿ]+",
     r"\p{N}",
     r"\p{N}+",
     r"\p{N}{1,3}",
+}
+# The usual last alternatives, which take the other whitespace, and where they split it.
+_IN_BLANKS = {
+    r"\s+(?!\S)|\s+": {LAST_SPACE},
+    r"\s+$|\s+(?!\S)|\s": {LAST_SPACE},
+    r"\s*[\r\n]+|\s+(?!\S)|\s+": {LAST_SPACE, LINE_START},
+    r"\s+$|\s*[\r\n]|\s+(?!\S)|\s": {LINE_START},
+}
+
+# None of these looks behind, and none matches whitespace after another character.
+_STOP_AT_WHITESPACE = {
+    *_WORDS,
+    *GPT2.split("|"),
+    r"[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+""",
+    "[一-龥\u3040-ゟ゠-ヿ]+",
     r"\p{P}",
     r"[\p{Han}]+",
     # The rest are llama.cpp's.
@@ -136,13 +151,15 @@ class Pattern(NamedTuple):
     joins_line_ends: bool
     splits_punctuation: bool  # after a letter or digit, punctuation always starts a match
     joins_punctuation: bool  # some match runs on from a letter or digit into ASCII punctuation
+    in_blanks: frozenset[str]  # as in `SplitPoints`
 
 
 def understand(pattern: str) -> Pattern | None:
     """How a pattern treats whitespace, or None unless each of its alternatives is known."""
     # Marks after a letter change nothing about whitespace or punctuation.
     pattern = pattern.replace(LETTERS_WITH_MARKS, r"\p{L}+")
-    alternatives = set(_alternatives(pattern.replace("\r", r"\r").replace("\n", r"\n")))
+    in_order = _alternatives(pattern.replace("\r", r"\r").replace("\n", r"\n"))
+    alternatives, rest = set(in_order), dropwhile((_WORDS | _STOP_AT_SPACE).__contains__, in_order)
     if not alternatives <= _STOP_AT_WHITESPACE | _STOP_AT_SPACE:
         return None
     return Pattern(
@@ -150,6 +167,7 @@ def understand(pattern: str) -> Pattern | None:
         joins_line_ends=bool(alternatives & _STOP_AT_SPACE),
         splits_punctuation=bool(alternatives & _ANY_PUNCTUATION),
         joins_punctuation=bool(alternatives & _THROUGH_PUNCTUATION),
+        in_blanks=frozenset(_IN_BLANKS.get("|".join(rest), ())),
     )
 
 

@@ -7,7 +7,7 @@ tokenizer does at the start of a text is done only once.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,7 +17,10 @@ PUNCTUATION = '!"#%&()*,-./:;?[\\]{}'  # ASCII's, but for ' _ and @, which can b
 SEPARATORS = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
 """The pre-tokenizers that split at whitespace and drop it."""
 
+LINE_START, LAST_SPACE = "line start", "last space"
+
 _ANCHORS = "aexqzj"
+_OPENERS = "".join(map(chr, range(0x21, 0x7F))).replace("/", "")  # o200k joins that to a line end
 
 Step = dict[str, Any]
 
@@ -28,12 +31,37 @@ class SplitPoints(NamedTuple):
     One lies before each of `spaces` that follows a `solid` character which is not `fragile`. One
     lies before each of `stops` that follows a Han character, and before an ASCII one among `stops`
     that follows an ASCII letter or digit.
+
+    `in_blanks` tells where whitespace splits if one of `openers` follows it: after its last line
+    feed (LINE_START), or before its last character if that is a space (LAST_SPACE). Without these,
+    each depth of indentation would make a word a new piece.
     """
 
     spaces: str
     stops: str
     fragile: frozenset[str]
     anchor: str
+    in_blanks: frozenset[str] = frozenset()
+    openers: str = ""
+
+    def anchor_of(self, piece: str) -> str:
+        """What to encode a later piece behind."""
+        starts_a_line = piece[:1] not in self.spaces + self.stops
+        return self.anchor + "\n" * starts_a_line
+
+    def with_blanks(self, in_blanks: frozenset[str], markers: Collection[str]) -> "SplitPoints":
+        """This rule with the splits in whitespace that these added tokens leave alone."""
+        joined = "\0".join(markers)
+        if re.search(r"\s", joined):
+            in_blanks -= {LAST_SPACE}
+        if re.search("\n[^\n\0]", joined):
+            in_blanks -= {LINE_START}
+        # An added token ends the text before it, and a normalizer may make one of other letters.
+        firsts = {unicodedata.normalize("NFKD", marker[:1].lower())[:1] for marker in markers}
+        if any(map(str.isspace, firsts - {"\n"})):
+            in_blanks = frozenset()
+        openers = "".join(c for c in _OPENERS if c.lower() not in firsts)
+        return self._replace(in_blanks=in_blanks, openers=openers)
 
 
 def split_before(spaces: str, stops: str, fragile: Iterable[str]) -> SplitPoints | None:

@@ -2,12 +2,24 @@
 
 from toklab.counting.compiled.kernels import AHEAD, Flags, Int8s, Int32s, Int64s, prefetch
 
-# A character's class. A text is cut between SOLID and SPACE, and between ALPHANUMERIC and STOP.
-SOLID, ALPHANUMERIC = 1, 2
-SPACE, STOP = SOLID << 2, ALPHANUMERIC << 2
+# A character's class. A text is cut between SOLID and SPACE, between ALPHANUMERIC and STOP, and
+# maybe within the BLANK ones before an OPENER.
+SOLID, ALPHANUMERIC, BLANK = 1, 2, 4
+SPACE, STOP, OPENER = SOLID << 3, ALPHANUMERIC << 3, BLANK << 3
 MID_WORD = 64  # a stop that words may hold, as in 3.14, is cut only if whitespace follows it
 
-_BLANK = ord(" ")
+_SPACE, _TAB, _LINE_FEED = map(ord, " \t\n")
+
+
+def _within_blanks(points: Int32s, classes: Int8s, start: int, end: int, at_lines: int) -> int:
+    """Where to cut a piece that has whitespace before an opener at `end`; `start` if nowhere."""
+    if at_lines:
+        while end > start and (points[end - 1] == _SPACE or points[end - 1] == _TAB):
+            end -= 1
+        return end if end > start and points[end - 1] == _LINE_FEED else start
+    if end - start > 1 and points[end - 1] == _SPACE and classes[points[end - 2]] & BLANK:
+        return end - 1
+    return start
 
 
 def cut_pieces(
@@ -16,6 +28,7 @@ def cut_pieces(
     continues: Flags,
     texts: int,
     classes: Int8s,
+    at_lines: int,
     salt: int,
     starts: Int32s,
     tags: Int32s,
@@ -29,13 +42,19 @@ def cut_pieces(
     for text in range(texts):
         end, stop, continuing = offsets[text], offsets[text + 1], continues[text]
         while True:
-            code, previous = salt + continuing, 0
-            while end < stop:
+            start, limit, code, previous = end, stop, salt + continuing, 0
+            while end < limit:
                 kind = classes[points[end]]
-                if previous & kind >> 2:  # noqa: SIM102
-                    if not kind & MID_WORD or (end + 1 < stop and points[end + 1] <= _BLANK):
+                meeting = previous & kind >> 3
+                if meeting == BLANK:
+                    within = _within_blanks(points, classes, start, end, at_lines)
+                    if within > start:  # the shorter piece is hashed afresh
+                        end, limit, code, previous = start, within, salt + continuing, 0
+                        continue
+                elif meeting:  # noqa: SIM102
+                    if not kind & MID_WORD or (end + 1 < stop and points[end + 1] <= _SPACE):
                         break
-                previous = kind
+                previous = kind & SOLID + ALPHANUMERIC + BLANK
                 code = (code ^ (code >> 29) ^ points[end]) * 0x2545F4914F6CDD1D
                 end += 1
             starts[written + 1] = end

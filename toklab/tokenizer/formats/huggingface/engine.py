@@ -136,7 +136,7 @@ class HuggingFaceEngine(Engine):
 
     @cached_property
     def split_points(self) -> SplitPoints | None:
-        return self.derived("split-points-4", lambda: (find_split_points(self),))[0]
+        return self.derived("split-points-5", lambda: (find_split_points(self),))[0]
 
     @property
     def decodes_by_piece(self) -> bool:

@@ -13,6 +13,8 @@ from toklab.tokenizer.formats.huggingface.spellings import (
 from toklab.tokenizer.formats.prefix_space import FLAG, REMOVE_FLAGS
 from toklab.tokenizer.splitting import patterns
 from toklab.tokenizer.splitting.split_points import (
+    LAST_SPACE,
+    LINE_START,
     SEPARATORS,
     SPACES,
     STOPS,
@@ -39,6 +41,8 @@ _LOCAL_NORMALIZERS = {
     "Prepend",
     "Strip",
 }
+_KEEP_BLANKS = _LOCAL_NORMALIZERS - {"Prepend", "Strip"}
+_MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 # These only add cuts, after digits or around line ends, whatever the words beside them are.
 _LOCAL_CUTS = {
     (patterns.THOUSANDS, "MergedWithPrevious", False),
@@ -58,6 +62,42 @@ def is_local_decoder(step: Step) -> bool:
 
 
 def find_split_points(engine: Any) -> SplitPoints | None:
+    found, added = _after_words(engine), engine.added.values()
+    if found is None or any(token.rstrip for token in added):
+        return found
+    if any(token.single_word and not token.content.isalnum() for token in added):
+        return found
+    normalize = engine.skeleton.normalizer.normalize_str if engine.stages["normalizer"] else str
+    markers = [form for token in added for form in (token.content, normalize(token.content))]
+    return found.with_blanks(_in_blanks(engine), markers)
+
+
+def _in_blanks(engine: Any) -> frozenset[str]:
+    """Where the usual pipelines split whitespace, added tokens aside."""
+    normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
+    kinds = {step["type"] for step in normalizers}
+    if normalizers == [_MARK_SPACES] and all(step["type"] == "Split" for step in splitters):
+        is_plain = all(step["pattern"] == {"String": " "} for step in splitters)
+        joins_lines = re.search("\n[^\n\0]", "\0".join(engine.arrays.spellings()))
+        if is_plain and not joins_lines and _merges_locally(engine, "\n"):
+            return frozenset([LINE_START])
+    if splitters and splitters[0]["type"] in SEPARATORS and kinds <= _KEEP_BLANKS:
+        return frozenset([LAST_SPACE])
+    match splitters:
+        case [{"type": "ByteLevel", "use_regex": True, "add_prefix_space": False}]:
+            pattern = patterns.GPT2
+        case [
+            {"pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False},
+            {"type": "ByteLevel", "use_regex": False, "add_prefix_space": False},
+        ]:
+            pass
+        case _:
+            return frozenset()
+    known = patterns.understand(pattern)
+    return known.in_blanks if known and kinds <= {"NFC", "NFKC"} else frozenset()
+
+
+def _after_words(engine: Any) -> SplitPoints | None:
     normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
     if not all(map(_is_local, normalizers)):
         return None

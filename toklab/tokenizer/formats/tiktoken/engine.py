@@ -121,7 +121,8 @@ class RankEngine(LayeredEngine):
             return None
         spaces = " \t" if known.joins_line_ends else SPACES
         stops = STOPS if known.joins_punctuation else STOPS + punctuation_outside(self._markers)
-        return split_before(spaces, stops, preceding(SPACES + STOPS, self._markers))
+        found = split_before(spaces, stops, preceding(SPACES + STOPS, self._markers))
+        return found and found.with_blanks(known.in_blanks, self._markers)
 
     def encode_ordinary(self, text: str) -> list[int]:
         return self._encoder.whole.encode_ordinary(text)
