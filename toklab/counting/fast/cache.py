@@ -12,18 +12,28 @@ from toklab.metrics.arrays import ranges
 _USUAL_TOKENS = 8  # in a piece, for a generous first guess at the room for ids
 
 
-class _Growing:
-    """An array that grows along its first axis. Room that is never used takes no memory."""
+def as_rows(counters: list[np.ndarray]) -> np.ndarray:
+    """From rows of counters to a row for each piece, in half the memory unless one is very long."""
+    wide = np.concatenate(counters)
+    narrow = wide.astype(np.uint16)
+    return (narrow if np.array_equal(narrow, wide) else wide).T.copy()
 
-    def __init__(self, room: int, *columns: int) -> None:
-        self._buffer = np.empty((room, *columns), np.int32)
+
+class _Growing:
+    """An array that grows along its first axis. Room that is never used takes no memory.
+
+    Its elements are as narrow as all that it was given.
+    """
+
+    def __init__(self, room: int, *columns: int, dtype: type = np.int32) -> None:
+        self._buffer: np.ndarray = np.empty((room, *columns), dtype)
         self.values = self._buffer[:0]
 
     def extend(self, more: np.ndarray) -> None:
         used = len(self.values)
-        size = used + len(more)
-        if size > len(self._buffer):
-            self._buffer = np.empty((2 * size, *more.shape[1:]), np.int32)
+        size, dtype = used + len(more), np.promote_types(self._buffer.dtype, more.dtype)
+        if size > len(self._buffer) or dtype != self._buffer.dtype:
+            self._buffer = np.empty((max(2 * size, len(self._buffer)), *more.shape[1:]), dtype)
             self._buffer[:used] = self.values
         self._buffer[used:size] = more
         self.values = self._buffer[:size]
@@ -35,7 +45,7 @@ class CachedIds:
         self.offsets.extend(np.zeros(1, np.int32))
 
     def extend(self, measured: Measured) -> None:
-        self.offsets.extend(len(self.ids.values) + measured.offsets[1:])
+        self.offsets.extend(len(self.ids.values) + measured.offsets[1:].astype(np.int32))
         self.ids.extend(measured.ids)
 
     def of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +62,8 @@ class PieceCache:
         self._job = job
         self._ids = {index: CachedIds(room) for index in tokenizers}
         self._text_width, self._token_width = len(job.text_counters), len(job.token_counters)
-        self._rows = _Growing(room, self._text_width + self._token_width * len(tokenizers))
+        width = self._text_width + self._token_width * len(tokenizers)
+        self._rows = _Growing(room, width, dtype=np.uint16)
         self._occurrences: dict[str, list[np.ndarray]] = {}
         self.noted = 0
 
@@ -87,7 +98,9 @@ class PieceCache:
                 yield group, index, self._uses(index, pieces)
 
     def _sum_rows(self, numbers: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(self._rows.values[numbers[: firsts[-1]]], firsts[:-1])
+        return np.add.reduceat(
+            self._rows.values[numbers[: firsts[-1]]], firsts[:-1], dtype=np.int64
+        )
 
     def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
         """How often each id occurs, given how often each piece does."""

@@ -12,11 +12,13 @@ _MANY_PIECES = 2_000  # fewer do not repay a count for each id of the vocabulary
 
 class CompiledCache(PieceCache):
     def _sum_rows(self, numbers: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-        table = self._rows.values
+        table = self._rows.values.view(np.uint16)  # wider counters are summed in two halves
         texts, width = len(firsts) - 1, table.shape[1]
         sums = np.zeros((texts, width), np.int32)
         run(kernels.sum_rows, table, width, numbers, firsts, texts, sums)
-        return sums
+        return (
+            sums if self._rows.values.dtype == np.uint16 else sums[:, ::2] + (sums[:, 1::2] << 16)
+        )
 
     def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
         if len(pieces.ids) < _MANY_PIECES:

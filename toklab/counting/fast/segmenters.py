@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toklab.core.errors import ToklabError, message_of
-from toklab.counting.fast.cache import PieceCache
+from toklab.counting.fast.cache import PieceCache, as_rows
 from toklab.counting.job import Job
 from toklab.counting.measuring import Measured, Measurer, run_counters
 from toklab.metrics.texts import Texts
@@ -114,7 +114,7 @@ class Segmenter:
                 counters.append(measured[measurer.index].counters)
             else:
                 counters.append(np.zeros((len(self.job.token_counters), len(texts)), np.int32))
-        return _TaskResult(np.concatenate(counters).T.copy(), measured)
+        return _TaskResult(as_rows(counters), measured)
 
 
 class CompiledSegmenter(Segmenter):

@@ -12,6 +12,7 @@ import numpy as np
 
 Flags = Annotated[Any, np.bool_]
 Int8s = Annotated[Any, np.int8]
+UInt16s = Annotated[Any, np.uint16]
 Int32s = Annotated[Any, np.int32]
 Int64s = Annotated[Any, np.int64]
 Floats = Annotated[Any, np.float64]

@@ -1,6 +1,6 @@
 """Cut texts into pieces, number the distinct ones, and add up what is cached for them."""
 
-from toklab.counting.compiled.kernels import AHEAD, Flags, Int8s, Int32s, Int64s, prefetch
+from toklab.counting.compiled.kernels import AHEAD, Flags, Int8s, Int32s, Int64s, UInt16s, prefetch
 
 # A character's class. A text is cut between SOLID and SPACE, between ALPHANUMERIC and STOP, and
 # maybe within the BLANK ones before an OPENER.
@@ -118,7 +118,7 @@ def number_pieces(
 
 
 def sum_rows(
-    table: Int32s, width: int, numbers: Int32s, firsts: Int64s, texts: int, sums: Int32s
+    table: UInt16s, width: int, numbers: Int32s, firsts: Int64s, texts: int, sums: Int32s
 ) -> int:
     """For each text, add the rows of its pieces to its own row of `sums`."""
     for text in range(texts):
