@@ -8,7 +8,6 @@ from toklab.corpus import Corpus, english_group
 from toklab.corpus.training.record import training_text_warnings
 from toklab.counting.totals import Totals
 from toklab.display.languages import language_labels
-from toklab.display.tables import CAUTION
 from toklab.display.text import listed
 from toklab.features.measure.compare.result import Note
 from toklab.features.measure.compare.rows import MetricRow
@@ -32,6 +31,8 @@ def notes(
     for message in totals.tally.log.notes:
         yield Note("corpus", message)
     if totals.job.word_rule == "icu" and (fine := _finely_cut_groups(totals)):
+        from toklab.display.tables import CAUTION  # this imports rich, which is slow
+
         yield Note(
             "fine-words",
             f"{CAUTION} ICU cuts Tibetan and Shan into units smaller than words, so fertility is "
