@@ -14,9 +14,11 @@ import toklab
 from tests.counting.pipelines import ATOMS, SHAPES, awkward, indented, punctuated, small
 from tests.counting.tuned import agreed_engine, compare, engines, fast
 from tests.support.resources import BERT, GPT2, MBERT, ROBERTA, SMOL, T5, XLMR
+from toklab.counting.batches import batches
 from toklab.counting.compiled import pipeline
 from toklab.counting.compiled.pieces import PieceNumbers
 from toklab.counting.job import Job, Tuning
+from toklab.counting.totals import count_corpus
 from toklab.metrics.texts import Texts
 from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 from toklab.tokenizer.internals import engine_of
@@ -126,6 +128,38 @@ def test_a_tie_between_unigram_paths_falls_as_in_the_library(seed):
     engine, texts = HuggingFaceEngine(text), Texts.of(words, [True] * len(words))
     encoded = pipeline.pipeline_of(engine).encode(engine, texts, reads={"ids"})
     assert encoded.ids.tolist() == tokenizers.Tokenizer.from_str(text).encode("".join(words)).ids
+
+
+def test_a_piece_too_long_for_16_bits_is_summed_with_the_others():
+    texts = [*awkward(40), "a " + "é🦒" * 40_000 + " cat", *awkward(40, seed=1)]
+    assert agreed_engine(small("unigram"), texts, fast(batch_documents=30)) == "compiled"
+
+
+@pytest.mark.parametrize("shape", ["gpt2", "unigram", "bert"])
+def test_the_ids_of_many_pieces_are_counted_as_the_library_gives_them(shape):
+    texts = [document.text for document in toklab.udhr()]
+    tok, corpus = small(shape), toklab.read_corpus(texts)
+    counts = count_corpus([tok], corpus, id_counts=True, special="parse", tuning=fast()).id_counts(
+        0
+    )
+    ids = np.concatenate(engine_of(tok).encode_batch(texts))
+    assert counts.tolist() == np.bincount(ids, minlength=len(counts)).tolist()
+
+
+def test_a_table_of_pieces_makes_room_for_a_batch_of_any_size():
+    numbers = PieceNumbers(engine_of(small("gpt2")).split_points, fast(cached_pieces=3))
+    for count in (2, 2000, 1, 5000):
+        words = [f" {number}" for number in range(count)]
+        found, _, new = numbers.add(Texts.of(["".join(words)]))
+        assert (found.tolist(), new.strings(found)) == (list(range(count)), words)
+
+
+def test_batches_grow_and_a_huge_document_is_alone():
+    texts = ["ab"] * 200 + ["x" * 11, "", "ab"]
+    found = list(batches(toklab.read_corpus(texts), fast(batch_characters=10)))
+    assert [text for batch in found for text in batch.strings] == texts
+    assert (found[0].size, max(batch.size for batch in found)) == (10, 30)
+    assert [batch.strings for batch in found if batch.huge] == [["x" * 11]]
 
 
 def test_a_full_table_of_pieces_starts_afresh():

@@ -85,7 +85,7 @@ def test_faulty_machine_code_never_reaches_the_parent(tmp_path, fault, cause):
     shutil.copytree(ROOT / "toklab", tmp_path / "toklab")
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     kernel = tmp_path / "toklab/counting/compiled/kernels/tries.py"
-    kernel.write_text(kernel.read_text().replace("ids[start] = unknown", fault))
+    kernel.write_text(kernel.read_text().replace("ids[words[walking[turn]]] = unknown", fault))
     *counted, warned = count_in_a_new_process(tmp_path, package_folder=tmp_path)
     assert counted == ["reference", 12, False]
     assert cause in warned

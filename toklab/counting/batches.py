@@ -15,14 +15,15 @@ from toklab.metrics.arrays import offsets_of
 
 # A fault that is common shows at once, so later batches are checked less.
 _FIRST_BATCHES, _CHECKED_AT_FIRST, _CHECKED_LATER = 8, 2_000, 750  # characters of a batch
-_MOST_GROWTH = 3
+# Large batches are counted faster, and small ones spare a short corpus the memory.
+_BATCHES_OF_A_SIZE, _MOST_GROWTH = 6, 3
 _CHECKED_DOCUMENTS = 16
 _LONGEST_EXCERPT = 500
 
 
 @dataclass
 class Batch:
-    """Many documents, or one that is `huge`: longer than a batch should be."""
+    """Many documents, or one that is `huge`: longer than a first batch should be."""
 
     number: int
     groups: dict[str, range]  # each group's place in `strings`, in order of first appearance
@@ -57,9 +58,9 @@ def batches(documents: Iterable[Document], tuning: Tuning) -> Iterator[Batch]:
         if held and (is_huge or characters + length > room or count == tuning.batch_documents):
             yield _batch(number, held, tuning)
             held, characters, count, number = {}, 0, 0, number + 1
-            room = tuning.batch_characters * min(1 + number // 6, _MOST_GROWTH)
+            room = tuning.batch_characters * min(1 + number // _BATCHES_OF_A_SIZE, _MOST_GROWTH)
         held.setdefault(document.group, []).append(document)
-        characters += room + 1 if is_huge else length
+        characters += room + 1 if is_huge else length  # nothing joins a huge one
         count += 1
     if held:
         yield _batch(number, held, tuning)

@@ -21,7 +21,7 @@ class Tuning:
     """Sizes that trade time against memory. None of them changes a figure."""
 
     fast_from_bytes: int = 600_000  # on less, the reference is done before the kernels are loaded
-    batch_characters: int = 1_000_000  # a longer document is counted this much at a time
+    batch_characters: int = 1_000_000  # at first; a longer document goes this much at a time
     chunk_characters: int = chunks.CHUNK_CHARACTERS  # and goes to a library this much at a time
     uncut_bytes: int = chunks.MAX_UNCUT_BYTES
     batch_documents: int = 50_000

@@ -41,7 +41,8 @@ def encode_on_reference(
             del aligned[len(strings) :]
         else:
             id_lists = engine.encode_batch(anchored, allowed)
-        anchor_ids = {"": []} | {anchor: id_lists.pop() for anchor in reversed(alone)}
+        anchor_ids = {anchor: id_lists.pop() for anchor in reversed(alone)}
+        anchor_ids[""] = []
         if "decoding" in reads:
             decoded = {anchor: engine.decode(ids) for anchor, ids in anchor_ids.items()}
             expected = map(str.__add__, map(decoded.__getitem__, anchors), strings)

@@ -186,7 +186,7 @@ def _well_formed(text: str) -> str:
     """`well_formed`, behind a check that is several times faster than its own."""
     if not text.isascii():
         try:
-            text.encode()
+            text.encode("utf-16")  # quicker than UTF-8
         except UnicodeEncodeError:
             return well_formed(text)
     return text

@@ -6,7 +6,10 @@ reference. So it first runs here, and is handed to the parent only if it passes.
 
 import gc
 import os
+from dataclasses import replace
 from pkgutil import resolve_name
+
+import numpy as np
 
 from toklab.core.errors import ToklabError, native_failures
 from toklab.counting.compiled import native
@@ -14,7 +17,7 @@ from toklab.counting.compiled.kernels import SELF_TESTS
 
 _TEXTS = [
     "A cat's hat, a bat.",
-    "that  tab\n\tchat 12",
+    "that  tab\n\tchat\n  12",
     "\u00e9t\u00e9 \u559d\u8336 \U0001f992!",
     "",
 ]
@@ -42,17 +45,22 @@ def count_every_way() -> None:
     from toklab.counting.batches import batches
     from toklab.counting.job import Job, Tuning
     from toklab.counting.running import count_batches
-    from toklab.metrics import fragmentation, loss
+    from toklab.metrics import fragmentation, loss, vocabulary_use
     from toklab.tokenizer.formats.huggingface.engine import HuggingFaceEngine
 
     engines = tuple(map(HuggingFaceEngine, _small_tokenizers()))
     tuning = Tuning(fast_from_bytes=0)
-    metrics = (*fragmentation.METRICS, *loss.METRICS)
+    metrics = (*fragmentation.METRICS, *loss.METRICS, *vocabulary_use.METRICS)
     job = Job(engines=engines, allowed=(None,) * len(engines), metrics=metrics, tuning=tuning)
     documents = [Document(text=text, group="", position=n) for n, text in enumerate(_TEXTS)]
-    # The documents are so few and short that the spot checks cover them all.
-    tally = count_batches(job, lambda: batches(documents, tuning), workers=1, tick=lambda _: None)
-    if any(names != {"compiled"} for names in tally.engines.values()) or tally.failures:
+    tally, expected = (
+        count_batches(each, lambda: batches(documents, tuning), workers=1, tick=lambda _: None)
+        for each in (job, replace(job, engine="reference"))
+    )
+    # The documents are so few and short that the spot checks cover all but the counts of ids.
+    is_compiled = all(names == {"compiled"} for names in tally.engines.values())
+    agrees = all(np.array_equal(tally.uses[key], uses) for key, uses in expected.uses.items())
+    if tally.failures or not (is_compiled and agrees):
         raise ToklabError("The compiled code failed its self-test.")
 
 

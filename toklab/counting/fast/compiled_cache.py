@@ -7,7 +7,7 @@ from toklab.counting.compiled.native import run
 from toklab.counting.fast.cache import PieceCache
 from toklab.counting.tally import Uses
 
-_MANY_PIECES = 2_000  # fewer do not repay a count for each id of the vocabulary
+_IDS_A_PIECE = 100  # fewer pieces do not repay a count for each id of the vocabulary
 
 
 class CompiledCache(PieceCache):
@@ -21,9 +21,10 @@ class CompiledCache(PieceCache):
         )
 
     def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
-        if len(pieces.ids) < _MANY_PIECES:
+        size = self._job.engines[tokenizer].size
+        if len(pieces.ids) * _IDS_A_PIECE < size:
             return super()._uses(tokenizer, pieces)
-        cached, counts = self._ids[tokenizer], np.zeros(self._job.engines[tokenizer].size, np.int64)
+        cached, counts = self._ids[tokenizer], np.zeros(size, np.int64)
         ids = (cached.offsets.values, cached.ids.values)
         run(kernels.count_ids, *pieces, len(pieces.ids), *ids, counts)
         return Uses.of(counts)

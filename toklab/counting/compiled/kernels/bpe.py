@@ -219,7 +219,7 @@ def bpe(
 
     While a word is merged, its tokens are a list linked by `previous` and `following`. The
     `waiting` words each make their `chosen` merge, and only then are the `changed` pairs looked up,
-    which have meanwhile been fetched from memory.
+    together with those of new words, so that all of them are fetched from memory at once.
     """
     word = busy = asked = 0
     while word < count or busy:

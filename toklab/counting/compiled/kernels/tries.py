@@ -1,9 +1,9 @@
 """WordPiece and Unigram, which walk a trie of the vocabulary.
 
-The trie is an open-addressing hash table of `size` rows, behind one row that stays free. A row
-stands for a node: it holds the parent and the symbol that lead to it, its token + 1, and a bit for
-each child, which saves most searches that would fail. A free row is zeros. A node's number is the
-place of its row.
+The trie is an open-addressing hash table of `size` rows, behind one that is not used. A row stands
+for a node: it holds the parent and the symbol that lead to it, its token + 1, and a bit for each
+child, which saves most searches that would fail. A free row is zeros. A node's number is the place
+of its row.
 
 Most steps miss the processor's cache, so many walks take turns, and each prefetches its next row.
 """
@@ -123,15 +123,16 @@ def word_piece(
             ids[start] = choose(token == NO_TOKEN, ids[start], token)
             reach = choose(token == NO_TOKEN, reaches[turn], place)
             goes_on = _may_follow(trie, row, symbols[min(place, stop - 1)]) & (place < stop)
-            if goes_on | reach - start == 0:
+            if goes_on | (reach - start) == 0:  # no token starts here, so the word is unknown
                 for undone in range(words[walking[turn]], start):
                     ids[undone] = NO_TOKEN
-                ids[words[walking[turn]]], reach = unknown, stop
-            nodes[turn], places[turn] = (
-                choose(goes_on, row, CONTINUATION),
-                choose(goes_on, place, reach),
-            )
-            starts[turn], reaches[turn] = choose(goes_on, start, reach), reach
+                ids[words[walking[turn]]] = unknown
+                reach = stop
+            nodes[turn] = choose(goes_on, row, CONTINUATION)
+            places[turn] = choose(goes_on, place, reach)
+            starts[turn] = choose(goes_on, start, reach)
+            reaches[turn] = reach
+
         turns, busy = busy, 0
         for turn in range(turns):
             goes_on = places[turn] < words[walking[turn] + 1]

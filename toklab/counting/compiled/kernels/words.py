@@ -1,4 +1,7 @@
-"""Unicode's word rules for alphabets, digits and punctuation. Other texts are left to ICU."""
+"""Find words, and the tokens that overlap them.
+
+Unicode's word rules are applied here to alphabets, digits and punctuation. ICU takes the rest.
+"""
 
 from toklab.counting.compiled.kernels import Flags, Int8s, Int32s, Int64s, call
 
