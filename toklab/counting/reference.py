@@ -25,8 +25,8 @@ def encode_on_reference(
 ) -> Encoded:
     """The tokens of the `chosen` texts, with spans and decoding only if a counter `reads` them.
 
-    A text that continues a document is encoded after its anchor, whose tokens are then
-    dropped, so that the tokenizer does not take it for the start of a document.
+    A text that continues a document is encoded after its anchor, whose tokens are then dropped, so
+    that the tokenizer does not take it for the start of a document.
     """
     strings = texts.strings(chosen)
     pairs = zip(strings, texts.continues[chosen].tolist(), strict=True)

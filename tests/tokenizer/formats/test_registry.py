@@ -91,7 +91,8 @@ def test_it_is_downloaded_from_the_hub(tmp_path, monkeypatch):
 
 def test_its_label_does_not_cost_it_its_split_points(toy):
     plain = RankEngine(engine_of(toy).ranks, PATTERNS["gpt2"])
-    assert engine_of(toy).split_points == plain.split_points is not None
+    openers = plain.split_points.openers.replace("<", "")  # its special token starts so
+    assert engine_of(toy).split_points == plain.split_points._replace(openers=openers)
 
 
 @pytest.mark.slow

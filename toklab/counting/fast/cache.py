@@ -22,7 +22,7 @@ def as_rows(counters: list[np.ndarray]) -> np.ndarray:
 class _Growing:
     """An array that grows along its first axis. Room that is never used takes no memory.
 
-    Its elements are as narrow as all that it was given.
+    Its type widens if it is given wider elements.
     """
 
     def __init__(self, room: int, *columns: int, dtype: type = np.int32) -> None:
@@ -98,9 +98,8 @@ class PieceCache:
                 yield group, index, self._uses(index, pieces)
 
     def _sum_rows(self, numbers: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(
-            self._rows.values[numbers[: firsts[-1]]], firsts[:-1], dtype=np.int64
-        )
+        rows = self._rows.values[numbers[: firsts[-1]]]
+        return np.add.reduceat(rows, firsts[:-1], dtype=np.int64)
 
     def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
         """How often each id occurs, given how often each piece does."""

@@ -16,9 +16,9 @@ class CompiledCache(PieceCache):
         texts, width = len(firsts) - 1, table.shape[1]
         sums = np.zeros((texts, width), np.int32)
         run(kernels.sum_rows, table, width, numbers, firsts, texts, sums)
-        return (
-            sums if self._rows.values.dtype == np.uint16 else sums[:, ::2] + (sums[:, 1::2] << 16)
-        )
+        if self._rows.values.dtype == np.uint16:
+            return sums
+        return sums[:, ::2] + (sums[:, 1::2] << 16)
 
     def _uses(self, tokenizer: int, pieces: Uses) -> Uses:
         size = self._job.engines[tokenizer].size

@@ -76,10 +76,10 @@ def _in_blanks(engine: Any) -> frozenset[str]:
     """Where the usual pipelines split whitespace, added tokens aside."""
     normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
     kinds = {step["type"] for step in normalizers}
-    if normalizers == [_MARK_SPACES] and all(step["type"] == "Split" for step in splitters):
-        is_plain = all(step["pattern"] == {"String": " "} for step in splitters)
+    only_at_spaces = all(step.get("pattern") == {"String": " "} for step in splitters)
+    if normalizers == [_MARK_SPACES] and only_at_spaces:  # as in Gemma, where only the model splits
         joins_lines = re.search("\n[^\n\0]", "\0".join(engine.arrays.spellings()))
-        if is_plain and not joins_lines and _merges_locally(engine, "\n"):
+        if not joins_lines and _merges_locally(engine, "\n"):
             return frozenset([LINE_START])
     if splitters and splitters[0]["type"] in SEPARATORS and kinds <= _KEEP_BLANKS:
         return frozenset([LAST_SPACE])
