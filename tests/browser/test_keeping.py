@@ -251,3 +251,16 @@ def test_an_error_goes_when_its_cause_is_mended(visit, server):
         expect(take.get_by_text(error)).to_be_visible()
         take.get_by_label(field).fill(mend)
         expect(take.get_by_text(error)).to_be_hidden()
+
+
+def test_the_address_is_not_written_over_one_that_the_browser_has_just_gone_to(visit, server):
+    page = visit(server)
+    text = page.locator("#tl-text textarea")
+    text.fill("mine")
+    page.wait_for_url("**#text=mine")
+    # The page hears of the new address only after the click has been handled.
+    page.get_by_role("button", name="Copy link").evaluate("""(button) => {
+        location.hash = "text=theirs";
+        button.click();
+    }""")
+    expect(text).to_have_value("theirs")

@@ -5,6 +5,7 @@ const HUB = "https://huggingface.co";
 const REMEMBERED_ENTRIES = 5;
 let writing;
 let started = false;
+let ownHash;
 
 const isOurs = (key) => !key.startsWith("__"); // the others are Gradio's and the Hub's
 const given = () => new URLSearchParams([...new URLSearchParams(location.hash.slice(1) || location.search)].filter(([key]) => isOurs(key)));
@@ -82,8 +83,10 @@ async function writeAddress() {
   const url = new URL(location.href);
   url.hash = hash;
   for (const key of [...url.searchParams.keys()]) if (isOurs(key)) url.searchParams.delete(key);
-  if (started) {
+  // Back, or a pasted link, changes the address a moment before the page hears of it.
+  if (started && location.hash === ownHash) {
     history.replaceState({ entry }, "", url.href);
+    ownHash = location.hash;
     app.store("address", String(given()));
   }
   if (embedder() === HUB) parent.postMessage({ hash: url.hash }, HUB);
@@ -129,6 +132,7 @@ function enter() {
 app.openedLink = async () => {
   const known = enter();
   started = true;
+  ownHash = location.hash;
   let link = given();
   if (known || !link.size) return null;
   try {
