@@ -139,9 +139,8 @@ def test_a_piece_too_long_for_16_bits_is_summed_with_the_others():
 def test_the_ids_of_many_pieces_are_counted_as_the_library_gives_them(shape):
     texts = [document.text for document in toklab.udhr()]
     tok, corpus = small(shape), toklab.read_corpus(texts)
-    counts = count_corpus([tok], corpus, id_counts=True, special="parse", tuning=fast()).id_counts(
-        0
-    )
+    totals = count_corpus([tok], corpus, id_counts=True, special="parse", tuning=fast())
+    counts = totals.id_counts(0)
     ids = np.concatenate(engine_of(tok).encode_batch(texts))
     assert counts.tolist() == np.bincount(ids, minlength=len(counts)).tolist()
 

@@ -115,10 +115,13 @@ def well_formed(text: str) -> str:
     """`text` with each surrogate, which UTF-8 cannot hold, replaced by U+FFFD."""
     if not isinstance(text, str):
         raise ToklabError(f"Expected text but got {type(text).__name__}; pass a str.")
-    if text.isascii() or not _SURROGATE.search(text):
-        return text
-    notice("The text holds lone surrogates, which are not characters; each was read as U+FFFD.")
-    return _SURROGATE.sub("\ufffd", text)
+    try:
+        if not text.isascii():
+            text.encode("utf-16")  # several times faster than a search for surrogates
+    except UnicodeEncodeError:
+        notice("The text holds lone surrogates, which are not characters; each was read as U+FFFD.")
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def is_whole(piece: bytes) -> bool:

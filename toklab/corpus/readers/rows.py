@@ -81,9 +81,9 @@ def _contents(row: Any, options: Options, group: str) -> list[tuple[str, str, An
         if isinstance(row, RowError):
             raise row
         if isinstance(row, Document):
-            return [(row.group, _well_formed(row.text), row.messages, row.tools)]
+            return [(row.group, well_formed(row.text), row.messages, row.tools)]
         if isinstance(row, str) and not options.named_columns:
-            return [(group, _well_formed(row), None, None)]
+            return [(group, well_formed(row), None, None)]
         row = _as_mapping(row)
     if options.group_column:
         group = _group(row, options.group_column)
@@ -92,7 +92,7 @@ def _contents(row: Any, options: Options, group: str) -> list[tuple[str, str, An
         return [(name.rpartition(".")[2], *_content(row, name)) for name in columns]
     text = row.get(columns[0] if columns else "text")
     if type(text) is str and text and (not columns or not _may_be_messages(columns[0], text)):
-        return [(group, _well_formed(text), None, None)]
+        return [(group, well_formed(text), None, None)]
     return [(group, *(_content(row, columns[0]) if columns else _usual_content(row)))]
 
 
@@ -155,7 +155,7 @@ def _group(row: Mapping[Any, Any], column: str) -> str:
         return name
     if isinstance(value, list | dict):
         raise RowError(f"the group column {column!r} holds {_described(value)}, not a name.")
-    name = _well_formed(str(value).strip())
+    name = well_formed(str(value).strip())
     if not name:
         raise RowError(f"the group column {column!r} is empty.")
     return name
@@ -165,7 +165,7 @@ def _content(row: Mapping[Any, Any], column: str) -> tuple[str, Any, Any]:
     value = _required(row, column)
     if isinstance(value, str):
         if not _may_be_messages(column, value):
-            return _well_formed(value), None, None
+            return well_formed(value), None, None
     elif not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
         raise RowError(f"{column!r} holds {_described(value)}, not text.")
     return _of_conversation(read_column(row, value))
@@ -180,16 +180,6 @@ def _may_be_messages(column: str, text: str) -> bool:
 
 def _of_conversation(conversation: Conversation) -> tuple[str, Any, Any]:
     return plain_text(conversation.messages), conversation.messages, conversation.tools
-
-
-def _well_formed(text: str) -> str:
-    """`well_formed`, behind a check that is several times faster than its own."""
-    if not text.isascii():
-        try:
-            text.encode("utf-16")  # quicker than UTF-8
-        except UnicodeEncodeError:
-            return well_formed(text)
-    return text
 
 
 def _described(value: Any) -> str:

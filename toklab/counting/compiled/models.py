@@ -104,7 +104,7 @@ def _bpe(engine: Any) -> Model:
         ids = _no_tokens(symbols)
         space = (
             *np.empty((2, bpe.TOGETHER), np.int32),
-            np.empty((bpe.TOGETHER * bpe.LONGEST_MERGED + 1, 2), np.int32),
+            np.empty((bpe.TOGETHER * bpe.LONGEST_MERGED + 1, 2), np.int32),  # all their pairs
             *np.empty((3, len(symbols) + bpe.STRIDE), np.int32),
         )
         run(bpe.bpe, symbols, words, len(words) - 1, *rules, *space, ids)

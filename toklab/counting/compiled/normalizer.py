@@ -4,7 +4,6 @@ What it does to a character is never assumed: the library's own normalizer is as
 character that occurs. A piece in which context may matter is checked, and refused if it does.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +18,6 @@ from toklab.tokenizer.splitting.split_points import Step, combines
 
 _BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "BertNormalizer", "Nmt"}
 _UNSURE = LONGEST_IMAGE + 1
-_SPACE = re.compile(r"[\s▁]")
 _COMBINES = Classes(lambda characters: map(combines, characters))
 
 
@@ -39,22 +37,18 @@ class Normalizer:
         # Whether a character that is deleted leaves the offsets of the others as they were.
         self._drops_cleanly = all(step["type"] in (*_BY_CHARACTER, "Replace") for step in steps)
         self._images = np.zeros((CODE_POINTS, LONGEST_IMAGE), np.int32)
-        self._image_lengths = Classes(self._learn)
+        self._image_lengths = Classes(lambda characters: map(self._learn, characters))
 
-    def _learn(self, characters: str) -> list[int]:
-        """Store what each character becomes, and give the lengths."""
-        images = [self._normalize(f"0{c}0")[self._digit_length : -1] for c in characters]
-        padded = np.array(images, f"U{LONGEST_IMAGE}").view(np.int32)
-        self._images[points_of(characters)] = padded.reshape(-1, LONGEST_IMAGE)
-        return list(map(self._length, characters, images))
-
-    def _length(self, character: str, image: str) -> int:
+    def _learn(self, character: str) -> int:
+        """Store what a character becomes, and give its length, or _UNSURE."""
+        image = self._normalize(f"0{character}0")[self._digit_length : -1]
         if len(image) > LONGEST_IMAGE or not (image or self._drops_cleanly):
             return _UNSURE
         # Words may hold these, and the library's offsets around them follow no simple rule.
-        splits = _SPACE.search(image) and image != f" {character} "
+        splits = any(c.isspace() or c == "▁" for c in image) and image != f" {character} "
         if character in IN_WORDS or (splits and not character.isspace()):
             return _UNSURE
+        self._images[ord(character), : len(image)] = points_of(image)
         return len(image)
 
     def __call__(self, symbols: Symbols) -> np.ndarray:

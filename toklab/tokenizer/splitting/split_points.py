@@ -51,10 +51,9 @@ class SplitPoints(NamedTuple):
 
     def with_blanks(self, in_blanks: frozenset[str], markers: Collection[str]) -> "SplitPoints":
         """This rule with the splits in whitespace that these added tokens leave alone."""
-        joined = "\0".join(markers)
-        if re.search(r"\s", joined):
+        if re.search(r"\s", "".join(markers)):
             in_blanks -= {LAST_SPACE}
-        if re.search("\n[^\n\0]", joined):
+        if joins_lines(markers):
             in_blanks -= {LINE_START}
         # An added token ends the text before it, and a normalizer may make one of other letters.
         firsts = {unicodedata.normalize("NFKD", marker[:1].lower())[:1] for marker in markers}
@@ -90,6 +89,11 @@ def preceding(characters: Iterable[str], tokens: Iterable[str]) -> set[str]:
     """The characters that stand before one of `characters` inside some token."""
     inside = re.compile(f"([^\0])(?=[{re.escape(''.join(characters))}])")
     return set(inside.findall("\0".join(tokens)))
+
+
+def joins_lines(tokens: Iterable[str]) -> bool:
+    """Whether some token runs on from a line feed into the next line's text."""
+    return bool(re.search("\n[^\n\0]", "\0".join(tokens)))
 
 
 def normalised_form(normalize: Callable[[str], str], character: str) -> str:

@@ -230,7 +230,7 @@ def bpe(
                     previous[at], following[at] = at - 1, at + 1
                     changed[asked], changed[asked + 1] = at, at - start
                     asked += 2
-                asked -= 2 * (start < stop)
+                asked -= 2 * (start < stop)  # the last symbol starts no pair
                 waiting[busy] = word
                 busy += 1
             word += 1

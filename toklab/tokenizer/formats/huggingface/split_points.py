@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from toklab.tokenizer.formats.huggingface.spellings import (
@@ -21,6 +22,7 @@ from toklab.tokenizer.splitting.split_points import (
     SplitPoints,
     Step,
     fragile_characters,
+    joins_lines,
     normalised_form,
     preceding,
     punctuation_outside,
@@ -62,13 +64,16 @@ def is_local_decoder(step: Step) -> bool:
 
 
 def find_split_points(engine: Any) -> SplitPoints | None:
-    found, added = _after_words(engine), engine.added.values()
+    normalizers, added = engine.stages["normalizer"], engine.added.values()
+    if not all(map(_is_local, normalizers)):
+        return None
+    normalize = engine.skeleton.normalizer.normalize_str if normalizers else str
+    markers = [form for token in added for form in (token.content, normalize(token.content))]
+    found = _after_words(engine, normalize, markers)
     if found is None or any(token.rstrip for token in added):
         return found
     if any(token.single_word and not token.content.isalnum() for token in added):
         return found
-    normalize = engine.skeleton.normalizer.normalize_str if engine.stages["normalizer"] else str
-    markers = [form for token in added for form in (token.content, normalize(token.content))]
     return found.with_blanks(_in_blanks(engine), markers)
 
 
@@ -77,10 +82,9 @@ def _in_blanks(engine: Any) -> frozenset[str]:
     normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
     kinds = {step["type"] for step in normalizers}
     only_at_spaces = all(step.get("pattern") == {"String": " "} for step in splitters)
-    if normalizers == [_MARK_SPACES] and only_at_spaces:  # as in Gemma, where only the model splits
-        joins_lines = re.search("\n[^\n\0]", "\0".join(engine.arrays.spellings()))
-        if not joins_lines and _merges_locally(engine, "\n"):
-            return frozenset([LINE_START])
+    is_like_gemma = normalizers == [_MARK_SPACES] and only_at_spaces  # only its model splits
+    if is_like_gemma and _merges_locally(engine, "\n"):
+        return frozenset(() if joins_lines(engine.arrays.spellings()) else [LINE_START])
     if splitters and splitters[0]["type"] in SEPARATORS and kinds <= _KEEP_BLANKS:
         return frozenset([LAST_SPACE])
     match splitters:
@@ -97,11 +101,11 @@ def _in_blanks(engine: Any) -> frozenset[str]:
     return known.in_blanks if known and kinds <= {"NFC", "NFKC"} else frozenset()
 
 
-def _after_words(engine: Any) -> SplitPoints | None:
+def _after_words(
+    engine: Any, normalize: Callable[[str], str], markers: list[str]
+) -> SplitPoints | None:
+    """The split points before the space or stop that follows a word."""
     normalizers, splitters = engine.stages["normalizer"], engine.stages["pre_tokenizer"]
-    if not all(map(_is_local, normalizers)):
-        return None
-    normalize = engine.skeleton.normalizer.normalize_str if normalizers else str
     endings: set[str] = set()
     images: dict[str, str] = {}
 
@@ -119,7 +123,6 @@ def _after_words(engine: Any) -> SplitPoints | None:
 
     kinds = {step["type"] for step in normalizers}
     added = engine.added.values()
-    markers = [form for token in added for form in (token.content, normalize(token.content))]
     # A replacement could turn the letter before the punctuation into more punctuation.
     replaced = {step["pattern"].get("String") for step in normalizers if step["type"] == "Replace"}
     punctuation = punctuation_outside(markers) if replaced <= {" "} else ""
