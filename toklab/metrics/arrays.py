@@ -7,8 +7,12 @@ import numpy as np
 
 CODE_POINTS = 0x110000
 
+_LONGEST_STRING = 2**29 - 1  # that NumPy holds
+
 
 def points_of(text: str) -> np.ndarray:
+    if len(text) > _LONGEST_STRING:
+        return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
     return np.array([text]).view(np.int32)[: len(text)]
 
 
